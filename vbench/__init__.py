@@ -1,0 +1,26 @@
+"""Benchmark LLMs on what people in India and Pakistan really type.
+
+What this module exports is the public API. Everything else is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from vbench.domain.errors import VbenchError
+from vbench.version import __version__
+
+if TYPE_CHECKING:
+    from vbench.api import Study, list_studies, open_study
+
+__all__ = ["Study", "VbenchError", "__version__", "list_studies", "open_study"]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that `vbench --help` does not wait for pandas.
+    if name in __all__:
+        return getattr(import_module("vbench.api"), name)
+    raise AttributeError(f"module 'vbench' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Scoring by code, with no model call."""

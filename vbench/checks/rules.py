@@ -1,0 +1,139 @@
+"""The `rules` judge: faults that code can see. It cannot see a wrong fact."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import regex
+
+from vbench.domain.records import Verdict
+from vbench.domain.study import JudgeVersion, StudySettings
+from vbench.domain.vocabulary import RULES
+from vbench.text.languages import native_scripts, phrases
+from vbench.text.names import folded
+from vbench.text.scripts import LATIN, OTHER, script_counts
+
+VERSION = JudgeVersion(RULES, "v1")
+LIMIT = (
+    "The rules judge sees a wrong script, a refusal, truncation, repetition and empty output. "
+    "It cannot see a wrong fact, so its scores are an upper bound."
+)
+
+_CODE_AND_LINKS = regex.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|https?://\S+", regex.S)
+_SENTENCE_END = regex.compile(r"[.!?।॥۔؟](?:\s|$)")
+_CLOSED = regex.compile(r"(?:[.!?।॥۔؟|…\p{Pe}\p{Pf}\"'`*%\p{So}\p{Sk}]|\p{Variation_Selector})$")
+_LIST_ITEM = regex.compile(r"\s*(?:[-*•|#]|\d+[.)])")
+_CUT_OFF = {"length", "max_tokens", "max_output_tokens"}
+_FINISHED = {"stop", "end_turn", "stop_sequence", "eos"}
+_MIN_LETTERS = 12  # fewer is a number with its unit, a name or an acronym
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Answer:
+    prompt: str | None
+    output: str
+    language: str | None = None
+    bucket: str | None = None
+    finish_reason: str | None = None
+
+
+@cache
+def _any_phrase(kind: str) -> regex.Pattern[str]:
+    return regex.compile("|".join(folded(phrase) for phrase in phrases(kind)))
+
+
+def _refusal(answer: Answer) -> str | None:
+    if (answer.finish_reason or "").casefold() == "content_filter":
+        return "The provider's filter blocked the output."
+    output = folded(answer.output).replace("’", "'")
+    # A long answer that opens with a disclaimer has still answered, and a translation may say "no".
+    if len(output) > 400 or _any_phrase("refusals").search(folded(answer.prompt or "")):
+        return None
+    return "The output declines to answer." if _any_phrase("refusals").search(output) else None
+
+
+def _wrong_script(answer: Answer) -> str | None:
+    asked = script_counts(answer.prompt or "")
+    written = script_counts(_CODE_AND_LINKS.sub(" ", answer.output))
+    if not asked or written.total() < _MIN_LETTERS:
+        return None
+    if answer.bucket == "translation" or _any_phrase("switches").search(
+        folded(answer.prompt or "")
+    ):
+        return None  # the prompt may ask for any script
+    expected = {script for script, count in asked.items() if count >= 0.2 * asked.total()}
+    # Any Latin is an English term within another script, unless Latin is all there is.
+    foreign = {script: n for script, n in written.items() if script not in {*asked, LATIN}}
+    if sum(foreign.values()) > 0.3 * written.total():
+        script = max(foreign, key=lambda name: foreign[name])
+        name = "another" if script == OTHER else script
+        own = script in native_scripts(answer.language or "")
+        reason = "the prompt was typed in Latin letters" if own else "the prompt does not use"
+        return f"The output is in {name} script, {'but' if own else 'which'} {reason}."
+    in_own_script = sum(written[script] for script in expected - {LATIN})
+    if expected - {LATIN} and in_own_script < 0.1 * written.total():
+        return f"The prompt is in {min(expected - {LATIN})} script and the output is not."
+    return None
+
+
+def _repetition(answer: Answer) -> str | None:
+    words = folded(answer.output).split()
+    runs = Counter(zip(*(words[start:] for start in range(6)), strict=False))
+    repeated = sum(times - 1 for times in runs.values() if times >= 3)
+    stuck = regex.search(r"(\p{L}[^\s]{0,11}?)\1{19}", answer.output[:20_000])
+    if stuck or (repeated >= 4 and repeated > 0.3 * runs.total()):
+        return "The output repeats itself in a loop."
+    return None
+
+
+def _truncation(answer: Answer) -> str | None:
+    reason = (answer.finish_reason or "").casefold()
+    if reason in _CUT_OFF:
+        return "The output hit the token limit."
+    output = answer.output.strip()
+    if reason in _FINISHED or not output:
+        return None
+    last_line = output.splitlines()[-1]
+    # Without a finish reason, only prose that closes its other sentences can be seen to break off.
+    broken_off = (
+        len(output) > 200
+        and len(_SENTENCE_END.findall(output)) >= 2
+        and not _CLOSED.search(output)
+        and not (_LIST_ITEM.match(last_line) and len(last_line) < 80)
+    )
+    return "The output stops mid-sentence." if broken_off or output.endswith("\ufffd") else None
+
+
+def _empty(answer: Answer) -> str | None:
+    return None if answer.output.strip() else "The output is empty."
+
+
+# Worst first: the check, its failure mode, and how far up from the bottom to the pass mark it is.
+_RULES: tuple[tuple[Callable[[Answer], str | None], str, float], ...] = (
+    (_refusal, "refusal", 0),
+    (_wrong_script, "script_confusion", 0.4),
+    (_truncation, "truncation", 0.4),
+    (_repetition, "hallucination", 0.4),
+    (_empty, "refusal", 0),
+)
+
+
+def judge_by_rules(answer: Answer, settings: StudySettings) -> Verdict:
+    found = [(why, mode, height) for rule, mode, height in _RULES if (why := rule(answer))]
+    score, mode = settings.scale.high, "none"
+    reasoning = "No fault that code can see. A wrong fact would not be seen."
+    if found:
+        height = min(height for _, _, height in found)
+        score = math.floor(settings.scale.low + height * (settings.pass_mark - settings.scale.low))
+        mode = found[0][1]
+        reasoning = " ".join(why for why, _, _ in found)
+    return Verdict(
+        judge=VERSION.judge,
+        judge_prompt=VERSION.prompt,
+        score=score,
+        failure_mode=mode,
+        reasoning=reasoning,
+        cost_usd=0.0,
+    )

@@ -1,0 +1,1 @@
+"""Records, vocabularies and content keys. No I/O."""

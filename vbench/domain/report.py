@@ -1,0 +1,46 @@
+"""A table of results, with all that a reader needs to trust and reproduce it."""
+
+from dataclasses import asdict, dataclass
+
+import pandas as pd
+
+SIMULATED = "Simulated data: fictional models, judges and raters"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Signature:
+    metric: str
+    data: str  # hash of the values that the report was computed from
+    judge: str
+    score: str  # source, scale and pass mark
+    slice: str
+    ci: str
+    seed: int
+    vbench: str
+
+    def __str__(self) -> str:
+        return "|".join(f"{key}:{value}" for key, value in asdict(self).items())
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    table: pd.DataFrame
+    signature: Signature
+    headline: tuple[str, ...]  # the columns to show a person; scripts get them all
+    by: str | None = None
+    method: str = ""
+    warnings: tuple[str, ...] = ()
+    simulated: bool = False
+    credit: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.signature.metric
+
+    def rows(self) -> pd.DataFrame:
+        """The table as it leaves vbench: every row says what it rests on."""
+        return self.table.assign(simulated=self.simulated, signature=str(self.signature))
+
+    def footnotes(self) -> list[str]:
+        lines = [f"{SIMULATED}." if self.simulated else None, self.method, self.credit]
+        return [line for line in lines if line]

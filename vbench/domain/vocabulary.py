@@ -1,0 +1,45 @@
+"""The fixed words of a study."""
+
+from typing import Literal, get_args
+
+UNKNOWN = "unknown"
+ALL = "all"
+RULES = "rules"
+
+BUCKETS = ("qa", "summarization", "translation", "reasoning", "math", "cultural")
+BANDS = ("native", "heavy", "romanised", "english")
+
+FailureMode = Literal[
+    "none", "script_confusion", "register_mismatch", "hallucination", "refusal", "truncation"
+]
+FAILURE_MODES: tuple[str, ...] = get_args(FailureMode)
+
+FILTER_FIELDS = ("state", "bucket", "band", "language", "model")
+SLICE_FIELDS = ("bucket", "band", "state", "language", "age_band", "fluency", "temperature")
+SCORE_SOURCES = ("judge", "human")
+
+MAX_REASONING = 500
+
+_SPELLINGS = {
+    "culture": "cultural",
+    "maths": "math",
+    "q&a": "qa",
+    "summarisation": "summarization",
+    "romanized": "romanised",
+}
+
+
+def canonical(word: str) -> str:
+    """One spelling for a bucket, band or failure mode: `Script confusion` is `script_confusion`."""
+    folded = "_".join(word.casefold().split())
+    return _SPELLINGS.get(folded, folded)
+
+
+def in_display_order(field: str, values: list[str]) -> list[str]:
+    """The vocabulary's order where there is one, else alphabetical; `unknown` comes last."""
+    known = {"bucket": BUCKETS, "band": BANDS}.get(field, ())
+
+    def rank(value: str) -> tuple[bool, int, str]:
+        return value == UNKNOWN, known.index(value) if value in known else len(known), value
+
+    return sorted(values, key=rank)

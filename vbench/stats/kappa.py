@@ -1,0 +1,98 @@
+"""Cohen's κ (1960, doi:10.1177/001316446002000104; weighted: 1968, doi:10.1037/h0026256)."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from vbench.stats.bootstrap import cluster_totals, percentile_interval, resampled_sums
+from vbench.stats.means import Estimate, Floats, Ints
+
+MIN_RATED = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Pairs:
+    """One element per (verdict, rating) pair. Levels count from 0, the bottom of the scale."""
+
+    judge: Ints
+    human: Ints
+    weights: Floats
+    clusters: Ints
+
+
+def to_levels(scores: Floats, low: int) -> Ints:
+    """Round half up, since rounding half to even would favour even scores."""
+    return np.floor(scores + 0.5).astype(np.int64) - low
+
+
+def confusion(pairs: Pairs, levels: int) -> Floats:
+    """Weighted counts over the whole scale: the judge in rows, people in columns."""
+    cells = np.bincount(pairs.judge * levels + pairs.human, pairs.weights, minlength=levels**2)
+    return cells.astype(np.float64).reshape(levels, levels)
+
+
+def cohen_kappa(counts: Floats, weighting: Literal["none", "linear", "quadratic"]) -> float | None:
+    """None when both sides only ever gave the same single label."""
+    levels = np.arange(len(counts))
+    distance = np.abs(levels[:, None] - levels[None, :])
+    penalty = {"none": distance > 0, "linear": distance, "quadratic": distance**2}[weighting]
+    by_chance = (penalty * np.outer(counts.sum(axis=1), counts.sum(axis=0))).sum()
+    if by_chance == 0:
+        return None
+    return float(1 - (penalty * counts).sum() * counts.sum() / by_chance)
+
+
+def _moments(pairs: Pairs) -> Floats:
+    """Per cluster, the five sums that quadratic κ depends on, whatever the scale's length."""
+    a, b = pairs.judge, pairs.human
+    terms = np.column_stack([np.ones(len(a)), a, b, a**2 + b**2, (a - b) ** 2])
+    return cluster_totals(terms * pairs.weights[:, None], pairs.clusters)
+
+
+def _quadratic(sums: Floats) -> Floats:
+    weight, a, b, squares, observed = sums.T
+    by_chance = squares - 2 * a * b / weight
+    defined = by_chance > 1e-12 * squares
+    return np.where(defined, 1 - observed / np.where(defined, by_chance, 1), np.nan)
+
+
+def _estimate(value: Floats, draws: Floats, n: int) -> Estimate:
+    if np.isnan(value):
+        return Estimate(n=n)
+    low, high = percentile_interval(draws) if n > 1 else (None, None)
+    return Estimate(float(value), low, high, n)
+
+
+def quadratic_kappa(pairs: Pairs, seed: int) -> Estimate:
+    """Quadratic κ with a percentile bootstrap over clusters."""
+    moments = _moments(pairs)
+    draws = _quadratic(resampled_sums(moments, seed))
+    return _estimate(_quadratic(moments.sum(axis=0)), draws, len(moments))
+
+
+def kappa_difference(a: Pairs, b: Pairs, seed: int) -> tuple[Estimate, float | None]:
+    """Quadratic κ of `a` minus that of `b`, and its two-sided p value, by a paired bootstrap."""
+    moments = np.hstack([_moments(a), _moments(b)])
+
+    def gap(sums: Floats) -> Floats:
+        of_a, of_b = np.hsplit(sums, 2)
+        return _quadratic(of_a) - _quadratic(of_b)
+
+    draws = gap(resampled_sums(moments, seed))
+    difference = _estimate(gap(moments.sum(axis=0)), draws, len(moments))
+    if difference.low is None:
+        return difference, None
+    draws = draws[~np.isnan(draws)]
+    tail = min(int((draws <= 1e-12).sum()), int((draws >= -1e-12).sum()))
+    return difference, min(1.0, 2 * (tail + 1) / (len(draws) + 1))
+
+
+def trust(kappa: Estimate, rated_generations: int, threshold: float) -> str:
+    if rated_generations < MIN_RATED:
+        return "too few"
+    if kappa.low is not None and kappa.low > threshold:
+        return "trusted"
+    if kappa.high is not None and kappa.high < threshold:
+        return "unreliable"
+    return "undecided"

@@ -1,0 +1,66 @@
+"""Means and shares, with 95% intervals that treat each cluster (prompt) as one observation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri, stdtrit
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int = 0  # clusters
+
+
+def _linearised(values: Floats, weights: Floats, clusters: Ints) -> tuple[float, float, Floats]:
+    """The weighted mean, its cluster-robust variance, and each cluster's share of the weight."""
+    _, cluster = np.unique(clusters, return_inverse=True)
+    total = weights.sum()
+    # Summing around one value keeps a constant's mean exact, so that ties stay ties.
+    mean = float(values[0] + weights @ (values - values[0]) / total)
+    residuals = np.bincount(cluster, weights * (values - mean)) / total
+    n = len(residuals)
+    variance = float(residuals @ residuals) * n / (n - 1) if n > 1 else np.nan
+    return mean, variance, np.bincount(cluster, weights) / total
+
+
+def clustered_mean(
+    values: Floats, weights: Floats, clusters: Ints, bounds: tuple[float, float]
+) -> Estimate:
+    """A weighted mean with a t interval, cut to `bounds`. One cluster gives no interval."""
+    if len(values) == 0:
+        return Estimate()
+    mean, variance, shares = _linearised(values, weights, clusters)
+    n = len(shares)
+    if n < 2:
+        return Estimate(mean, n=n)
+    margin = float(stdtrit(n - 1, 0.975)) * variance**0.5
+    return Estimate(mean, max(bounds[0], mean - margin), min(bounds[1], mean + margin), n)
+
+
+def clustered_share(hits: Floats, weights: Floats, clusters: Ints) -> Estimate:
+    """A weighted share with Wilson's (1927) interval at the effective sample size.
+
+    Unlike a t interval it keeps its width at 0% and 100%. The effective size is the one at which
+    a binomial has the clustered variance, and is at most the number of observations.
+    """
+    if len(hits) == 0:
+        return Estimate()
+    share, variance, shares = _linearised(hits, weights, clusters)
+    share = min(1.0, max(0.0, share))
+    n = len(shares)
+    if variance > 1e-18:
+        size = min(share * (1 - share) / variance * n / (n - 1), len(hits))
+    else:
+        size = float(1 / (shares @ shares))
+    z2 = float(ndtri(0.975)) ** 2
+    centre = (share * size + z2 / 2) / (size + z2)
+    margin = (z2 * (share * (1 - share) * size + z2 / 4)) ** 0.5 / (size + z2)
+    low, high = max(0.0, centre - margin), min(1.0, centre + margin)
+    return Estimate(share, min(low, share), max(high, share), n)

@@ -1,0 +1,1 @@
+"""Scripts, code-mixing, and the names of languages and regions."""

@@ -1,0 +1,148 @@
+"""Words and rounded numbers for people. Pages, charts and printed tables all use these."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from vbench.domain.report import Report
+from vbench.domain.vocabulary import ALL, UNKNOWN
+from vbench.text.languages import language_name
+
+_COLUMNS = {
+    "bucket": "Task bucket",
+    "band": "Code-mix band",
+    "prompt_id": "Prompt ID",
+    "judge_prompt": "Version",
+    "n": "Prompts",
+    "n_prompts": "Prompts",
+    "n_pairs": "Pairs",
+    "n_scored": "Scored",
+    "n_rated": "Rated prompts",
+    "human_score": "People's score",
+    "cost_usd": "Cost",
+    "cost_per_1k": "Cost per 1,000 prompts",
+    "cost_per_correct": "Cost per correct answer",
+    "latency_ms": "Latency",
+    "latency_p50": "Latency p50",
+    "latency_p95": "Latency p95",
+    "kappa": "Plain κ",
+    "kappa_linear": "Linear κ",
+    "kappa_quadratic": "Quadratic κ",
+    "kappa_a": "κ of A",
+    "kappa_b": "κ of B",
+    "difference": "A − B",
+    "p_adjusted": "Adjusted p",
+    "bias": "Judge − people",
+    "p_frontier": "Chance on frontier",
+    "score_a": "Score A",
+    "score_b": "Score B",
+    "spend_usd": "Spend",
+}
+_VALUES = {
+    ("bucket", "qa"): "QA",
+    ("band", "native"): "Native script",
+    ("band", "heavy"): "Heavy code-mix",
+    ("failure_mode", "none"): "No mode named",
+}
+_SHARES = {"accuracy", "p_frontier", "share"}
+_MONEY = {"cost_usd", "cost_per_1k", "cost_per_correct", "spend_usd"}
+_SIGNED = {"bias", "difference"}
+_OWN_INTERVAL = {
+    "accuracy": "accuracy_",
+    "human_score": "human_",
+    "share": "share_",
+    "kappa_a": "kappa_a_",
+    "kappa_b": "kappa_b_",
+}
+_MAIN_ESTIMATES = {"score", "kappa_quadratic", "difference"}
+MISSING = "–"
+
+
+def column_label(column: str) -> str:
+    return _COLUMNS.get(column, column.replace("_", " ").capitalize())
+
+
+def value_label(field: str | None, value: str) -> str:
+    """`hi` is Hindi and `qa` is QA. Names that users chose are left alone."""
+    if field is None and value == ALL:
+        return "All"
+    if value == UNKNOWN:
+        return value
+    if field == "language":
+        return language_name(value)
+    if field in ("bucket", "band", "failure_mode"):
+        return _VALUES.get((field, value), value.replace("_", " ").capitalize())
+    return value
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def money(dollars: float) -> str:
+    """At least cents, and three significant digits for small amounts."""
+    if dollars == 0 or dollars >= 1:
+        return f"${dollars:,.2f}"
+    whole, _, decimals = f"{dollars:.{2 - math.floor(math.log10(dollars))}f}".partition(".")
+    return f"${whole}.{decimals.rstrip('0').ljust(2, '0')}"
+
+
+def number(column: str, value: Any) -> str:
+    """One value of a report's column, rounded for reading."""
+    if pd.isna(value):
+        if column.startswith("kappa") or column == "difference":
+            return "undefined"
+        return UNKNOWN if column in _MONEY - {"cost_per_correct"} else MISSING
+    if pd.api.types.is_bool(value):
+        return "yes" if value else "no"
+    if isinstance(value, str):
+        return value
+    if column in _SHARES:
+        return f"{value:.1%}"
+    if column in _MONEY:
+        return money(value)
+    if column.startswith("latency"):
+        return f"{value:,.0f} ms"
+    if column == "p_adjusted":
+        return "< 0.001" if value < 0.001 else f"{value:.3f}"
+    if column in _SIGNED:
+        return f"{value:+z.3f}"
+    if column.startswith("kappa") or column == "score":
+        return f"{value:z.3f}"
+    if pd.api.types.is_integer(value) or column.endswith("tokens"):
+        return f"{value:,.0f}"
+    return f"{value:.2f}"
+
+
+def interval_columns(column: str) -> tuple[str, str] | None:
+    """The columns that hold the 95% interval of an estimate."""
+    prefix = "" if column in _MAIN_ESTIMATES else _OWN_INTERVAL.get(column)
+    return None if prefix is None else (f"{prefix}low", f"{prefix}high")
+
+
+def estimate(row: Any, column: str) -> str:
+    """A value, followed by its interval if the row has one: `0.296 [0.262, 0.331]`."""
+    text = number(column, row[column])
+    low, high = interval_columns(column) or (None, None)
+    if low not in row or pd.isna(row[low]):
+        return text
+    return f"{text} [{number(column, row[low])}, {number(column, row[high])}]"
+
+
+def readable(report: Report) -> pd.DataFrame:
+    """A report's headline columns as text, under headings in words."""
+    rows = report.table.to_dict("records")
+    columns = {}
+    for column in report.headline:
+        if column == "slice":
+            if report.by:
+                columns[column_label(report.by)] = [value_label(report.by, r[column]) for r in rows]
+        elif column in ("state", "language", "bucket", "band", "failure_mode"):
+            columns[column_label(column)] = [
+                UNKNOWN if pd.isna(row[column]) else value_label(column, row[column])
+                for row in rows
+            ]
+        else:
+            columns[column_label(column)] = [estimate(row, column) for row in rows]
+    return pd.DataFrame(columns)
