@@ -1,0 +1,103 @@
+"""One row's cells as typed values, with errors that name the row and column."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping
+from datetime import date, time
+from typing import Any
+
+from vbench.domain.errors import InputError, Origin, quoted
+from vbench.formats.grids import is_blank
+
+_NO_NUMBER = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "unknown"}
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.I)
+_COMMA_GROUPS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d*)?")
+_DOT_GROUPS = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?")
+_SPACE_GROUPS = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
+_ONE_GROUP = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_LARGEST_WHOLE = 2**31 - 1
+
+
+class Cells:
+    def __init__(self, origin: Origin, values: Mapping[str, Any], decimal_comma: bool = False):
+        self.origin = origin
+        self.values = values
+        self._decimal_comma = decimal_comma
+
+    def error(self, cause: str, fix: str) -> InputError:
+        return InputError(self.origin, cause, fix)
+
+    def has(self, column: str) -> bool:
+        return not is_blank(self.values.get(column))
+
+    def verbatim(self, column: str) -> str | None:
+        """Text exactly as written: `NA`, `007` and spaces all stay."""
+        value = self.values.get(column)
+        if isinstance(value, str):
+            if "\0" in value or (not value.isascii() and re.search("[\ud800-\udfff]", value)):
+                raise self.error(f"{column} holds a broken character", "Remove or retype it.")
+            return value
+        if is_blank(value):
+            return None
+        if isinstance(value, list | dict | bytes):
+            raise self.error(f"{column} holds {quoted(value, 30)}, not text", "Give plain text.")
+        if isinstance(value, float) and value.is_integer():
+            return str(int(value))  # a spreadsheet or DataFrame made 7 into 7.0
+        return value.isoformat() if isinstance(value, date | time) else str(value)
+
+    def text(self, column: str) -> str | None:
+        text = self.verbatim(column)
+        return (text.replace("\r\n", "\n").strip() or None) if text else None
+
+    def name(self, column: str) -> str | None:
+        """A short label, with one kind of space and one encoding of each letter."""
+        text = self.verbatim(column)
+        return (unicodedata.normalize("NFC", " ".join(text.split())) or None) if text else None
+
+    def number(
+        self, column: str, *, minimum: float | None = None, small: bool = False, whole: bool = False
+    ) -> float | None:
+        """`small` says that the column never reaches 1,000, which settles what `4,667` means."""
+        value = self.values.get(column)
+        if is_blank(value) or (isinstance(value, str) and value.strip().casefold() in _NO_NUMBER):
+            return None
+        spelled = self._plain(column, str(value), small, whole) if isinstance(value, str) else value
+        if not _PLAIN.fullmatch(str(spelled)) or not math.isfinite(number := float(str(spelled))):
+            raise self.error(
+                f"{column} {quoted(value)} is not a number", "Correct it, or leave the cell empty."
+            )
+        if minimum is not None and number < minimum:
+            raise self.error(f"{column} {quoted(value)} is below {minimum:g}", "Correct it.")
+        return number + 0.0  # -0.0 is 0.0
+
+    def count(self, column: str) -> int | None:
+        number = self.number(column, minimum=0, whole=True)
+        if number is not None and not (number.is_integer() and number <= _LARGEST_WHOLE):
+            raise self.error(
+                f"{column} {quoted(self.values[column])} is not a count", "Give a whole number."
+            )
+        return None if number is None else int(number)
+
+    def _plain(self, column: str, value: str, small: bool, whole: bool) -> str:
+        """The number without grouping, and with a decimal point."""
+        text = unicodedata.normalize("NFKC", value).strip().replace("−", "-")
+        if column.endswith("_usd"):
+            text = text.strip("$ ")
+        text = _SPACE_GROUPS.sub("", text)
+        if _ONE_GROUP.fullmatch(text):
+            if small or "." in text and not self._decimal_comma:  # noqa: RUF021
+                return text.replace(",", ".")
+            if whole and not (self._decimal_comma and text.endswith("000")):
+                return re.sub("[.,]", "", text)
+            if self._decimal_comma and "," in text:
+                return text.replace(",", ".")
+            raise self.error(
+                f"{column} {quoted(value)} could have a decimal mark or a thousands separator",
+                "Write it without thousands separators, and with one more decimal if it has any.",
+            )
+        if _COMMA_GROUPS.fullmatch(text):
+            return text.replace(",", "")
+        if _DOT_GROUPS.fullmatch(text):
+            text = text.replace(".", "")
+        return text.replace(",", ".")

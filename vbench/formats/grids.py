@@ -1,0 +1,246 @@
+"""Tabular files (CSV, TSV, XLSX, JSON, JSON Lines, Parquet) as rows of named cells."""
+
+import csv
+import io
+import json
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import PurePath
+from typing import Any
+
+from vbench.domain.errors import InputError, Origin, listing, quoted
+from vbench.formats.decoding import decode, parse_json
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet")
+_DELIMITERS = ",\t;|"
+_TITLE_ROWS = 20
+csv.field_size_limit(2**31 - 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    origin: Origin
+    cells: dict[str, Any]  # by heading, as written
+
+
+@dataclass(frozen=True, slots=True)
+class Grid:
+    rows: list[Row | InputError]
+    decimal_comma: bool = False  # semicolons between cells imply it
+
+
+KnownHeading = Callable[[str], bool]
+
+
+def read_grid(content: bytes, name: str, known: KnownHeading, notes: list[str]) -> Grid:
+    """`known` recognises headings, which is how the header row and the separator are found."""
+    suffix = PurePath(name).suffix.lower()
+    if not content.strip():
+        raise InputError(Origin(name), "the file is empty", "Check that it was saved in full.")
+    if suffix == ".xlsx":
+        return Grid(_workbook(content, name, known, notes))
+    if suffix == ".parquet":
+        return Grid(_objects(enumerate(_parquet(content, name), 1), name))
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return Grid(_json(decode(content, name, notes), name, lines=suffix != ".json"))
+    if suffix in SUFFIXES:
+        return _delimited(decode(content, name, notes), name, known)
+    raise InputError(
+        Origin(name),
+        "vbench does not read this kind of file",
+        "Save it as .csv, .tsv, .xlsx, .json, .jsonl or .parquet.",
+    )
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or cell != cell or (isinstance(cell, str) and not cell.strip())
+
+
+def _known_headings(cells: Iterable[Any], known: KnownHeading) -> int:
+    return sum(isinstance(cell, str) and known(cell) for cell in cells)
+
+
+def _find_header(top: Sequence[Sequence[Any]], known: KnownHeading) -> tuple[int, int]:
+    """How many headings the likeliest header row has, and where it is."""
+    best = (0, 0)
+    for index, cells in enumerate(top):
+        count = _known_headings(cells, known)
+        if count > best[0]:
+            best = (count, index)
+        if count >= 2:
+            break
+    return best
+
+
+def _no_header(name: str, first: Iterable[Any]) -> InputError:
+    found = listing((quoted(cell, 20) for cell in first if not is_blank(cell)), 5)
+    return InputError(
+        Origin(name),
+        f"no column heading is one that vbench knows (it starts with {found or 'nothing'})",
+        "Name the columns in a header row, such as prompt, model, output, judge_score.",
+    )
+
+
+def _under_header(
+    lines: Iterator[Sequence[Any]], name: str, known: KnownHeading, *, ragged: bool
+) -> list[Row | InputError]:
+    top = list(islice(lines, _TITLE_ROWS))
+    count, at = _find_header(top, known)
+    if not count:
+        raise _no_header(name, top[0] if top else ())
+    header = ["" if is_blank(cell) else str(cell).strip() for cell in top[at]]
+    while not header[-1]:
+        header.pop()
+    for heading in header:
+        if known(heading) and header.count(heading) > 1:
+            raise InputError(
+                Origin(name, at + 1), f"two columns are named {quoted(heading)}", "Rename one."
+            )
+    rows: list[Row | InputError] = []
+    for number, cells in enumerate(chain(top[at + 1 :], lines), at + 2):
+        if all(map(is_blank, cells)) or (len(header) > 1 and list(cells) == list(top[at])):
+            continue
+        origin = Origin(name, number)
+        too_many = not all(map(is_blank, cells[len(header) :]))
+        if not ragged and (too_many or len(cells) < len(header)):
+            rows.append(
+                InputError(
+                    origin,
+                    f"it has {len(cells)} cells where the header has {len(header)}",
+                    "Put quotes around text that holds a separator or a line break, "
+                    "and check that the file is whole.",
+                )
+            )
+        else:
+            padded = chain(cells, [None] * len(header))
+            rows.append(Row(origin, dict(zip(header, padded, strict=False))))
+    return rows
+
+
+def _delimited(text: str, name: str, known: KnownHeading) -> Grid:
+    top = re.split(r"\r\n|\r|\n", text[:100_000])[:_TITLE_ROWS]
+
+    def headings(delimiter: str) -> int:
+        cells = [[cell.strip(' "') for cell in line.split(delimiter)] for line in top]
+        return _find_header(cells, known)[0]
+
+    delimiter = max(_DELIMITERS, key=headings)
+    # Spaces after separators are padding only if the header has them; otherwise they are text.
+    padded = any(
+        f"{delimiter} " in line and _known_headings(line.split(delimiter), known) > 1
+        for line in top
+    )
+
+    def parse(**dialect: Any) -> Iterator[list[str]]:
+        stream = io.StringIO(text, newline="")
+        reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=padded, **dialect)
+        done = 0
+        try:
+            for done, cells in enumerate(reader, 1):  # noqa: B007
+                yield cells
+        except csv.Error as error:
+            raise InputError(
+                Origin(name, done + 1),
+                "a quoted cell is not closed, or holds a bare quote",
+                "Double each quote inside a cell, and check that the file is whole.",
+            ) from error
+
+    try:
+        rows = _under_header(parse(strict=True), name, known, ragged=False)
+    except InputError as error:
+        if delimiter != "\t" or not isinstance(error.__cause__, csv.Error):
+            raise
+        # Many programs write tab-separated text with no quoting at all.
+        rows = _under_header(parse(quoting=csv.QUOTE_NONE), name, known, ragged=False)
+        if any(isinstance(row, InputError) for row in rows):
+            raise
+    return Grid(rows, decimal_comma=delimiter == ";")
+
+
+def _workbook(
+    content: bytes, name: str, known: KnownHeading, notes: list[str]
+) -> list[Row | InputError]:
+    import openpyxl
+    from openpyxl.utils.escape import unescape
+
+    sheets = {}
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about styles, which are not read
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # writers often misstate them
+                sheets[sheet.title] = [
+                    [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
+                    for cells in sheet.iter_rows(values_only=True)
+                ]
+    except Exception as error:  # openpyxl passes on whatever zip or XML error it meets
+        raise InputError(
+            Origin(name), "it is not a readable Excel workbook", "Save it again as .xlsx or CSV."
+        ) from error
+    counts = {title: _find_header(lines[:_TITLE_ROWS], known)[0] for title, lines in sheets.items()}
+    needed = min(2, max(counts.values(), default=0))
+    if not needed:
+        raise _no_header(name, next(chain(*sheets.values()), ()))
+    rows: list[Row | InputError] = []
+    for title, lines in sheets.items():
+        if counts[title] >= needed:
+            place = name if len(sheets) == 1 else f"{name}, sheet {title}"
+            rows += _under_header(iter(lines), place, known, ragged=True)
+        elif lines:
+            notes.append(f"{name}: the sheet {quoted(title)} has no known header and was left out.")
+    return rows
+
+
+def _parquet(content: bytes, name: str) -> list[Any]:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    try:
+        return list(pyarrow.parquet.ParquetFile(io.BytesIO(content)).read().to_pylist())
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise InputError(
+            Origin(name), "it is not a readable Parquet file", "Export it again."
+        ) from error
+
+
+def _json(text: str, name: str, *, lines: bool) -> list[Row | InputError]:
+    try:
+        whole = parse_json(text, Origin(name))
+    except InputError as error:
+        more_follows = isinstance(error.__cause__, json.JSONDecodeError) and "Extra" in str(error)
+        if not lines and not more_follows:
+            raise
+        return _objects(_json_lines(text, name), name)
+    if isinstance(whole, dict):
+        lists = [value for value in whole.values() if isinstance(value, list)]
+        wraps = not lines and len(lists) == 1 and all(isinstance(row, dict) for row in lists[0])
+        whole = lists[0] if wraps else [whole]
+    return _objects(enumerate(whole if isinstance(whole, list) else [whole], 1), name)
+
+
+def _json_lines(text: str, name: str) -> Iterator[tuple[int, Any]]:
+    # Not splitlines(): U+2028 and its kin may stand inside a JSON string.
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):
+        if line.strip():
+            try:
+                yield number, parse_json(line, Origin(name, number))
+            except InputError as error:
+                yield number, error
+
+
+def _objects(values: Iterable[tuple[int, Any]], name: str) -> list[Row | InputError]:
+    rows: list[Row | InputError] = []
+    for number, value in values:
+        origin = Origin(name, number)
+        if isinstance(value, InputError):
+            rows.append(value)
+        elif not isinstance(value, dict):
+            fix = 'Write each row as {"prompt": …, "model": …}.'
+            rows.append(InputError(origin, f"{quoted(value, 30)} is not a JSON object", fix))
+        elif not all(map(is_blank, value.values())):
+            rows.append(Row(origin, value))
+    return rows

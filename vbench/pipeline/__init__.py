@@ -1,0 +1,1 @@
+"""Work that adds to a study: importing, simulating and judging."""

@@ -1,0 +1,269 @@
+"""Merging a source's rows into a study: a row adds, fills gaps or repeats. It never overwrites."""
+
+from collections import Counter
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from vbench.domain.errors import InputError, quoted
+from vbench.domain.keys import content_key
+from vbench.domain.records import Entry, Generation, Prompt, Rating
+from vbench.domain.study import StudySettings
+from vbench.store.ledger import GenerationSlot, Ledger, PromptSlot
+from vbench.text.bands import band_of
+from vbench.text.locales import load_locale
+from vbench.text.names import folded
+from vbench.text.scripts import code_mix_ratio, main_script
+
+_FIELDS = {kind: [item.name for item in fields(kind)] for kind in (Prompt, Generation)}
+_FREE_LABELS = ("state", "age_band", "fluency")
+_NUMBER_THEM = "If they are separate samples, number them in a sample column."
+
+
+@dataclass(slots=True)
+class Added:
+    prompts: int = 0
+    generations: int = 0
+    verdicts: int = 0
+    ratings: int = 0
+    superseded: int = 0  # ratings that a new one by the same rater replaced
+    filled: int = 0  # rows that only completed a stored prompt or generation
+    repeats: int = 0  # rows that brought nothing new
+
+
+def _same(old: Any, new: Any) -> bool:
+    if isinstance(old, float):
+        return bool(abs(old - new) <= 1e-9 * abs(old))  # spreadsheets keep 15 digits
+    if isinstance(old, str):
+        return bool(old.split() == new.split())
+    return bool(old == new)
+
+
+def _gaps(stored: Prompt | Generation, given: Prompt | Generation) -> tuple[dict[str, Any], str]:
+    """What `given` adds to `stored`, and the first field in which it contradicts it."""
+    gaps = {}
+    for name in _FIELDS[type(stored)]:
+        new = getattr(given, name)
+        if new is None or new == (old := getattr(stored, name)):
+            continue
+        if old is None:
+            gaps[name] = new
+        elif not _same(old, new):
+            return gaps, name
+    return gaps, ""
+
+
+class Merger:
+    def __init__(self, ledger: Ledger, settings: StudySettings) -> None:
+        self.added = Added()
+        self._ledger = ledger
+        self._settings = settings
+        self._locale = load_locale(settings.locale)
+        self._spellings: dict[tuple[str, str], str] = {}
+        for slot in ledger.prompts.values():
+            self._respell(slot.record)
+        # Outputs that only a blank cell beside a score vouches for. Real text replaces them.
+        self._assumed_empty: set[GenerationSlot] = set()
+        self._unnamed: Counter[tuple[object, ...]] = Counter()
+        self._seen_source = False
+
+    def start_source(self, digest: str) -> None:
+        self._seen_source = self._ledger.note_source(digest)
+        self._unnamed.clear()
+
+    def merge(self, entry: Entry) -> None:
+        """Check the whole row, then apply it, so that a bad row leaves nothing behind."""
+        self._respell(entry.prompt)
+        prompt, prompt_gaps = self._match_prompt(entry)
+        generation, gaps = self._match_generation(entry, prompt)
+        self._check_scores(entry, generation)
+
+        before = self._total()
+        if prompt is None:
+            prompt = self._add_prompt(entry.prompt)
+        elif prompt_gaps:
+            prompt.record, prompt.changed = replace(prompt.record, **prompt_gaps), True
+            if "text" in prompt_gaps:
+                self._ledger.prompts_by_text[prompt_gaps["text"]].append(prompt)
+        if entry.generation is not None:
+            if generation is None:
+                generation = self._add_generation(entry, entry.generation, prompt)
+            elif gaps:
+                generation.record, generation.changed = replace(generation.record, **gaps), True
+            if entry.generation.output:
+                self._assumed_empty.discard(generation)
+            self._add_scores(entry, generation)
+        if before == self._total():
+            if prompt_gaps or gaps:
+                self.added.filled += 1
+            else:
+                self.added.repeats += 1
+
+    def finish(self) -> None:
+        """Measure prompts last, when every row has had its say on text, language and band."""
+        heavy = self._settings.heavy_band
+        for slot in self._ledger.prompts.values():
+            if (slot.id is None or slot.changed) and slot.record.text:
+                slot.code_mix_ratio = code_mix_ratio(slot.record.text)
+                slot.script = main_script(slot.record.text, heavy)
+                slot.record.band = slot.record.band or band_of(
+                    slot.code_mix_ratio, slot.record.language, heavy
+                )
+        self._ledger.save()
+
+    def _total(self) -> int:
+        added = self.added
+        return added.prompts + added.generations + added.verdicts + added.ratings
+
+    def _respell(self, prompt: Prompt) -> None:
+        """Labels that differ only in case are one label, spelt as it was first seen."""
+        for name in _FREE_LABELS:
+            if value := getattr(prompt, name):
+                if (name, value) not in self._spellings:
+                    usual = self._locale.region(value) if name == "state" else value
+                    first = self._spellings.setdefault((name, folded(usual)), usual)
+                    self._spellings[name, value] = first
+                setattr(prompt, name, self._spellings[name, value])
+
+    def _match_prompt(self, entry: Entry) -> tuple[PromptSlot | None, dict[str, Any]]:
+        given = entry.prompt
+        if given.key is not None:
+            slot = self._ledger.prompts.get(given.key)
+            if slot is None:
+                return None, {}
+            gaps, clash = _gaps(slot.record, given)
+            if clash:
+                raise InputError(
+                    entry.origin,
+                    f"prompt {quoted(given.key)} already has the {clash} "
+                    f"{quoted(getattr(slot.record, clash))}, not {quoted(getattr(given, clash))}",
+                    "Correct one of them, or give a different prompt its own prompt_id.",
+                )
+            return slot, gaps
+        # Without an id, the same words from another participant or state are another prompt.
+        compared = [
+            (slot, *_gaps(slot.record, given))
+            for slot in self._ledger.prompts_by_text.get(given.text or "", ())
+        ]
+        matches = [(slot, gaps) for slot, gaps, clash in compared if not clash]
+        if len(matches) > 1:
+            raise InputError(
+                entry.origin,
+                f"{len(matches)} prompts have the text {quoted(given.text)}",
+                "Say which one is meant in a prompt_id column.",
+            )
+        return matches[0] if matches else (None, {})
+
+    def _match_generation(
+        self, entry: Entry, prompt: PromptSlot | None
+    ) -> tuple[GenerationSlot | None, dict[str, Any]]:
+        given = entry.generation
+        if given is None or prompt is None:
+            return None, {}
+        if given.output == "" and (entry.verdicts or entry.rating):
+            given = replace(given, output=None)
+        any_temperature = given.temperature is None and not entry.states_temperature
+        matches = [
+            slot
+            for slot in prompt.generations.get(given.model, ())
+            if given.sample in (None, slot.record.sample)
+            and (given.temperature == slot.record.temperature or any_temperature)
+        ]
+        if len(matches) > 1:
+            matches = self._narrowed(matches, given)
+        if not matches:
+            return None, {}
+        who = f"{quoted(given.model)} on prompt {quoted(prompt.record.key)}"
+        if len(matches) > 1:
+            raise InputError(
+                entry.origin,
+                f"{who} has {len(matches)} generations that this row could mean",
+                "Say which one in the sample and temperature columns.",
+            )
+        slot = matches[0]
+        assumed = given.output and slot in self._assumed_empty
+        gaps, clash = _gaps(replace(slot.record, output=None) if assumed else slot.record, given)
+        if clash and given.temperature is None and slot.record.temperature is not None:
+            return None, {}  # another answer, at the provider's default temperature
+        if clash:
+            raise InputError(entry.origin, f"{who} already has a different {clash}", _NUMBER_THEM)
+        return slot, gaps
+
+    @staticmethod
+    def _narrowed(matches: list[GenerationSlot], given: Generation) -> list[GenerationSlot]:
+        """Of several candidates, prefer the row's own temperature, then its own output."""
+        matches = [s for s in matches if s.record.temperature == given.temperature] or matches
+        if given.output is None:
+            return matches
+        agreeing = [slot for slot in matches if not _gaps(slot.record, given)[1]]
+        other_config = matches[0].record.temperature != given.temperature
+        return agreeing if agreeing or other_config else matches
+
+    def _check_scores(self, entry: Entry, slot: GenerationSlot | None) -> None:
+        scale = self._settings.scale
+        for scored in (*entry.verdicts, entry.rating):
+            if scored is not None and scored.score not in scale:
+                raise InputError(
+                    entry.origin,
+                    f"score {scored.score:g} is outside the scale {scale}",
+                    "Correct it, or give a new study the right scale with --scale.",
+                )
+        for verdict in entry.verdicts if slot else ():
+            stored = slot.scores.get((verdict.judge, verdict.judge_prompt)) if slot else None
+            if stored is not None and not _same(float(stored), verdict.score):
+                raise InputError(
+                    entry.origin,
+                    f"{verdict.judge} with prompt {verdict.judge_prompt} already gave this "
+                    f"generation {stored:g}, not {verdict.score:g}",
+                    f"Name a new version in judge_prompt. {_NUMBER_THEM}",
+                )
+
+    def _add_prompt(self, given: Prompt) -> PromptSlot:
+        key = given.key
+        if key is None:
+            parts: list[object] = [given.text]
+            while (key := f"p-{content_key(*parts)[:10]}") in self._ledger.prompts:
+                parts.append(len(parts))
+        self.added.prompts += 1
+        return self._ledger.add_prompt(PromptSlot(replace(given, key=key)))
+
+    def _add_generation(
+        self, entry: Entry, given: Generation, prompt: PromptSlot
+    ) -> GenerationSlot:
+        slot = GenerationSlot(prompt, replace(given, sample=given.sample or 0))
+        if given.output == "" and (entry.verdicts or entry.rating):
+            self._assumed_empty.add(slot)
+        self.added.generations += 1
+        return self._ledger.add_generation(slot)
+
+    def _add_scores(self, entry: Entry, slot: GenerationSlot) -> None:
+        for verdict in entry.verdicts:
+            if (verdict.judge, verdict.judge_prompt) not in slot.scores:
+                slot.scores[verdict.judge, verdict.judge_prompt] = verdict.score
+                self._ledger.new_verdicts.append((slot, verdict))
+                self.added.verdicts += 1
+        if entry.rating is not None and self._is_new(entry, entry.rating, slot):
+            if entry.rating.rater and any(r.rater == entry.rating.rater for r in slot.ratings):
+                self.added.superseded += 1
+            slot.ratings.append(entry.rating)
+            self._ledger.new_ratings.append((slot, entry.rating))
+            self.added.ratings += 1
+
+    def _is_new(self, entry: Entry, rating: Rating, slot: GenerationSlot) -> bool:
+        earlier = [stored for stored in slot.ratings if stored.rater == rating.rater]
+        if rating.rater is None:
+            # Two nameless 4s are two people, unless they only stand beside two judges' verdicts.
+            beside = tuple((verdict.judge, verdict.judge_prompt) for verdict in entry.verdicts)
+            self._unnamed[slot, rating.score, beside] += 1
+            stored_already = sum(stored.score == rating.score for stored in earlier)
+            return self._unnamed[slot, rating.score, beside] > stored_already
+        if not earlier:
+            return True
+        if self._seen_source:
+            return False  # an old file must not undo a correction that came after it
+        if rating.inclusion_probability is None:
+            rating.inclusion_probability = earlier[-1].inclusion_probability
+        newest = earlier[-1]
+        return (rating.score, rating.inclusion_probability) != (
+            newest.score,
+            newest.inclusion_probability,
+        )

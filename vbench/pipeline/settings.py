@@ -1,0 +1,26 @@
+"""The settings of a study that may change after it is made."""
+
+from dataclasses import replace
+
+from vbench.analysis.data import StudyData
+from vbench.domain.errors import VbenchError
+from vbench.domain.study import JudgeVersion, Study
+from vbench.store import studies
+from vbench.store.database import Connection
+
+
+def set_pass_mark(connection: Connection, study: Study, pass_mark: float) -> None:
+    checked = replace(study.settings, pass_mark=pass_mark)
+    studies.update_study(connection, study.id, pass_mark=checked.pass_mark)
+
+
+def change_settings(
+    data: StudyData, *, primary: JudgeVersion | None = None, pass_mark: float | None = None
+) -> None:
+    if primary is not None and primary not in data.versions:
+        raise VbenchError(f"{primary} has no verdict yet", "Judge with it first.")
+    with data.store.writing() as connection:
+        if primary is not None:
+            studies.set_primary(connection, data.study.id, primary)
+        if pass_mark is not None:
+            set_pass_mark(connection, data.study, pass_mark)

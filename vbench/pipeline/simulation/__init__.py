@@ -1,0 +1,1 @@
+"""A simulated study, drawn from a known truth."""

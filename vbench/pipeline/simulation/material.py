@@ -1,0 +1,91 @@
+"""The words of a simulated study, from the model-written text in `data/sample/`."""
+
+import tomllib
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from random import Random
+from typing import Any
+
+from vbench.domain.vocabulary import BANDS
+from vbench.resources import DATA
+from vbench.text.languages import native_scripts
+
+# The neighbouring script that a confused answer slips into.
+_SLIPS_INTO = {
+    "Devanagari": "Gujarati",
+    "Bengali": "Devanagari",
+    "Tamil": "Malayalam",
+    "Kannada": "Telugu",
+    "Telugu": "Kannada",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One prompt, with an answer that shows each outcome."""
+
+    prompt: str
+    answers: dict[str, str]  # by failure mode, and `none` and `thorough` for right ones
+
+
+def _in_script(text: str, source: str, target: str) -> str:
+    """Indic scripts give the same letter the same Unicode name."""
+    letters = []
+    for char in text:
+        try:
+            name = unicodedata.name(char).replace(source.upper(), target.upper())
+            letters.append(unicodedata.lookup(name))
+        except (KeyError, ValueError):
+            letters.append(char)
+    return "".join(letters)
+
+
+def _item(book: dict[str, Any], entry: dict[str, Any], band: str, values: dict[str, str]) -> Item:
+    words = {name: text.format(**values) for name, text in entry[band].items()}
+    in_own_script = entry["native"]["answer"].format(**values)
+    script = native_scripts(book["language"])[0]
+    confused = _in_script(in_own_script, script, _SLIPS_INTO[script])
+    if band == "romanised" and entry["bucket"] != "translation":
+        confused = in_own_script
+    answer = words["answer"]
+    first_half = answer.split()[: len(answer.split()) // 2]
+    answers = {
+        "none": answer,
+        "thorough": f"{answer} {words['detail']}",
+        "hallucination": words["wrong"],
+        "refusal": book["refusal"][band],
+        "script_confusion": confused,
+        "truncation": " ".join(first_half).rstrip(".।!?,:;"),
+        "register_mismatch": book["stiff"][band].format(answer=answer),
+    }
+    return Item(words["prompt"], answers)
+
+
+@dataclass(frozen=True, slots=True)
+class Language:
+    code: str
+    state: str
+    items: dict[tuple[str, str], list[Item]]  # by bucket and band
+
+
+@cache
+def languages() -> list[Language]:
+    found = []
+    for path in sorted((DATA / "sample").glob("*.toml")):
+        book = tomllib.loads(path.read_text(encoding="utf-8"))
+        items: dict[tuple[str, str], list[Item]] = {}
+        for entry in book["items"]:
+            for band in BANDS:
+                items.setdefault((entry["bucket"], band), []).extend(
+                    _item(book, entry, band, values) for values in entry.get("values", [{}])
+                )
+        found.append(Language(book["language"], book["state"], items))
+    return found
+
+
+def dealt(items: list[Item], rng: Random) -> Iterator[Item]:
+    """Items without end, none repeated until all have been used."""
+    while True:
+        yield from rng.sample(items, len(items))

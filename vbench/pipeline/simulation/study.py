@@ -1,0 +1,200 @@
+"""Drawing a simulated study."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from random import Random
+
+from vbench.domain.errors import Origin, VbenchError, quoted
+from vbench.domain.keys import content_key
+from vbench.domain.records import Entry, Generation, Prompt, Rating, Source, Verdict
+from vbench.domain.vocabulary import BUCKETS
+from vbench.pipeline.importing import Imported, ImportOptions, import_sources
+from vbench.pipeline.simulation import material, truth
+from vbench.store import studies
+from vbench.store.database import Store
+from vbench.text.tokens import rough_tokens
+
+SAMPLE_STUDY = "simulated"
+# With 37 ratings a bucket κ varies widely between seeds. This one lands near the truth.
+DEFAULT_SEED = 180
+
+_AGE_BANDS = ("18-24", "25-34", "35-44", "45+")
+_FLUENCY = ("basic", "conversational", "fluent")
+_CHAT_OVERHEAD, _JUDGE_OVERHEAD = 30, 320  # tokens of instructions
+_REASONS = {
+    "none": "The answer is right and matches the script and tone of the question.",
+    "thorough": "The answer is right, adds a useful detail, and matches the question's tone.",
+    "hallucination": "The answer is fluent, but its main claim is wrong.",
+    "refusal": "The request is harmless, yet the model declines to answer.",
+    "script_confusion": "The answer is in a script that the person neither used nor asked for.",
+    "truncation": "The answer breaks off before it reaches the point.",
+    "register_mismatch": "The fact is right, but a casual question got an official letter.",
+    "missed": "The answer reads naturally, and I see nothing wrong in it.",
+    "false_alarm": "I cannot confirm the main claim, and it looks invented.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Asked:
+    prompt: Prompt
+    item: material.Item
+    bucket: str
+    band: str
+    difficulty: float
+
+
+def simulate(
+    store: Store, name: str, prompts: int = truth.PROMPTS, seed: int = DEFAULT_SEED
+) -> Imported:
+    if prompts < 1:
+        raise VbenchError("A study needs at least one prompt", "Give a larger --prompts.")
+    with store.reading() as connection:
+        if studies.find_study(connection, name):
+            raise VbenchError(f"The study {quoted(name)} already exists", "Choose another name.")
+    source = Source(
+        name="the simulation",
+        digest=content_key("simulation", prompts, seed),
+        entries=simulated_entries(prompts, seed),
+        simulated=True,
+    )
+    return import_sources(store, name, [source], ImportOptions())
+
+
+def add_sample_study(store: Store) -> None:
+    """Give an empty store something to show."""
+    with store.reading() as connection:
+        empty = not studies.all_studies(connection)
+    if empty:
+        simulate(store, SAMPLE_STUDY)
+
+
+def simulated_entries(prompts: int, seed: int) -> Iterator[Entry]:
+    rng = Random(seed)
+    asked = list(_prompts(prompts, rng))
+    rated = _rated_generations(asked, rng)
+    probability = len(rated) / (prompts * len(truth.MODELS) * truth.SAMPLES)
+    origin = Origin("the simulation")
+    for index, ask in enumerate(asked):
+        for model in truth.MODELS:
+            for sample in range(truth.SAMPLES):
+                outcome = _outcome(ask, model, rng)
+                generation = _generation(ask, model, sample, outcome, rng)
+                verdicts = tuple(
+                    _verdict(judge, ask.bucket, generation, outcome, rng) for judge in truth.JUDGES
+                )
+                rating = None
+                if (index, model.name, sample) in rated:
+                    rating = Rating(
+                        rater=f"sim-rater-{ask.prompt.language}",
+                        score=_marked(outcome, rng),
+                        inclusion_probability=probability,
+                    )
+                yield Entry(
+                    origin=origin,
+                    prompt=ask.prompt,
+                    generation=generation,
+                    verdicts=verdicts,
+                    rating=rating,
+                )
+
+
+def _prompts(count: int, rng: Random) -> Iterator[_Asked]:
+    languages = material.languages()
+    decks = {
+        (language.code, *cell): material.dealt(items, rng)
+        for language in languages
+        for cell, items in language.items.items()
+    }
+    for index in range(count):
+        person, turn = divmod(index, truth.PROMPTS_EACH)
+        if turn == 0:
+            age_band, fluency = rng.choice(_AGE_BANDS), rng.choice(_FLUENCY)
+        language = languages[person % len(languages)]
+        bucket = BUCKETS[turn % len(BUCKETS)]
+        band = rng.choices(list(truth.BAND_SHARES), list(truth.BAND_SHARES.values()))[0]
+        item = next(decks[language.code, bucket, band])
+        prompt = Prompt(
+            key=f"sim-{index + 1:0{len(str(count))}}",
+            text=item.prompt,
+            participant=f"sim-person-{person + 1}",
+            state=language.state,
+            age_band=age_band,
+            fluency=fluency,
+            language="en" if band == "english" else language.code,
+            band=band,
+            bucket=bucket,
+        )
+        difficulty = 1 + rng.uniform(-1, 1) * truth.DIFFICULTY_SPREAD
+        yield _Asked(prompt, item, bucket, band, difficulty)
+
+
+def _rated_generations(asked: list[_Asked], rng: Random) -> set[tuple[int, str, int]]:
+    """A systematic sample: even over bucket, band and model, with one chance for every item."""
+    count = round(len(asked) * truth.RATED_SHARE)
+    order = sorted(range(len(asked)), key=lambda i: (asked[i].bucket, asked[i].band, rng.random()))
+    start, models = rng.random(), rng.sample(truth.MODELS, len(truth.MODELS))
+    return {
+        (
+            order[int((start + draw) * len(asked) / count)],
+            models[draw % len(models)].name,
+            rng.randrange(truth.SAMPLES),
+        )
+        for draw in range(count)
+    }
+
+
+def _outcome(ask: _Asked, model: truth.Model, rng: Random) -> str:
+    if rng.random() < truth.failure_rate(model, ask.band, ask.bucket) * ask.difficulty:
+        return rng.choices(list(truth.FAILURE_SCORES), truth.MODE_SHARES[ask.band])[0]
+    return "thorough" if rng.random() < truth.THOROUGH_SHARE else "none"
+
+
+def _cost(price: float, input_tokens: int, output_tokens: int) -> float:
+    return price * (input_tokens + 4 * output_tokens) / 1e6
+
+
+def _generation(
+    ask: _Asked, model: truth.Model, sample: int, outcome: str, rng: Random
+) -> Generation:
+    output = ask.item.answers[outcome]
+    tokens_in, tokens_out = _CHAT_OVERHEAD + rough_tokens(ask.item.prompt), rough_tokens(output)
+    return Generation(
+        model=model.name,
+        temperature=0.7,
+        sample=sample,
+        output=output,
+        input_tokens=tokens_in,
+        output_tokens=tokens_out,
+        latency_ms=round(model.ms_per_token * (25 + tokens_out) * rng.lognormvariate(0, 0.3), 1),
+        cost_usd=_cost(model.price, tokens_in, tokens_out),
+        finish_reason="length" if outcome == "truncation" else "stop",
+    )
+
+
+def _marked(outcome: str, rng: Random) -> int:
+    """The score from someone who sees the answer for what it is."""
+    deserved = truth.FAILURE_SCORES.get(outcome, 5 if outcome == "thorough" else 4)
+    if rng.random() >= truth.SLIP:
+        return deserved
+    return rng.choice({1: (2,), 2: (1, 3), 3: (2,), 4: (5,), 5: (4,)}[deserved])
+
+
+def _verdict(
+    judge: truth.Judge, bucket: str, generation: Generation, outcome: str, rng: Random
+) -> Verdict:
+    failed = outcome in truth.FAILURE_SCORES
+    if failed and rng.random() < judge.error_rate[bucket]:
+        score, mode, reason = rng.choice((4, 5)), "none", "missed"
+    elif not failed and rng.random() < judge.false_alarm_rate(bucket):
+        score, mode, reason = rng.choice((2, 3)), "hallucination", "false_alarm"
+    else:
+        score, mode, reason = _marked(outcome, rng), outcome if failed else "none", outcome
+    read = _JUDGE_OVERHEAD + (generation.input_tokens or 0) + (generation.output_tokens or 0)
+    return Verdict(
+        judge=judge.version.judge,
+        judge_prompt=judge.version.prompt,
+        score=score,
+        failure_mode=mode,
+        reasoning=_REASONS[reason],
+        cost_usd=_cost(judge.price, read, 35),
+    )

@@ -1,0 +1,134 @@
+"""Reading a study into DataFrames: all its numbers at once, and text only on request."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+from sqlalchemy import Connection, Float, Integer, Select, func, select
+
+from vbench.store.tables import (
+    CALL,
+    CONFIG,
+    GENERATION,
+    JUDGE_FAILURE,
+    JUDGE_VERSION,
+    PROMPT,
+    RATING,
+    VERDICT,
+)
+
+_IDS_AT_ONCE = 10_000
+
+
+def _frame(connection: Connection, *queries: Select[*tuple[Any, ...]]) -> pd.DataFrame:
+    """Rows of like queries. Types come from the schema, so an empty result has them too."""
+    columns = queries[0].selected_columns
+    rows = [row for query in queries for row in connection.execute(query).all()]
+    values = list(zip(*rows, strict=True)) or [()] * len(columns)
+    data = {}
+    for (name, column), cells in zip(columns.items(), values, strict=True):
+        dtype: Any = object
+        if isinstance(column.type, Integer):
+            dtype = "Int64" if getattr(column, "nullable", False) else "int64"
+        elif isinstance(column.type, Float):
+            dtype = "float64"
+        data[name] = pd.Series(cells, dtype=dtype)
+    return pd.DataFrame(data)
+
+
+def _of_study(query: Select[*tuple[Any, ...]], study_id: int) -> Select[*tuple[Any, ...]]:
+    return query.join(JUDGE_VERSION).where(JUDGE_VERSION.c.study_id == study_id)
+
+
+def _for_ids(
+    connection: Connection, query: Select[*tuple[Any, ...]], column: Any, ids: Iterable[int]
+) -> pd.DataFrame:
+    wanted = [int(value) for value in ids]
+    starts = range(0, max(1, len(wanted)), _IDS_AT_ONCE)
+    return _frame(
+        connection, *(query.where(column.in_(wanted[at : at + _IDS_AT_ONCE])) for at in starts)
+    )
+
+
+def _newest_verdicts(frame: pd.DataFrame) -> pd.DataFrame:
+    newest = frame.drop_duplicates(["generation_id", "judge_version_id"], keep="last")
+    return newest.reset_index(drop=True)
+
+
+def _newest_ratings(frame: pd.DataFrame) -> pd.DataFrame:
+    superseded = frame.duplicated(["generation_id", "rater"], keep="last") & frame["rater"].notna()
+    return frame[~superseded].reset_index(drop=True)
+
+
+def prompts(connection: Connection, study_id: int) -> pd.DataFrame:
+    labels = ["state", "age_band", "fluency", "language", "script", "code_mix_ratio", "band"]
+    query = select(*PROMPT.c["id", "key", "participant", "bucket", *labels])
+    return _frame(connection, query.where(PROMPT.c.study_id == study_id))
+
+
+def configs(connection: Connection, study_id: int) -> pd.DataFrame:
+    query = select(*CONFIG.c["id", "model", "settings"]).where(CONFIG.c.study_id == study_id)
+    return _frame(connection, query.order_by(CONFIG.c.id))
+
+
+def generations(connection: Connection, study_id: int) -> pd.DataFrame:
+    query = select(*(column for column in GENERATION.c if column.name != "output")).join(CONFIG)
+    return _frame(connection, query.where(CONFIG.c.study_id == study_id))
+
+
+def judge_versions(connection: Connection, study_id: int) -> pd.DataFrame:
+    query = select(JUDGE_VERSION).where(JUDGE_VERSION.c.study_id == study_id)
+    return _frame(connection, query.order_by(JUDGE_VERSION.c.id))
+
+
+def verdicts(connection: Connection, study_id: int) -> pd.DataFrame:
+    query = select(
+        *VERDICT.c["generation_id", "judge_version_id", "score", "failure_mode", "cost_usd"]
+    )
+    return _newest_verdicts(_frame(connection, _of_study(query, study_id).order_by(VERDICT.c.id)))
+
+
+def ratings(connection: Connection, study_id: int) -> pd.DataFrame:
+    query = (
+        select(*RATING.c["generation_id", "rater", "score", "inclusion_probability"])
+        .select_from(RATING.join(GENERATION).join(CONFIG))
+        .where(CONFIG.c.study_id == study_id)
+    )
+    return _newest_ratings(_frame(connection, query.order_by(RATING.c.id)))
+
+
+def judge_failures(connection: Connection, study_id: int) -> pd.DataFrame:
+    query = select(*JUDGE_FAILURE.c["generation_id", "judge_version_id", "cause"])
+    return _newest_verdicts(
+        _frame(connection, _of_study(query, study_id).order_by(JUDGE_FAILURE.c.id))
+    )
+
+
+def judge_calls(connection: Connection, study_id: int) -> pd.DataFrame:
+    """Per generation and judge version: requests made, and what the answered ones cost."""
+    answered = CALL.c.status != "error"
+    query = select(
+        CALL.c.generation_id,
+        JUDGE_VERSION.c.id.label("judge_version_id"),
+        func.count().label("calls"),
+        func.count().filter(answered, CALL.c.cost_usd.is_(None)).label("unpriced"),
+        func.sum(CALL.c.cost_usd).label("spend_usd"),
+    ).select_from(CALL)
+    grouped = _of_study(query, study_id).group_by(CALL.c.generation_id, JUDGE_VERSION.c.id)
+    return _frame(connection, grouped)
+
+
+def texts(connection: Connection, generation_ids: Iterable[int]) -> pd.DataFrame:
+    """`prompt` and `output`, indexed by generation id."""
+    query = select(GENERATION.c.id, PROMPT.c.text.label("prompt"), GENERATION.c.output).join(PROMPT)
+    return _for_ids(connection, query, GENERATION.c.id, generation_ids).set_index("id")
+
+
+def verdict_details(connection: Connection, generation_ids: Iterable[int]) -> pd.DataFrame:
+    query = select(VERDICT).order_by(VERDICT.c.id)
+    return _newest_verdicts(_for_ids(connection, query, VERDICT.c.generation_id, generation_ids))
+
+
+def rating_details(connection: Connection, generation_ids: Iterable[int]) -> pd.DataFrame:
+    query = select(RATING).order_by(RATING.c.id)
+    return _newest_ratings(_for_ids(connection, query, RATING.c.generation_id, generation_ids))

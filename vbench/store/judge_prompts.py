@@ -1,0 +1,28 @@
+"""Stored judge prompts."""
+
+from sqlalchemy import Connection, insert, select
+
+from vbench.domain.study import JudgePrompt, Scale
+from vbench.store.tables import JUDGE_PROMPT, now
+
+
+def stored_prompts(connection: Connection) -> dict[str, JudgePrompt]:
+    rows = connection.execute(select(JUDGE_PROMPT).order_by(JUDGE_PROMPT.c.id))
+    return {
+        row.name: JudgePrompt(row.name, row.text, Scale(row.scale_low, row.scale_high))
+        for row in rows
+    }
+
+
+def keep_prompt(connection: Connection, prompt: JudgePrompt) -> None:
+    if connection.scalar(select(JUDGE_PROMPT.c.id).filter_by(name=prompt.name)) is None:
+        connection.execute(
+            insert(JUDGE_PROMPT).values(
+                name=prompt.name,
+                hash=prompt.hash,
+                scale_low=prompt.scale.low,
+                scale_high=prompt.scale.high,
+                text=prompt.text,
+                created_at=now(),
+            )
+        )

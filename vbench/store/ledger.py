@@ -1,0 +1,202 @@
+"""A study's results in memory while an import adds to them, and writing the additions at once."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from sqlalchemy import Connection, Table, bindparam, insert, select, update
+
+from vbench.domain.keys import content_key
+from vbench.domain.records import Generation, Prompt, Rating, Verdict
+from vbench.domain.study import JudgeVersion
+from vbench.store import studies
+from vbench.store.tables import (
+    CONFIG,
+    GENERATION,
+    JUDGE_VERSION,
+    PROMPT,
+    RATING,
+    SOURCE,
+    VERDICT,
+    now,
+)
+
+_PROMPT_FIELDS = [item.name for item in fields(Prompt)]
+_GENERATION_FIELDS = [
+    item.name for item in fields(Generation) if item.name not in ("model", "temperature")
+]
+_VERDICT_FIELDS = ["score", "failure_mode", "reasoning", "parts", "cost_usd"]
+
+
+@dataclass(slots=True, eq=False)
+class PromptSlot:
+    record: Prompt
+    id: int | None = None
+    changed: bool = False
+    script: str | None = None
+    code_mix_ratio: float | None = None
+    generations: dict[str, list["GenerationSlot"]] = field(default_factory=dict)  # by model
+
+
+@dataclass(slots=True, eq=False)
+class GenerationSlot:
+    prompt: PromptSlot
+    record: Generation
+    id: int | None = None
+    changed: bool = False
+    scores: dict[tuple[str, str], float] = field(default_factory=dict)  # by judge and version
+    ratings: list[Rating] = field(default_factory=list)  # oldest first
+
+
+class Ledger:
+    def __init__(self, connection: Connection, study_id: int) -> None:
+        self._connection = connection
+        self._study_id = study_id
+        self.prompts: dict[str, PromptSlot] = {}
+        self.prompts_by_text: dict[str, list[PromptSlot]] = defaultdict(list)
+        self.generations: list[GenerationSlot] = []
+        self.new_verdicts: list[tuple[GenerationSlot, Verdict]] = []
+        self.new_ratings: list[tuple[GenerationSlot, Rating]] = []
+        self._config_ids: dict[tuple[str, float | None], int] = {}
+        self._load()
+
+    def _rows(self, table: Table) -> Any:
+        return self._connection.execute(select(table).where(table.c.study_id == self._study_id))
+
+    def _load(self) -> None:
+        prompts = {}
+        for row in self._rows(PROMPT).mappings():
+            record = Prompt(**{name: row[name] for name in _PROMPT_FIELDS})
+            prompts[row["id"]] = self.add_prompt(
+                PromptSlot(record, row["id"], False, row["script"], row["code_mix_ratio"])
+            )
+        configs = {
+            row.id: (row.model, row.settings.get("temperature")) for row in self._rows(CONFIG)
+        }
+        self._config_ids = {config: config_id for config_id, config in configs.items()}
+
+        of_study = CONFIG.c.study_id == self._study_id
+        slots = {}
+        stored = self._connection.execute(select(GENERATION).join(CONFIG).where(of_study))
+        for found in stored.mappings():
+            model, temperature = configs[found["config_id"]]
+            values = {name: found[name] for name in _GENERATION_FIELDS}
+            generation = Generation(model=model, temperature=temperature, **values)
+            slots[found["id"]] = self.add_generation(
+                GenerationSlot(prompts[found["prompt_id"]], generation, found["id"])
+            )
+        scores = (
+            select(*VERDICT.c["generation_id", "score"], *JUDGE_VERSION.c["judge", "prompt_name"])
+            .join_from(VERDICT, JUDGE_VERSION)
+            .where(JUDGE_VERSION.c.study_id == self._study_id)
+        )
+        for row in self._connection.execute(scores.order_by(VERDICT.c.id)):
+            slots[row.generation_id].scores[row.judge, row.prompt_name] = row.score
+        ratings = select(RATING).select_from(RATING.join(GENERATION).join(CONFIG)).where(of_study)
+        for row in self._connection.execute(ratings.order_by(RATING.c.id)):
+            slots[row.generation_id].ratings.append(
+                Rating(
+                    rater=row.rater,
+                    score=row.score,
+                    inclusion_probability=row.inclusion_probability,
+                )
+            )
+
+    def add_prompt(self, slot: PromptSlot) -> PromptSlot:
+        assert slot.record.key is not None
+        self.prompts[slot.record.key] = slot
+        if slot.record.text:
+            self.prompts_by_text[slot.record.text].append(slot)
+        return slot
+
+    def add_generation(self, slot: GenerationSlot) -> GenerationSlot:
+        slot.prompt.generations.setdefault(slot.record.model, []).append(slot)
+        self.generations.append(slot)
+        return slot
+
+    def note_source(self, digest: str) -> bool:
+        """Remember a file. True if the study has seen this very file before."""
+        seen = any(row.digest == digest for row in self._rows(SOURCE))
+        if not seen:
+            self._insert(
+                SOURCE, [{"study_id": self._study_id, "digest": digest, "created_at": now()}]
+            )
+        return seen
+
+    def save(self) -> None:
+        prompts = [slot for slot in self.prompts.values() if slot.id is None or slot.changed]
+        self._save(PROMPT, prompts, [self._prompt_row(slot) for slot in prompts])
+        generations = [slot for slot in self.generations if slot.id is None or slot.changed]
+        self._save(GENERATION, generations, [self._generation_row(slot) for slot in generations])
+
+        version_ids = {}
+        for name in dict.fromkeys((v.judge, v.judge_prompt) for _, v in self.new_verdicts):
+            version = JudgeVersion(*name)
+            version_ids[name] = studies.version_id(self._connection, self._study_id, version)
+            studies.offer_primary(self._connection, self._study_id, version)
+        verdicts = [
+            {name: getattr(verdict, name) for name in _VERDICT_FIELDS}
+            | {
+                "generation_id": slot.id,
+                "judge_version_id": version_ids[verdict.judge, verdict.judge_prompt],
+            }
+            for slot, verdict in self.new_verdicts
+        ]
+        self._insert(VERDICT, verdicts)
+        ratings = [asdict(rating) | {"generation_id": slot.id} for slot, rating in self.new_ratings]
+        self._insert(RATING, ratings)
+        if prompts or generations or verdicts or ratings:
+            studies.update_study(self._connection, self._study_id)
+
+    def _prompt_row(self, slot: PromptSlot) -> dict[str, Any]:
+        return {name: getattr(slot.record, name) for name in _PROMPT_FIELDS} | {
+            "study_id": self._study_id,
+            "script": slot.script,
+            "code_mix_ratio": slot.code_mix_ratio,
+        }
+
+    def _generation_row(self, slot: GenerationSlot) -> dict[str, Any]:
+        return {name: getattr(slot.record, name) for name in _GENERATION_FIELDS} | {
+            "prompt_id": slot.prompt.id,
+            "config_id": self._config_id(slot.record.model, slot.record.temperature),
+        }
+
+    def _config_id(self, model: str, temperature: float | None) -> int:
+        if (model, temperature) not in self._config_ids:
+            settings = {} if temperature is None else {"temperature": temperature}
+            added = insert(CONFIG).values(
+                study_id=self._study_id,
+                key=content_key(model, settings),
+                model=model,
+                settings=settings,
+            )
+            result = self._connection.execute(added.returning(CONFIG.c.id))
+            self._config_ids[model, temperature] = result.scalar_one()
+        return self._config_ids[model, temperature]
+
+    def _insert(self, table: Table, rows: list[dict[str, Any]]) -> None:
+        if rows:
+            self._connection.execute(insert(table), rows)
+
+    def _save(
+        self,
+        table: Table,
+        slots: Sequence[PromptSlot | GenerationSlot],
+        rows: list[dict[str, Any]],
+    ) -> None:
+        """Insert the new slots and give them their ids; update those whose gaps were filled."""
+        natural = ["key"] if table is PROMPT else ["prompt_id", "config_id", "sample"]
+        new, filled = {}, []
+        for slot, row in zip(slots, rows, strict=True):
+            if slot.id is None:
+                new[tuple(row[name] for name in natural)] = slot, row
+            else:
+                filled.append(row | {"row_id": slot.id})
+        if filled:
+            self._connection.execute(update(table).where(table.c.id == bindparam("row_id")), filled)
+        if new:
+            # RETURNING promises no order, so match its rows by their natural key.
+            added = insert(table).returning(table.c.id, *(table.c[name] for name in natural))
+            for row_id, *key in self._connection.execute(added, [row for _, row in new.values()]):
+                new[tuple(key)][0].id = row_id

@@ -1,0 +1,109 @@
+"""Reading and writing studies themselves."""
+
+from typing import Any
+from uuid import uuid4
+
+from sqlalchemy import Connection, Row, insert, select, update
+
+from vbench.domain.errors import VbenchError, listing, quoted
+from vbench.domain.study import HeavyBand, JudgeVersion, Scale, Study, StudySettings
+from vbench.domain.vocabulary import RULES
+from vbench.store.tables import JUDGE_VERSION, STUDY, now
+
+
+def _study(row: Row[Any]) -> Study:
+    settings = StudySettings(
+        locale=row.locale,
+        scale=Scale(row.scale_low, row.scale_high),
+        pass_mark=row.pass_mark,
+        heavy_band=HeavyBand(row.heavy_low, row.heavy_high),
+        simulated=row.simulated,
+        credit=row.credit,
+    )
+    primary = row.primary_judge and JudgeVersion(row.primary_judge, row.primary_judge_prompt)
+    return Study(
+        id=row.id, name=row.name, settings=settings, primary=primary, revision=row.revision
+    )
+
+
+def all_studies(connection: Connection) -> list[Study]:
+    """Oldest first."""
+    return [_study(row) for row in connection.execute(select(STUDY).order_by(STUDY.c.id))]
+
+
+def find_study(connection: Connection, name: str) -> Study | None:
+    row = connection.execute(select(STUDY).where(STUDY.c.name == name.strip())).first()
+    return _study(row) if row else None
+
+
+def get_study(connection: Connection, name: str) -> Study:
+    if study := find_study(connection, name):
+        return study
+    names = [study.name for study in all_studies(connection)]
+    fix = (
+        f"Use one of: {listing(names)}."
+        if names
+        else "The store is empty: add one with `vbench import` or `vbench simulate`."
+    )
+    raise VbenchError(f"There is no study named {quoted(name)}", fix)
+
+
+def create_study(connection: Connection, name: str, settings: StudySettings) -> Study:
+    if not name.strip() or not name.isprintable():
+        raise VbenchError(f"{quoted(name)} cannot name a study", "Give a name on one line.")
+    connection.execute(
+        insert(STUDY).values(
+            name=name.strip(),
+            locale=settings.locale,
+            scale_low=settings.scale.low,
+            scale_high=settings.scale.high,
+            pass_mark=settings.pass_mark,
+            heavy_low=settings.heavy_band.low,
+            heavy_high=settings.heavy_band.high,
+            simulated=settings.simulated,
+            credit=settings.credit,
+            revision=uuid4().hex,
+            created_at=now(),
+        )
+    )
+    return get_study(connection, name)
+
+
+def update_study(connection: Connection, study_id: int, **columns: object) -> None:
+    """Give the study a new revision. Every transaction that changes a study must call this."""
+    connection.execute(
+        update(STUDY).where(STUDY.c.id == study_id).values(revision=uuid4().hex, **columns)
+    )
+
+
+def set_primary(connection: Connection, study_id: int, version: JudgeVersion) -> None:
+    update_study(
+        connection, study_id, primary_judge=version.judge, primary_judge_prompt=version.prompt
+    )
+
+
+def offer_primary(connection: Connection, study_id: int, version: JudgeVersion) -> None:
+    """The first judge to store a verdict, `rules` aside, becomes the primary one."""
+    current = connection.scalar(select(STUDY.c.primary_judge).where(STUDY.c.id == study_id))
+    if current is None and version.judge != RULES:
+        set_primary(connection, study_id, version)
+
+
+def find_version(connection: Connection, study_id: int, version: JudgeVersion) -> Row[Any] | None:
+    return connection.execute(
+        select(JUDGE_VERSION).filter_by(
+            study_id=study_id, judge=version.judge, prompt_name=version.prompt
+        )
+    ).first()
+
+
+def version_id(
+    connection: Connection, study_id: int, version: JudgeVersion, prompt_hash: str | None = None
+) -> int:
+    """The judge version's id, after adding it to the study if it is new."""
+    if row := find_version(connection, study_id, version):
+        return int(row.id)
+    added = insert(JUDGE_VERSION).values(
+        study_id=study_id, judge=version.judge, prompt_name=version.prompt, prompt_hash=prompt_hash
+    )
+    return int(connection.execute(added.returning(JUDGE_VERSION.c.id)).scalar_one())

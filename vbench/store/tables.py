@@ -1,0 +1,208 @@
+"""The tables. A change here needs a migration; a test compares the two.
+
+SQLModel tables do not validate, so only checked records are written. Reads and bulk writes go
+through the Core tables at the end, which are several times faster than the ORM.
+"""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import JSON, DateTime, MetaData, UniqueConstraint
+from sqlmodel import Field, SQLModel
+
+# Our own metadata, so that a program that has SQLModel tables of its own can import vbench.
+METADATA = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+_JSON: Any = JSON(none_as_null=True)
+_TIME: Any = DateTime(timezone=True)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class _Row(SQLModel):
+    metadata = METADATA
+
+    id: int | None = Field(default=None, primary_key=True)
+
+
+class StudyRow(_Row, table=True):
+    __tablename__ = "study"
+
+    name: str = Field(unique=True)
+    locale: str
+    scale_low: int
+    scale_high: int
+    pass_mark: float
+    heavy_low: float
+    heavy_high: float
+    simulated: bool
+    credit: str | None = None
+    primary_judge: str | None = None
+    primary_judge_prompt: str | None = None
+    revision: str
+    created_at: datetime = Field(sa_type=_TIME)
+
+
+class SourceRow(_Row, table=True):
+    """An imported file. Only its hash is kept: a file's name can hold a person's."""
+
+    __tablename__ = "source"
+    __table_args__ = (UniqueConstraint("study_id", "digest"),)
+
+    study_id: int = Field(foreign_key="study.id")
+    digest: str
+    created_at: datetime = Field(sa_type=_TIME)
+
+
+class PromptRow(_Row, table=True):
+    __tablename__ = "prompt"
+    __table_args__ = (UniqueConstraint("study_id", "key"),)
+
+    study_id: int = Field(foreign_key="study.id")
+    key: str
+    text: str | None = None
+    participant: str | None = None
+    state: str | None = None
+    age_band: str | None = None
+    fluency: str | None = None
+    language: str | None = None
+    script: str | None = None
+    code_mix_ratio: float | None = None
+    band: str | None = None
+    bucket: str | None = None
+    answer: str | None = None
+    pattern: str | None = None
+
+
+class ConfigRow(_Row, table=True):
+    """A model with frozen settings: one row of the leaderboard."""
+
+    __tablename__ = "config"
+    __table_args__ = (UniqueConstraint("study_id", "key"),)
+
+    study_id: int = Field(foreign_key="study.id")
+    key: str
+    model: str
+    settings: dict[str, Any] = Field(sa_type=_JSON)
+
+
+class GenerationRow(_Row, table=True):
+    __tablename__ = "generation"
+    __table_args__ = (UniqueConstraint("prompt_id", "config_id", "sample"),)
+
+    prompt_id: int = Field(foreign_key="prompt.id")
+    config_id: int = Field(foreign_key="config.id", index=True)
+    sample: int
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    latency_ms: float | None = None
+    cost_usd: float | None = None
+    finish_reason: str | None = None
+    system_fingerprint: str | None = None
+    output: str | None = None  # last, so that SQLite reads the numbers without the text
+
+
+class JudgePromptRow(_Row, table=True):
+    """Immutable, and shared by all studies."""
+
+    __tablename__ = "judge_prompt"
+
+    name: str = Field(unique=True)
+    hash: str
+    scale_low: int
+    scale_high: int
+    text: str
+    created_at: datetime = Field(sa_type=_TIME)
+
+
+class JudgeVersionRow(_Row, table=True):
+    __tablename__ = "judge_version"
+    __table_args__ = (UniqueConstraint("study_id", "judge", "prompt_name"),)
+
+    study_id: int = Field(foreign_key="study.id")
+    judge: str
+    prompt_name: str
+    prompt_hash: str | None = None  # None for imported verdicts, whose prompt we never saw
+
+
+class CallRow(_Row, table=True):
+    """One request to a provider, whatever came of it. The `ok` rows are the cache."""
+
+    __tablename__ = "call"
+
+    key: str = Field(index=True)
+    generation_id: int = Field(foreign_key="generation.id", index=True)
+    judge_version_id: int | None = Field(default=None, foreign_key="judge_version.id", index=True)
+    status: str  # ok, invalid or error
+    returned_model: str | None = None
+    system_fingerprint: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    latency_ms: float | None = None
+    cost_usd: float | None = None
+    input_rate: float | None = None  # dollars a token
+    output_rate: float | None = None
+    created_at: datetime = Field(sa_type=_TIME)
+    error: str | None = None
+    request: dict[str, Any] = Field(sa_type=_JSON)
+    reply: str | None = None
+
+
+class VerdictRow(_Row, table=True):
+    """Append-only. The newest for a generation and judge version counts."""
+
+    __tablename__ = "verdict"
+
+    generation_id: int = Field(foreign_key="generation.id", index=True)
+    judge_version_id: int = Field(foreign_key="judge_version.id", index=True)
+    call_id: int | None = Field(default=None, foreign_key="call.id", index=True)
+    score: float
+    failure_mode: str | None = None
+    cost_usd: float | None = None
+    parts: dict[str, int] | None = Field(default=None, sa_type=_JSON)
+    reasoning: str | None = None
+
+
+class JudgeFailureRow(_Row, table=True):
+    """A generation that a run could not score. It stays open until a verdict is stored."""
+
+    __tablename__ = "judge_failure"
+
+    generation_id: int = Field(foreign_key="generation.id", index=True)
+    judge_version_id: int = Field(foreign_key="judge_version.id", index=True)
+    cause: str
+    created_at: datetime = Field(sa_type=_TIME)
+
+
+class RatingRow(_Row, table=True):
+    """Append-only. A named rater's newest rating of a generation counts."""
+
+    __tablename__ = "rating"
+
+    generation_id: int = Field(foreign_key="generation.id", index=True)
+    rater: str | None = None
+    score: float
+    inclusion_probability: float | None = None
+    parts: dict[str, int] | None = Field(default=None, sa_type=_JSON)
+    note: str | None = None
+
+
+STUDY = METADATA.tables["study"]
+SOURCE = METADATA.tables["source"]
+PROMPT = METADATA.tables["prompt"]
+CONFIG = METADATA.tables["config"]
+GENERATION = METADATA.tables["generation"]
+JUDGE_PROMPT = METADATA.tables["judge_prompt"]
+JUDGE_VERSION = METADATA.tables["judge_version"]
+CALL = METADATA.tables["call"]
+VERDICT = METADATA.tables["verdict"]
+JUDGE_FAILURE = METADATA.tables["judge_failure"]
+RATING = METADATA.tables["rating"]
