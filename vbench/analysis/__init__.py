@@ -1,0 +1,1 @@
+"""A filtered study in, a tidy table out. One module per report."""

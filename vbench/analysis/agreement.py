@@ -1,0 +1,139 @@
+"""How well judges agree with people."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vbench.analysis.scores import design_warnings
+from vbench.analysis.view import View
+from vbench.domain.errors import VbenchError
+from vbench.domain.report import Report
+from vbench.domain.study import JudgeVersion, Scale
+from vbench.stats import kappa
+from vbench.stats.bootstrap import RESAMPLES
+from vbench.text.labels import column_label, value_label
+
+TRUST_THRESHOLD = 0.6
+BOOTSTRAP = f"95-prompt-bootstrap-{RESAMPLES}"
+USED = ["prompt_id", "model", "sample", "judge", "human", "weight"]
+UNDEFINED = "κ is undefined: the judge and people only ever gave the same single score."
+
+_MEASURED = ("kappa", "kappa_linear", "kappa_quadratic", "low", "high", "bias")
+_HEADLINE = (
+    "slice", "judge", "judge_prompt", "n_pairs", "n_prompts", "kappa_quadratic", "trust", "bias",
+    "kappa_linear", "kappa",
+)  # fmt: skip
+
+
+def as_pairs(frame: pd.DataFrame, scale: Scale, judge: str = "judge") -> kappa.Pairs:
+    return kappa.Pairs(
+        judge=kappa.to_levels(frame[judge].to_numpy(), scale.low),
+        human=kappa.to_levels(frame["human"].to_numpy(), scale.low),
+        weights=frame["weight"].to_numpy(),
+        clusters=frame["cluster"].to_numpy(),
+    )
+
+
+def agreement(
+    view: View,
+    by: str | None = None,
+    versions: list[JudgeVersion] | None = None,
+    threshold: float = TRUST_THRESHOLD,
+) -> Report:
+    """One row for each slice and judge version; all the study's versions by default."""
+    if not 0 <= threshold <= 1:
+        raise VbenchError(f"The threshold {threshold:g} is not a κ", "Give one from 0 to 1.")
+    versions = [v for v in view.data.versions if versions is None or v in versions]
+    paired = {version: view.pairs(version) for version in versions}
+    parts = {version: dict(view.slices(pairs, by)) for version, pairs in paired.items()}
+    # A slice that nobody rated still gets its row: "too few" is a finding.
+    rows = [
+        {"slice": value, "judge": version.judge, "judge_prompt": version.prompt}
+        | _measures(view, parts[version].get(value), threshold)
+        for value, _ in view.slices(view.generations, by)
+        for version in (versions if len(view.data.ratings) else ())
+    ]
+    counts = ["n_pairs", "n_prompts", "n_generations"]
+    columns = ["slice", "judge", "judge_prompt", *counts, *_MEASURED, "trust", "note"]
+    table = pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(_MEASURED, float))
+    used = [pairs[[*USED, *([by] if by else [])]] for pairs in paired.values()]
+    return view.report(
+        "agreement",
+        table.assign(threshold=threshold),
+        used=pd.concat(used) if used else view.ratings[["human"]],
+        headline=_HEADLINE,
+        by=by,
+        judges=versions,
+        ci=BOOTSTRAP,
+        method=(
+            f"Cohen's κ over every (verdict, rating) pair, with 95% intervals from {RESAMPLES:,} "
+            f"resamples of the prompts. Trusted: the interval lies above {threshold:g}; "
+            f"unreliable: below it; too few: under {kappa.MIN_RATED} rated generations."
+        ),
+        warnings=design_warnings(view.ratings) + [UNDEFINED] * (UNDEFINED in set(table["note"])),
+    )
+
+
+def _measures(view: View, part: pd.DataFrame | None, threshold: float) -> dict[str, Any]:
+    if part is None:
+        counts = {"n_pairs": 0, "n_prompts": 0, "n_generations": 0}
+        return counts | {"trust": "too few", "note": "No generation has a verdict and a rating."}
+    scale = view.settings.scale
+    pairs = as_pairs(part, scale)
+    matrix = kappa.confusion(pairs, len(scale.levels))
+    quadratic = kappa.quadratic_kappa(pairs, view.seed)
+    generations = part["generation_id"].nunique()
+    return {
+        "n_pairs": len(part),
+        "n_prompts": quadratic.n,
+        "n_generations": generations,
+        "kappa": kappa.cohen_kappa(matrix, "none"),
+        "kappa_linear": kappa.cohen_kappa(matrix, "linear"),
+        "kappa_quadratic": quadratic.value,
+        "low": quadratic.low,
+        "high": quadratic.high,
+        "bias": np.average(part["judge"] - part["human"], weights=part["weight"]),
+        "trust": kappa.trust(quadratic, generations, threshold),
+        "note": UNDEFINED if quadratic.value is None else None,
+    }
+
+
+def confusion(view: View, by: str | None = None) -> Report:
+    """The pairs behind κ, for the view's judge: one row for each cell of each slice's matrix."""
+    scale = view.settings.scale
+    paired = view.pairs(view.judge) if view.judge else view.ratings.iloc[:0].assign(judge=0.0)
+    rows = []
+    for value, part in view.slices(paired, by):
+        weighted = kappa.confusion(as_pairs(part, scale), len(scale.levels))
+        counts = kappa.confusion(as_pairs(part.assign(weight=1.0), scale), len(scale.levels))
+        rows += [
+            (value, scale.low + i, scale.low + j, int(count), weighted[i, j] / weighted.sum())
+            for (i, j), count in np.ndenumerate(counts)
+        ]
+    columns = ("slice", "judge_level", "human_level", "n_pairs", "share")
+    return view.report(
+        "confusion",
+        pd.DataFrame(rows, columns=list(columns)),
+        used=paired[[*USED, *([by] if by else [])]],
+        headline=columns,
+        by=by,
+        method=f"Pairs of a verdict by {view.judge} and a rating. Fractions are rounded half up.",
+    )
+
+
+def confusion_of_row(view: View, report: Report, position: int) -> Report:
+    """The matrix behind one row of an agreement report."""
+    row = report.table.iloc[position]
+    matrices = confusion(
+        replace(view, judge=JudgeVersion(row["judge"], row["judge_prompt"])), report.by
+    )
+    label = (
+        f"{column_label(report.by)}: {value_label(report.by, row['slice'])}. " if report.by else ""
+    )
+    return replace(
+        matrices,
+        table=matrices.table[matrices.table["slice"] == row["slice"]],
+        method=label + matrices.method,
+    )

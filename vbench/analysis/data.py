@@ -1,0 +1,135 @@
+"""A study's numbers in memory, loaded once for each revision."""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+from functools import cached_property
+from threading import Lock
+
+import pandas as pd
+
+from vbench.domain.study import JudgeVersion, Study
+from vbench.domain.vocabulary import RULES, SLICE_FIELDS, UNKNOWN, in_display_order
+from vbench.store import frames, studies
+from vbench.store.database import Connection, Store
+
+_KEPT = 4
+_loaded: OrderedDict[tuple[str, str], "StudyData"] = OrderedDict()
+_lock = Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class StudyData:
+    """Shared between browsers: treat the frames as read-only.
+
+    `generations` is indexed by id, in an order that depends on content alone, so that a seeded
+    interval does not depend on the order of import. Its `cluster` numbers the prompts, and its
+    `model` is the leaderboard's name for a model and config. The other frames have a
+    `generation_id`.
+    """
+
+    store: Store
+    study: Study
+    n_prompts: int
+    models: list[str]  # in the order stored, so that a new model changes nobody's colour
+    generations: pd.DataFrame
+    verdicts: dict[JudgeVersion, pd.DataFrame]
+    judge_failures: dict[JudgeVersion, pd.DataFrame]  # only those with no verdict since
+    version_ids: dict[JudgeVersion, int]
+    ratings: pd.DataFrame
+
+    @cached_property
+    def versions(self) -> list[JudgeVersion]:
+        """Those with at least one verdict."""
+        return sorted(version for version, frame in self.verdicts.items() if len(frame))
+
+    @property
+    def default_judge(self) -> JudgeVersion | None:
+        """The primary judge or, failing that, `rules`."""
+        return self.study.primary or next((v for v in self.versions if v.judge == RULES), None)
+
+    def failed_ids(self, version: JudgeVersion | None) -> pd.Index:
+        """The generations that a judge version tried and could not score."""
+        frame = self.judge_failures.get(version) if version else None
+        return pd.Index([]) if frame is None else frame.index
+
+    @cached_property
+    def values(self) -> dict[str, list[str]]:
+        """What each field can be filtered or sliced to, in display order."""
+        found = {
+            field: in_display_order(field, list(self.generations[field].unique()))
+            for field in SLICE_FIELDS
+        }
+        return found | {"model": self.models}
+
+
+def load_study(store: Store, name: str) -> StudyData:
+    with _lock, store.reading() as connection:
+        study = studies.get_study(connection, name)
+        key = (store.location, study.name)
+        if key not in _loaded or _loaded[key].study != study:
+            _loaded[key] = _read(store, connection, study)
+        _loaded.move_to_end(key)
+        if len(_loaded) > _KEPT:
+            _loaded.popitem(last=False)
+        return _loaded[key]
+
+
+def _named_configs(configs: pd.DataFrame) -> pd.DataFrame:
+    values = [settings.get("temperature") for settings in configs["settings"]]
+    temperatures = [UNKNOWN if value is None else f"{value:.15g}" for value in values]
+    shared = configs["model"].duplicated(keep=False)
+    names = [
+        f"{model} (T={'default' if temperature == UNKNOWN else temperature})" if twice else model
+        for model, temperature, twice in zip(configs["model"], temperatures, shared, strict=True)
+    ]
+    columns = {"model": names, "model_name": list(configs["model"]), "temperature": temperatures}
+    return pd.DataFrame(columns, index=configs["id"], dtype="str")
+
+
+def _read(store: Store, connection: Connection, study: Study) -> StudyData:
+    prompts = frames.prompts(connection, study.id).sort_values("key").set_index("id")
+    labels = [field for field in SLICE_FIELDS if field in prompts]
+    prompts[labels] = prompts[labels].fillna(UNKNOWN).astype("str")
+    prompts["cluster"] = range(len(prompts))
+    configs = _named_configs(frames.configs(connection, study.id))
+    generations = (
+        frames.generations(connection, study.id)
+        .join(prompts, on="prompt_id")
+        .join(configs, on="config_id")
+        .drop(columns=["prompt_id", "config_id"])
+        .rename(columns={"key": "prompt_id"})
+        .sort_values(["cluster", "model", "sample"])
+        .set_index("id")
+    )
+    stored = frames.judge_versions(connection, study.id)
+    version_ids = {
+        JudgeVersion(judge, prompt): int(version_id)
+        for version_id, judge, prompt in stored[["id", "judge", "prompt_name"]].to_numpy()
+    }
+
+    def by_version(frame: pd.DataFrame) -> dict[JudgeVersion, pd.DataFrame]:
+        indexed = frame.set_index("generation_id")
+        return {
+            version: indexed[indexed["judge_version_id"] == version_id]
+            for version, version_id in version_ids.items()
+        }
+
+    verdicts = by_version(frames.verdicts(connection, study.id))
+    failures = {
+        version: frame[~frame.index.isin(verdicts[version].index)]
+        for version, frame in by_version(frames.judge_failures(connection, study.id)).items()
+    }
+    ratings = frames.ratings(connection, study.id)
+    ratings["position"] = generations.index.get_indexer(pd.Index(ratings["generation_id"]))
+    ratings["weight"] = (1 / ratings["inclusion_probability"]).fillna(1.0)
+    return StudyData(
+        store=store,
+        study=study,
+        n_prompts=len(prompts),
+        models=list(configs["model"]),
+        generations=generations,
+        verdicts=verdicts,
+        judge_failures=failures,
+        version_ids=version_ids,
+        ratings=ratings.sort_values(["position", "score", "weight"]).drop(columns="position"),
+    )

@@ -1,0 +1,47 @@
+"""How each model fails."""
+
+import pandas as pd
+
+from vbench.analysis import scores
+from vbench.analysis.view import View
+from vbench.domain.report import Report
+from vbench.domain.vocabulary import FAILURE_MODES
+
+MODES = (*FAILURE_MODES[1:], "none")
+
+
+def failure_modes(view: View, by: str | None = None, score: str | None = None) -> Report:
+    """A model's shares add up to 1 − accuracy. `none` is a failure whose mode is not named."""
+    source = view.source(score)
+    frame = scores.weighted(view, source)
+    if source == "human":
+        frame["failure_mode"] = None  # modes are the judge's
+    scored = frame[frame["weight"] > 0]
+    mode = scored["failure_mode"].fillna("none").where(scored["correct"] == 0)
+    modes = [name for name in MODES if (mode == name).any()]
+    marked = scored.assign(**{name: (mode == name).astype(float) for name in modes})
+    rows = []
+    for value, part in view.slices(marked, by):
+        for model, own in part.groupby("model"):
+            for name in modes:
+                share = scores.share_of(own, name)
+                counts = share.n, len(own), int(own[name].sum())
+                rows.append((value, model, name, *counts, share.value, share.low, share.high))
+    columns = ["slice", "model", "failure_mode", "n", "n_scored", "failures", "share"]
+    return view.report(
+        "failures",
+        pd.DataFrame(rows, columns=[*columns, "share_low", "share_high"]).assign(
+            score_source=source, **scores.judge_columns(view, source)
+        ),
+        used=scored[["prompt_id", "model", "score", "failure_mode", *([by] if by else [])]],
+        headline=tuple(columns),
+        by=by,
+        source=source,
+        ci="95-clustered-by-prompt",
+        method=(
+            f"A failure is a score under {view.settings.pass_mark:g} from "
+            f"{scores.source_words(view, source)}. Shares are of all scored generations, with "
+            "95% intervals clustered by prompt."
+        ),
+        warnings=scores.coverage_warnings(view, frame.assign(cost_usd=0.0), source),
+    )

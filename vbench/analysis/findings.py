@@ -1,0 +1,103 @@
+"""Each page's finding, in one sentence that claims no more than its report shows."""
+
+import pandas as pd
+
+from vbench.analysis.versions import TOO_FEW
+from vbench.domain.errors import listing
+from vbench.domain.report import Report
+from vbench.stats.kappa import MIN_RATED
+from vbench.text.labels import counted, estimate, money, number, value_label
+
+_TRUST = {
+    "trusted": "can be trusted here",
+    "unreliable": "is unreliable here",
+    "undecided": "is not yet shown to be reliable or unreliable here",
+    TOO_FEW: "has too few ratings to be assessed here",
+}
+
+
+def best_model(leaderboard: Report) -> str:
+    table = leaderboard.table.dropna(subset="score")
+    best = table.iloc[0]
+    result = f"{estimate(best, 'score')} over {counted(best['n'], 'prompt')}"
+    if len(table) == 1:
+        return f"{best['model']} scores {result}."
+    tied = list(table.loc[(table["score"] - best["score"]).abs() < 1e-9, "model"])
+    if len(tied) > 1:
+        return f"{listing(tied, 3)} share the highest score, {number('score', best['score'])}."
+    rest = table.iloc[1:]
+    close = rest[~(rest["high"] < best["low"])]
+    if len(close):
+        rivals = listing(close["model"], 2)
+        return (
+            f"{best['model']} scores highest, {result}, though its interval meets that of {rivals}."
+        )
+    return f"{best['model']} scores highest, {result}, ahead of {rest.iloc[0]['model']}."
+
+
+def weakest_cell(leaderboard: Report) -> str:
+    cell = leaderboard.table.sort_values("accuracy", kind="stable").iloc[0]
+    return (
+        f"Accuracy is lowest for {cell['model']} on {value_label(leaderboard.by, cell['slice'])}: "
+        f"{estimate(cell, 'accuracy')} over {counted(cell['n'], 'prompt')}."
+    )
+
+
+def commonest_failure(modes: Report) -> str:
+    table = modes.table
+    if table.empty:
+        return "No scored generation here is below the pass mark."
+    scored = int(table.drop_duplicates(["slice", "model"])["n_scored"].sum())
+    by_mode = table.groupby("failure_mode")["failures"].sum()
+    opening = f"{by_mode.sum():,} of {counted(scored, 'scored generation')} fail"
+    named = by_mode.drop("none", errors="ignore")
+    if named.empty:
+        return f"{opening}; no failure mode is named for them."
+    mode = value_label("failure_mode", str(named.idxmax())).lower()
+    return f"{opening}; the mode named most often is {mode} ({named.max():,})."
+
+
+def value_for_money(frontier: Report) -> str:
+    """From a report that is not split into slices."""
+    metric = frontier.table["metric"].iloc[0]
+    on = frontier.table[frontier.table["on_frontier"].fillna(False)]
+    cheap, best = on.iloc[0], on.iloc[-1]
+
+    def offer(row: "pd.Series[float]") -> str:
+        return f"{metric} {estimate(row, metric)} for {money(row['cost_per_1k'])}"
+
+    if cheap["cost_per_1k"] == best["cost_per_1k"]:
+        return f"No priced model beats {best['model']}: {offer(best)} per 1,000 prompts."
+    return (
+        f"The frontier runs from {cheap['model']} ({offer(cheap)} per 1,000 prompts) to "
+        f"{best['model']} ({offer(best)})."
+    )
+
+
+def judge_trust(agreement: Report) -> str:
+    """From a report of one row."""
+    row = agreement.table.iloc[0]
+    opening = f"{row['judge']} with prompt {row['judge_prompt']} {_TRUST[row['trust']]}"
+    if not row["n_pairs"]:
+        return f"{opening}: nothing that it scored has been rated."
+    return (
+        f"{opening}: its κ with people is {estimate(row, 'kappa_quadratic')} over "
+        f"{counted(row['n_pairs'], 'pair')}, and it scores {abs(row['bias']):.2f} points "
+        f"{'lower' if row['bias'] < 0 else 'higher'} than they do."
+    )
+
+
+def better_version(versions: Report) -> str:
+    """From a report that is not split into slices."""
+    row = versions.table.iloc[0]
+    a, b = f"{row['judge']}@{row['judge_prompt']}", f"{row['against_judge']}@{row['against']}"
+    claim = {
+        "A": f"{a} agrees with people better than {b}",
+        "B": f"{a} agrees with people worse than {b}",
+        TOO_FEW: f"Under {MIN_RATED} rated generations are too few to rank {a} and {b}",
+    }.get(row["better"], f"{a} and {b} cannot be told apart")
+    return (
+        f"{claim}: κ {number('kappa_a', row['kappa_a'])} against "
+        f"{number('kappa_b', row['kappa_b'])}, a difference of {estimate(row, 'difference')} "
+        f"over {counted(row['n_pairs'], 'pair')}."
+    )

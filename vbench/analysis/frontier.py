@@ -1,0 +1,95 @@
+"""Which models nothing else beats on both cost and quality."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vbench.analysis import scores
+from vbench.analysis.leaderboard import USED
+from vbench.analysis.view import View
+from vbench.domain.errors import VbenchError, listing, quoted
+from vbench.domain.report import Report
+from vbench.stats.bootstrap import RESAMPLES
+from vbench.stats.frontier import WeightedSums, frontier_shares, on_frontier
+
+METRICS = ("accuracy", "score")
+_MEASURED = ("accuracy", "accuracy_low", "accuracy_high", "score", "low", "high", "cost_per_1k")
+
+
+def frontier(
+    view: View, by: str | None = None, score: str | None = None, metric: str = "accuracy"
+) -> Report:
+    if metric not in METRICS:
+        raise VbenchError(f"There is no metric {quoted(metric)}", f"Use {' or '.join(METRICS)}.")
+    source = view.source(score)
+    frame = scores.weighted(view, source)
+    rows = []
+    for value, part in view.slices(frame, by):
+        rows += [{"slice": value} | row for row in _slice_rows(view, part, metric)]
+    columns = ["slice", "model", "n", *_MEASURED, "on_frontier", "p_frontier"]
+    table = pd.DataFrame(rows, columns=columns).astype(
+        dict.fromkeys((*_MEASURED, "p_frontier"), float) | {"on_frontier": "boolean"}
+    )
+    warnings = scores.coverage_warnings(view, frame, source)
+    if unpriced := list(table.loc[table["cost_per_1k"].isna(), "model"].unique()):
+        warnings.append(f"No cost is known for {listing(unpriced, 6)}: left off the frontier.")
+    return view.report(
+        "frontier",
+        table.assign(metric=metric, score_source=source, **scores.judge_columns(view, source)),
+        used=frame[[*USED, *([by] if by else [])]],
+        headline=("slice", "model", "n", metric, "cost_per_1k", "on_frontier", "p_frontier"),
+        by=by,
+        source=source,
+        ci=f"95-clustered-by-prompt,{metric}-frontier-bootstrap-{RESAMPLES}",
+        method=(
+            f"{metric.capitalize()} from {scores.source_words(view, source)}. 95% intervals, "
+            f"clustered by prompt; the chance is the share of {RESAMPLES:,} resamples of the "
+            "prompts in which the model is on the frontier."
+        ),
+        warnings=warnings,
+    )
+
+
+def _slice_rows(view: View, part: pd.DataFrame, metric: str) -> list[dict[str, Any]]:
+    rows: list[dict[str, Any]] = []
+    for model, own in part.groupby("model"):
+        score, accuracy = scores.mean_score(view, own), scores.share_of(own, "correct")
+        rows.append(
+            {
+                "model": model,
+                "n": score.n,
+                "accuracy": accuracy.value,
+                "accuracy_low": accuracy.low,
+                "accuracy_high": accuracy.high,
+                "score": score.value,
+                "low": score.low,
+                "high": score.high,
+                "cost_per_1k": scores.cost_per_1k(own),
+            }
+        )
+    placed = [row for row in rows if row["cost_per_1k"] is not None and row[metric] is not None]
+    if placed:
+        models = [row["model"] for row in placed]
+        part = part[part["model"].isin(models)]
+        costs, qualities = np.array([[row["cost_per_1k"], row[metric]] for row in placed]).T
+        chances = frontier_shares(
+            _sums(part, models, "cost_usd", "cost_weight"),
+            _sums(part, models, "correct" if metric == "accuracy" else "score", "weight"),
+            view.seed,
+        )
+        for row, on, chance in zip(placed, on_frontier(costs, qualities), chances, strict=True):
+            row.update(on_frontier=bool(on), p_frontier=float(chance))
+    return sorted(
+        rows, key=lambda row: np.inf if row["cost_per_1k"] is None else row["cost_per_1k"]
+    )
+
+
+def _sums(part: pd.DataFrame, models: list[str], column: str, weight: str) -> WeightedSums:
+    prompts, row = np.unique(part["cluster"], return_inverse=True)
+    cell = row * len(models) + pd.Index(models).get_indexer(pd.Index(part["model"]))
+    total, weights = (
+        np.bincount(cell, values, minlength=len(prompts) * len(models)).reshape(len(prompts), -1)
+        for values in (part[column].fillna(0) * part[weight], part[weight])
+    )
+    return WeightedSums(total.astype(float), weights.astype(float))

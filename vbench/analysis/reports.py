@@ -1,0 +1,109 @@
+"""Reports by name, for the command line and the Python API."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+
+from vbench.analysis.agreement import TRUST_THRESHOLD, agreement, confusion
+from vbench.analysis.data import StudyData
+from vbench.analysis.failures import failure_modes
+from vbench.analysis.frontier import frontier
+from vbench.analysis.generations import generations
+from vbench.analysis.judging import judging
+from vbench.analysis.leaderboard import leaderboard
+from vbench.analysis.versions import moved, versions
+from vbench.analysis.view import View, matching_versions, resolve_filters, resolve_judge
+from vbench.domain.errors import VbenchError, listing, quoted
+from vbench.domain.report import Report
+from vbench.domain.study import Filters, JudgeVersion
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Query:
+    """A request for a report, as the user typed it."""
+
+    filters: Filters = field(default_factory=Filters)
+    judge: str | None = None
+    prompt: str | None = None
+    seed: int = 0
+    by: str | None = None
+    against: str | None = None
+    against_judge: str | None = None
+    score: str | None = None
+    metric: str | None = None
+    threshold: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Kind:
+    build: Callable[[View, Query], Report]
+    options: tuple[str, ...] = ()  # beyond those that every report takes
+    one_judge: bool = True
+    needs: str = "generations"
+
+
+def _two_versions(view: View, query: Query) -> tuple[JudgeVersion, JudgeVersion]:
+    if view.judge is None or not (query.against or query.against_judge):
+        raise VbenchError(
+            "This report compares two judge versions",
+            "Name them with --judge M --prompt A --against B.",
+        )
+    other = resolve_judge(view.data, query.against_judge or view.judge.judge, query.against)
+    assert other is not None
+    return view.judge, other
+
+
+def _listed(view: View, query: Query) -> list[JudgeVersion]:
+    return matching_versions(view.data, query.judge, query.prompt)
+
+
+def _agreement(view: View, query: Query) -> Report:
+    threshold = TRUST_THRESHOLD if query.threshold is None else query.threshold
+    return agreement(view, query.by, _listed(view, query), threshold)
+
+
+_COMMON = ("filters", "judge", "prompt", "seed")
+_AGAINST = ("against", "against_judge")
+_PAIRS = "generations with both a verdict and a rating"
+REPORTS = {
+    "generations": _Kind(lambda view, _: generations(view)),
+    "leaderboard": _Kind(lambda view, q: leaderboard(view, q.by, q.score), ("by", "score")),
+    "failures": _Kind(
+        lambda view, q: failure_modes(view, q.by, q.score), ("by", "score"), needs="failures"
+    ),
+    "frontier": _Kind(
+        lambda view, q: frontier(view, q.by, q.score, q.metric or "accuracy"),
+        ("by", "score", "metric"),
+    ),
+    "agreement": _Kind(_agreement, ("by", "threshold"), one_judge=False, needs=_PAIRS),
+    "confusion": _Kind(lambda view, q: confusion(view, q.by), ("by",), needs=_PAIRS),
+    "versions": _Kind(
+        lambda view, q: versions(view, *_two_versions(view, q), q.by),
+        ("by", *_AGAINST),
+        needs="rated generations that both versions judged",
+    ),
+    "moved": _Kind(
+        lambda view, q: moved(view, *_two_versions(view, q)), _AGAINST, needs="scores that differ"
+    ),
+    "judging": _Kind(
+        lambda view, q: judging(view, _listed(view, q)), one_judge=False, needs="verdicts"
+    ),
+}
+
+
+def run_report(data: StudyData, name: str, query: Query) -> Report:
+    if name not in REPORTS:
+        raise VbenchError(f"There is no report {quoted(name)}", f"Use one of: {listing(REPORTS)}.")
+    if query.seed < 0:
+        raise VbenchError("A seed cannot be negative", "Give 0 or more.")
+    kind = REPORTS[name]
+    judge = resolve_judge(data, query.judge, query.prompt) if kind.one_judge else None
+    report = kind.build(View(data, resolve_filters(data, query.filters), judge, query.seed), query)
+    notes = [
+        f"--{option.name.replace('_', '-')} has no effect on the {name} report."
+        for option in fields(query)
+        if option.name not in (*_COMMON, *kind.options) and getattr(query, option.name) is not None
+    ]
+    if report.table.empty:
+        where = "that match these filters" if query.filters.active() else "in this study"
+        notes.append(f"There are no {kind.needs} {where}.")
+    return replace(report, warnings=(*report.warnings, *notes))

@@ -1,0 +1,97 @@
+"""Did a new judge prompt help? Two versions compared on the pairs that both judged."""
+
+import pandas as pd
+
+from vbench.analysis.agreement import BOOTSTRAP, USED, as_pairs
+from vbench.analysis.scores import design_warnings
+from vbench.analysis.view import View
+from vbench.domain.errors import VbenchError
+from vbench.domain.report import Report
+from vbench.domain.study import JudgeVersion
+from vbench.stats.bootstrap import RESAMPLES
+from vbench.stats.kappa import MIN_RATED, kappa_difference, quadratic_kappa
+
+TOO_FEW = "too few"
+NO_DIFFERENCE = "undecided"
+_MEASURED = (
+    "kappa_a", "kappa_a_low", "kappa_a_high", "kappa_b", "kappa_b_low", "kappa_b_high",
+    "difference", "low", "high", "p_value",
+)  # fmt: skip
+
+
+def _check_distinct(a: JudgeVersion, b: JudgeVersion) -> None:
+    if a == b:
+        raise VbenchError(f"{a} cannot be compared with itself", "Choose two different versions.")
+
+
+def versions(view: View, a: JudgeVersion, b: JudgeVersion, by: str | None = None) -> Report:
+    _check_distinct(a, b)
+    other = view.verdicts(b)["score"].rename("other")
+    paired = view.pairs(a).join(other, on="generation_id").dropna(subset="other")
+    rows = []
+    for value, part in view.slices(paired, by):
+        sides = [as_pairs(part, view.settings.scale, column) for column in ("judge", "other")]
+        kappa_a, kappa_b = (quadratic_kappa(side, view.seed) for side in sides)
+        difference, p_value = kappa_difference(sides[0], sides[1], view.seed)
+        estimates = [x for e in (kappa_a, kappa_b, difference) for x in (e.value, e.low, e.high)]
+        counts = len(part), difference.n, part["generation_id"].nunique()
+        rows.append((value, *counts, *estimates, p_value))
+    columns = ["slice", "n_pairs", "n_prompts", "n_generations", *_MEASURED]
+    table = pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(_MEASURED, float))
+    table["p_adjusted"] = _holm(table["p_value"])
+    table["better"] = [_better(row) for _, row in table.iterrows()]
+    adjusted = " With several slices, p is adjusted by Holm's method." if len(table) > 1 else ""
+    return view.report(
+        "versions",
+        table.assign(judge=a.judge, judge_prompt=a.prompt, against_judge=b.judge, against=b.prompt),
+        used=paired[[*USED, "other", *([by] if by else [])]],
+        headline=("slice", "n_pairs", "kappa_a", "kappa_b", "difference", "p_adjusted", "better"),
+        by=by,
+        judges=[a, b],
+        ci=f"{BOOTSTRAP}-paired",
+        method=(
+            f"A is {a} and B is {b}. Quadratic κ with people on the pairs that both judged, with "
+            f"95% intervals from {RESAMPLES:,} paired resamples of the prompts.{adjusted}"
+        ),
+        warnings=design_warnings(paired),
+    )
+
+
+def _holm(p_values: "pd.Series[float]") -> "pd.Series[float]":
+    tested = p_values.dropna()
+    if len(tested) < 2:
+        return p_values
+    from statsmodels.stats.multitest import multipletests  # slow to import, and seldom needed
+
+    return pd.Series(multipletests(tested, method="holm")[1], tested.index).reindex(p_values.index)
+
+
+def _better(row: "pd.Series[float]") -> str:
+    if row["n_generations"] < MIN_RATED:
+        return TOO_FEW
+    if not row["p_adjusted"] < 0.05:
+        return NO_DIFFERENCE
+    return "A" if row["difference"] > 0 else "B"
+
+
+def moved(view: View, a: JudgeVersion, b: JudgeVersion) -> Report:
+    """The generations that two versions scored differently: rated ones first, then by distance."""
+    _check_distinct(a, b)
+    both = view.generations.assign(
+        score_a=view.verdicts(a)["score"], score_b=view.verdicts(b)["score"]
+    ).dropna(subset=["score_a", "score_b", "cluster"])
+    changed = both[both["score_a"] != both["score_b"]].assign(
+        unrated=lambda frame: frame["human_score"].isna(),
+        closeness=lambda frame: -(frame["score_a"] - frame["score_b"]).abs(),
+    )
+    columns = ("prompt_id", "model", "sample", "score_a", "score_b", "human_score")
+    table = changed.sort_values(["unrated", "closeness"], kind="stable")[list(columns)]
+    return view.report(
+        "moved",
+        table,
+        used=table,
+        headline=columns,
+        judges=[a, b],
+        method=f"A is {a} and B is {b}. They differ on {len(table):,} of the {len(both):,} "
+        "generations that both judged.",
+    )

@@ -1,0 +1,88 @@
+"""The public Python API, which `vbench/__init__.py` exports."""
+
+import os
+import warnings
+from collections.abc import Iterable
+
+import pandas as pd
+
+from vbench.analysis.data import load_study
+from vbench.analysis.reports import Query, run_report
+from vbench.domain.study import Filters
+from vbench.store import studies
+from vbench.store.database import Store
+
+Location = str | os.PathLike[str] | None
+Values = str | Iterable[str]
+
+
+def _values(given: Values) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
+class Study:
+    """A stored study; get one from `open_study`. Reports always reflect the store as it is now."""
+
+    def __init__(self, store: Store, name: str) -> None:
+        self._store = store
+        self.name = name
+
+    def __repr__(self) -> str:
+        return f"<vbench.Study {self.name!r}>"
+
+    def report(
+        self,
+        name: str,
+        *,
+        by: str | None = None,
+        judge: str | None = None,
+        prompt: str | None = None,
+        against: str | None = None,
+        against_judge: str | None = None,
+        score: str | None = None,
+        metric: str | None = None,
+        threshold: float | None = None,
+        seed: int = 0,
+        state: Values = (),
+        bucket: Values = (),
+        band: Values = (),
+        language: Values = (),
+        model: Values = (),
+    ) -> pd.DataFrame:
+        """The rows of `vbench report NAME`, whose flags are the arguments here."""
+        filters = Filters(
+            state=_values(state),
+            bucket=_values(bucket),
+            band=_values(band),
+            language=_values(language),
+            model=_values(model),
+        )
+        query = Query(
+            filters=filters,
+            judge=judge,
+            prompt=prompt,
+            seed=seed,
+            by=by,
+            against=against,
+            against_judge=against_judge,
+            score=score,
+            metric=metric,
+            threshold=threshold,
+        )
+        report = run_report(load_study(self._store, self.name), name, query)
+        for warning in report.warnings:
+            warnings.warn(warning, stacklevel=2)
+        return report.rows().reset_index(drop=True)
+
+
+def open_study(name: str, db: Location = None) -> Study:
+    """Open a study in `db`, a SQLite path or database URL that defaults to `VBENCH_DB`."""
+    store = Store(db)
+    with store.reading() as connection:
+        return Study(store, studies.get_study(connection, name).name)
+
+
+def list_studies(db: Location = None) -> list[str]:
+    """The names of the stored studies, oldest first."""
+    with Store(db).reading() as connection:
+        return [study.name for study in studies.all_studies(connection)]

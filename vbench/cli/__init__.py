@@ -1,0 +1,57 @@
+"""The command line. Commands parse, call and print; they import late, to keep `--help` quick."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from vbench.cli import judge, prompts, report, studies
+from vbench.cli.output import tell
+from vbench.domain.errors import VbenchError
+from vbench.version import __version__
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command("import")(studies.import_)
+app.command()(studies.simulate)
+app.command()(judge.judge)
+app.command()(report.report)
+app.command("studies")(studies.list_)
+app.command("set")(studies.set_)
+app.add_typer(prompts.app, name="prompts")
+
+
+@app.callback(invoke_without_command=True)
+def dashboard(
+    context: typer.Context,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="The dashboard's port. Default: 8501.")
+    ] = None,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Benchmark LLMs on what people in India and Pakistan really type.
+
+    With no command, serves the dashboard. VBENCH_DB names the store.
+    """
+    if version:
+        print(__version__)
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        from vbench.ui.server import serve
+
+        serve(port)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Indic text, whatever the system's code page
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(prog_name="vbench")
+    except VbenchError as error:
+        tell(str(error))
+        sys.exit(1)
+    except BrokenPipeError:  # as in `vbench report … | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)

@@ -1,0 +1,49 @@
+"""`vbench prompts`: the judge prompts."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vbench.cli.output import tell
+from vbench.domain.study import Scale
+
+app = typer.Typer(help="List, show and save judge prompts.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_() -> None:
+    """List the judge prompts, with their scales and hashes."""
+    from vbench.pipeline.judging import library
+    from vbench.store.database import Store
+
+    for prompt in library.all_prompts(Store()).values():
+        print(prompt.name, prompt.scale, prompt.hash[:8], sep="\t")
+
+
+@app.command()
+def show(name: str) -> None:
+    """Print a judge prompt's text."""
+    from vbench.pipeline.judging import library
+    from vbench.store.database import Store
+
+    print(library.get_prompt(Store(), name).text)
+
+
+@app.command()
+def save(
+    name: str,
+    file: Annotated[Path, typer.Argument(help="The instructions, as plain text.")],
+    scale: Annotated[str, typer.Option(help="The scale that it asks for.")] = "1-5",
+) -> None:
+    """Save a text file as a new judge prompt version."""
+    from vbench.formats.decoding import decode, read_bytes
+    from vbench.pipeline.judging import library
+    from vbench.store.database import Store
+
+    notes: list[str] = []
+    text = decode(read_bytes(file), str(file), notes)
+    prompt = library.save_prompt(Store(), name, text, Scale.parse(scale))
+    for note in notes:
+        tell(note)
+    print(f"Saved the judge prompt {prompt.name} (scale {prompt.scale}, hash {prompt.hash[:8]}).")

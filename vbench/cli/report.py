@@ -1,0 +1,68 @@
+"""`vbench report`."""
+
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from vbench.cli import options
+from vbench.cli.output import print_table, tell
+from vbench.domain.vocabulary import SCORE_SOURCES, SLICE_FIELDS
+
+_NAMES = (
+    "leaderboard, failures, frontier, agreement, confusion, versions, moved, judging, generations"
+)
+
+
+def report(
+    name: Annotated[str, typer.Argument(help=f"One of: {_NAMES}.")],
+    study: options.Study,
+    by: Annotated[str | None, typer.Option(help=f"Split by: {', '.join(SLICE_FIELDS)}.")] = None,
+    judge: Annotated[str | None, typer.Option(help="Default: the primary judge.")] = None,
+    prompt: Annotated[str | None, typer.Option(help="The judge prompt version.")] = None,
+    against: Annotated[str | None, typer.Option(help="The version to compare with.")] = None,
+    against_judge: Annotated[str | None, typer.Option(help="Its judge, if another.")] = None,
+    score: Annotated[
+        str | None, typer.Option(help=f"Whose scores: {', '.join(SCORE_SOURCES)}.")
+    ] = None,
+    metric: Annotated[str | None, typer.Option(help="For frontier: accuracy or score.")] = None,
+    threshold: Annotated[float | None, typer.Option(help="The κ to trust. Default: 0.6.")] = None,
+    seed: options.Seed = 0,
+    state: options.State = None,
+    bucket: options.Bucket = None,
+    band: options.Band = None,
+    language: options.Language = None,
+    model: options.Model = None,
+    format: Annotated[Literal["table", "csv", "json", "md", "latex"], typer.Option()] = "table",
+) -> None:
+    """Print one of the dashboard's tables."""
+    from vbench.analysis.data import load_study
+    from vbench.analysis.reports import Query, run_report
+    from vbench.formats import printing
+    from vbench.store.database import Store
+    from vbench.text.labels import readable
+
+    query = Query(
+        filters=options.filters(
+            state=state, bucket=bucket, band=band, language=language, model=model
+        ),
+        judge=judge,
+        prompt=prompt,
+        seed=seed,
+        by=by,
+        against=against,
+        against_judge=against_judge,
+        score=score,
+        metric=metric,
+        threshold=threshold,
+    )
+    result = run_report(load_study(Store(), study), name, query)
+    if format == "table":
+        print_table(readable(result))
+        print("", *result.footnotes(), result.signature, sep="\n")
+    else:
+        # As bytes, or Windows would rewrite the line breaks inside outputs.
+        sys.stdout.buffer.write(printing.WRITERS[format](result).encode())
+    sys.stdout.flush()
+    for warning in result.warnings:
+        tell(warning)

@@ -1,0 +1,55 @@
+"""Runs on background threads, which outlive the page or click that started them."""
+
+import logging
+from threading import Event, Lock, Thread
+
+from vbench.domain.errors import VbenchError, quoted
+from vbench.pipeline.judging.run import Run
+
+_latest: dict[tuple[str, str], "Job"] = {}
+_lock = Lock()
+
+
+class Job:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.error: VbenchError | None = None
+        self.finished = Event()
+
+    def _work(self) -> None:
+        try:
+            self.run.execute()
+        except VbenchError as error:
+            self.error = error
+        except Exception as error:  # nobody else would hear of it
+            logging.getLogger(__name__).exception("A run failed")
+            self.error = VbenchError(
+                f"The run met an unexpected error ({type(error).__name__})",
+                "What it had judged is stored; the terminal has the details.",
+            )
+        finally:
+            self.finished.set()
+
+
+def start(run: Run) -> Job:
+    """One run at a time for a study, so that a double click or a second tab cannot pay twice."""
+    key = (run.plan.store.location, run.plan.study.name)
+    with _lock:
+        if key in _latest and not _latest[key].finished.is_set():
+            raise VbenchError(
+                f"The study {quoted(key[1])} is being judged already", "Wait, or cancel that run."
+            )
+        job = _latest[key] = Job(run)
+    Thread(target=job._work, name="vbench-run", daemon=True).start()
+    return job
+
+
+def latest(location: str, study: str) -> Job | None:
+    return _latest.get((location, study))
+
+
+def forget(location: str, study: str) -> None:
+    """Drop a finished job."""
+    with _lock:
+        if (job := latest(location, study)) and job.finished.is_set():
+            del _latest[location, study]

@@ -1,0 +1,1 @@
+"""Model calls. The only place that imports litellm."""

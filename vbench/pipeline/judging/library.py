@@ -1,0 +1,93 @@
+"""The judge prompts on offer: those that ship with vbench, and those that users saved."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterable
+from functools import cache
+
+from vbench.domain.errors import VbenchError, listing, quoted
+from vbench.domain.study import JudgePrompt, Scale, Study
+from vbench.resources import DATA
+from vbench.store import judge_prompts
+from vbench.store.database import Store
+
+_NAME = re.compile(r"\w[\w.-]{0,39}")
+
+
+@cache
+def _shipped() -> dict[str, JudgePrompt]:
+    prompts = {}
+    paths = (DATA / "judge_prompts").glob("*.toml")
+    for path in sorted(paths, key=lambda path: (not path.stem[-1].isdigit(), path.stem)):
+        content = tomllib.loads(path.read_text(encoding="utf-8"))
+        scale = Scale.parse(content["scale"])
+        prompts[path.stem] = JudgePrompt(path.stem, content["text"].strip(), scale)
+    return prompts
+
+
+def all_prompts(store: Store) -> dict[str, JudgePrompt]:
+    """A shipped prompt is stored on first use, and an upgrade cannot change it after that."""
+    with store.reading() as connection:
+        return _shipped() | judge_prompts.stored_prompts(connection)
+
+
+def get_prompt(store: Store, name: str) -> JudgePrompt:
+    prompts = all_prompts(store)
+    if name not in prompts:
+        raise VbenchError(
+            f"There is no judge prompt {quoted(name)}",
+            f"Use one of {listing(prompts)}, or add it with `vbench prompts save`.",
+        )
+    return prompts[name]
+
+
+def save_prompt(store: Store, name: str, text: str, scale: Scale) -> JudgePrompt:
+    prompt = JudgePrompt(name.strip(), text.replace("\r\n", "\n").strip(), scale)
+    if not _NAME.fullmatch(prompt.name):
+        raise VbenchError(
+            f"{quoted(name)} cannot name a judge prompt",
+            "Use up to 40 letters, digits, dots and dashes, such as v4.",
+        )
+    if not prompt.text:
+        raise VbenchError("The judge prompt is empty", "Write what the judge should look for.")
+    with store.writing() as connection:
+        prompts = _shipped() | judge_prompts.stored_prompts(connection)
+        if prompts.get(prompt.name, prompt) != prompt:
+            raise VbenchError(
+                f"The judge prompt {quoted(name)} exists, and a version never changes",
+                f"Save your text under a new name, such as {next_name(prompts)}.",
+            )
+        judge_prompts.keep_prompt(connection, prompt)
+    return prompt
+
+
+def next_name(taken: Iterable[str]) -> str:
+    numbers = [int(name[1:]) for name in taken if re.fullmatch(r"v[0-9]+", name)]
+    return f"v{max(numbers, default=0) + 1}"
+
+
+def require_scale(prompt: JudgePrompt, study: Study) -> None:
+    scale = study.settings.scale
+    if prompt.scale != scale:
+        raise VbenchError(
+            f"The judge prompt {quoted(prompt.name)} scores on {prompt.scale}, but the study "
+            f"{quoted(study.name)} on {scale}",
+            "Edit a copy on the Judge page, or run "
+            f"`vbench prompts show {prompt.name} > copy.txt`, "
+            f"reword its levels, and run `vbench prompts save NAME copy.txt --scale {scale}`.",
+        )
+
+
+def differences(old: JudgePrompt, new: JudgePrompt) -> list[tuple[str, str]]:
+    """The two texts merged word by word, as (`same`, `removed` or `added`; text) pieces."""
+    before, after = (re.findall(r"\n|[^\s]+[ \t]*|\s", prompt.text) for prompt in (old, new))
+    pieces = []
+    matcher = difflib.SequenceMatcher(a=before, b=after, autojunk=False)
+    for change, a_from, a_to, b_from, b_to in matcher.get_opcodes():
+        if change == "equal":
+            pieces.append(("same", "".join(before[a_from:a_to])))
+        else:
+            pieces.append(("removed", "".join(before[a_from:a_to])))
+            pieces.append(("added", "".join(after[b_from:b_to])))
+    return [(kind, text) for kind, text in pieces if text]
