@@ -11,7 +11,7 @@ from vbench.text.labels import counted, estimate, money, number, value_label
 _TRUST = {
     "trusted": "can be trusted here",
     "unreliable": "is unreliable here",
-    "undecided": "is not yet shown to be reliable or unreliable here",
+    "undecided": "is undecided here",
     TOO_FEW: "has too few ratings to be assessed here",
 }
 
@@ -24,7 +24,8 @@ def best_model(leaderboard: Report) -> str:
         return f"{best['model']} scores {result}."
     tied = list(table.loc[(table["score"] - best["score"]).abs() < 1e-9, "model"])
     if len(tied) > 1:
-        return f"{listing(tied, 3)} share the highest score, {number('score', best['score'])}."
+        names = " and ".join(tied) if len(tied) == 2 else listing(tied, 3)
+        return f"{names} share the highest score, {number('score', best['score'])}."
     rest = table.iloc[1:]
     close = rest[~(rest["high"] < best["low"])]
     if len(close):

@@ -15,10 +15,7 @@ COLUMNS = (
     "n_generations", "n_scored", "judge_failures", "n_rated", "human_score", "human_low",
     "human_high", "corrected", "corrected_low", "corrected_high",
 )  # fmt: skip
-_HEADLINE = (
-    "slice", "model", "n", "score", "accuracy", "cost_per_1k", "cost_per_correct", "latency_p50",
-    "latency_p95", "output_tokens",
-)  # fmt: skip
+_IF_KNOWN = ("cost_per_1k", "cost_per_correct", "latency_p50", "latency_p95", "output_tokens")
 USED = ["prompt_id", "model", "sample", "score", "weight", "cost_usd"]
 
 
@@ -43,7 +40,7 @@ def leaderboard(view: View, by: str | None = None, score: str | None = None) -> 
         "leaderboard",
         table.assign(score_source=source, **scores.judge_columns(view, source)),
         used=frame[[*USED, "human_score", "latency_ms", "output_tokens", *([by] if by else [])]],
-        headline=_HEADLINE,
+        headline=_headline(table, source),
         by=by,
         source=source,
         ci="95-clustered-by-prompt",
@@ -53,6 +50,14 @@ def leaderboard(view: View, by: str | None = None, score: str | None = None) -> 
         ),
         warnings=scores.coverage_warnings(view, frame, source),
     )
+
+
+def _headline(table: pd.DataFrame, source: str) -> tuple[str, ...]:
+    """People's scores stand beside the judge's once they cover most of the same prompts."""
+    well_rated = source == "judge" and 2 * table["n_rated"].sum() > table["n"].sum()
+    people = ("n_rated", "human_score") if well_rated else ()
+    known = (column for column in _IF_KNOWN if table[column].notna().any())
+    return ("slice", "model", "n", "score", "accuracy", *people, *known)
 
 
 def _measures(view: View, own: pd.DataFrame, by_people: pd.DataFrame) -> dict[str, Any]:

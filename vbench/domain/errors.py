@@ -40,9 +40,10 @@ class InputError(VbenchError):
 
 def listing(names: Iterable[str], most: int = 12) -> str:
     """Names for a message, cut short when there are many."""
-    everything = list(names)
-    rest = f" and {len(everything) - most} more" if len(everything) > most else ""
-    return ", ".join(everything[:most]) + rest
+    shown = list(names)
+    if len(shown) > most + 1:
+        return f"{', '.join(shown[:most])} and {len(shown) - most} more"
+    return ", ".join(shown)
 
 
 def quoted(value: object, most: int = 60) -> str:

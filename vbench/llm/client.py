@@ -14,9 +14,7 @@ OPTIONAL_SETTINGS = {
     "temperature": re.compile("temperature"),
     "response_format": re.compile("response_format|json_schema|structured output", re.I),
 }
-_OUT_OF_QUOTA = re.compile(
-    r"insufficient_quota|credit balance|exceeded your current quota.{0,200}openai", re.I
-)
+_OUT_OF_QUOTA = re.compile("insufficient_quota|credit balance", re.I)
 _BAD_KEY = re.compile("API key not valid|API_KEY_INVALID")
 _NO_CONNECTION = {"ConnectError", "ConnectTimeout", "UnsupportedProtocol", "InvalidURL"}
 
@@ -108,7 +106,8 @@ def _explained(model: Model, request: dict[str, Any], error: Exception) -> Excep
             f"{model.place} refused the key for {model.name} ({message})",
             f"Check {model.provider.upper()}_API_KEY.",
         )
-    if status == 402 or _OUT_OF_QUOTA.search(text):
+    # Also a 429, told from a rate limit only by the code in the provider's reply.
+    if status == 402 or _OUT_OF_QUOTA.search(f"{text} {getattr(error, 'body', '')}"):
         return VbenchError(
             f"The quota for {model.name} is used up ({message})", "Add credit, then run it again."
         )

@@ -1,6 +1,5 @@
 """The judge prompts on offer: those that ship with vbench, and those that users saved."""
 
-import difflib
 import re
 import tomllib
 from collections.abc import Iterable
@@ -77,17 +76,3 @@ def require_scale(prompt: JudgePrompt, study: Study) -> None:
             f"`vbench prompts show {prompt.name} > copy.txt`, "
             f"reword its levels, and run `vbench prompts save NAME copy.txt --scale {scale}`.",
         )
-
-
-def differences(old: JudgePrompt, new: JudgePrompt) -> list[tuple[str, str]]:
-    """The two texts merged word by word, as (`same`, `removed` or `added`; text) pieces."""
-    before, after = (re.findall(r"\n|[^\s]+[ \t]*|\s", prompt.text) for prompt in (old, new))
-    pieces = []
-    matcher = difflib.SequenceMatcher(a=before, b=after, autojunk=False)
-    for change, a_from, a_to, b_from, b_to in matcher.get_opcodes():
-        if change == "equal":
-            pieces.append(("same", "".join(before[a_from:a_to])))
-        else:
-            pieces.append(("removed", "".join(before[a_from:a_to])))
-            pieces.append(("added", "".join(after[b_from:b_to])))
-    return [(kind, text) for kind, text in pieces if text]

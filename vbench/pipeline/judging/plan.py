@@ -104,6 +104,7 @@ class Plan:
         for count, what in (
             (self.done, "Already judged"),
             (len(self.cached), "Answered from the cache"),
+            (sum(len(task.generations) - 1 for task in self.tasks), "Sharing an identical call"),
             (self.without_text, "Left out for lack of text"),
             (
                 self.replaced,

@@ -12,13 +12,13 @@ from vbench.domain.vocabulary import BANDS
 from vbench.resources import DATA
 from vbench.text.languages import native_scripts
 
-# The neighbouring script that a confused answer slips into.
+# The script that a confused answer slips into.
 _SLIPS_INTO = {
     "Devanagari": "Gujarati",
     "Bengali": "Devanagari",
     "Tamil": "Malayalam",
-    "Kannada": "Telugu",
-    "Telugu": "Kannada",
+    "Kannada": "Devanagari",
+    "Telugu": "Devanagari",
 }
 
 

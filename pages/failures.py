@@ -1,0 +1,64 @@
+"""How does each model fail, and on what?"""
+
+import streamlit as st
+
+from vbench.analysis import browsing, findings
+from vbench.analysis.failures import MODES, failure_modes
+from vbench.analysis.generations import generations
+from vbench.charts.failures import failure_chart
+from vbench.text.labels import counted, value_label
+from vbench.ui import blocks, shell, url
+from vbench.ui.cases import case_list, prompt_view
+from vbench.ui.plain import caption, finding, notice
+
+view = shell.open_page("Failures")
+if prompt_id := st.query_params.get("prompt"):
+    prompt_view(view, prompt_id)
+    st.stop()
+shell.require_generations(view)
+
+headline = st.container()
+with st.container(horizontal=True, gap="medium"):
+    by = blocks.slice_picker(view)
+    source = blocks.score_picker(view)
+modes = failure_modes(view, by, source)
+is_scored = view.generations[f"{source}_score"].notna().any()
+with headline:
+    if not is_scored:
+        notice(
+            "info", "These generations have no scores yet. Add some on the Judge or Upload page."
+        )
+    else:
+        finding(findings.commonest_failure(modes))
+    blocks.warnings(modes)
+if len(modes.table):
+    blocks.chart("Failure modes by model", failure_chart(modes), modes, "modes_chart")
+    with st.expander("The numbers behind the chart"):
+        blocks.table(modes, "modes")
+
+st.subheader("Read them", anchor=False)
+views = {
+    "failures": "Failures",
+    "models-disagree": "Models disagree",
+    "judge-disagrees": "Judge disagrees with people",
+    "all": "All",
+}
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    quick_view = url.choice("Show", "view", views, "failures" if is_scored else "all")
+    mode_names = {"": "Any"} | {mode: value_label("failure_mode", mode) for mode in MODES}
+    mode = url.choice("Failure mode", "mode", mode_names, dropdown=True, width=180)
+    search = st.text_input(
+        "Search",
+        placeholder="Prompt, output or reasoning",
+        icon=":material/search:",
+        **url.bound("q", st.query_params.get("q", "")),
+    )
+    url.write("q", [search] if search else [])
+
+ids = browsing.find(view, quick_view, source=source, search=search, mode=mode)
+with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+    caption(f"{counted(len(ids), 'generation')}. {browsing.explain(view, quick_view)}")
+    blocks.csv_button(
+        f"{view.data.study.name}-{quick_view}", lambda: generations(view, ids), "list"
+    )
+case_list(view, ids, [view.judge] if view.judge else [])

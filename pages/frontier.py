@@ -1,0 +1,39 @@
+"""What is good enough for the least money?"""
+
+import streamlit as st
+
+from vbench.analysis import findings
+from vbench.analysis.frontier import frontier
+from vbench.charts.frontier import frontier_chart
+from vbench.ui import blocks, shell, url
+from vbench.ui.plain import finding
+
+view = shell.open_page("Frontier")
+shell.require_generations(view)
+if view.generations["cost_usd"].isna().all():
+    shell.stop_for_lack(
+        "These generations have no costs, so there is no frontier to draw. Upload a table with "
+        "prompt_id, model, sample and cost_usd columns to add them.",
+        "upload",
+    )
+
+headline = st.container()
+with st.container(horizontal=True, gap="medium"):
+    by = blocks.slice_picker(view)
+    metric = url.choice("Measure", "metric", {"accuracy": "Accuracy", "score": "Score"})
+    source = blocks.score_picker(view)
+shell.require_scores(view, source)
+overall = frontier(view, score=source, metric=metric)
+if overall.table["on_frontier"].isna().all():
+    shell.stop_for_lack(
+        "No model here has both a cost and a score. Judge the priced ones.", "judge"
+    )
+with headline:
+    finding(findings.value_for_money(overall))
+    blocks.warnings(overall)
+
+report = frontier(view, by, source, metric) if by else overall
+if report.table["on_frontier"].notna().any():
+    figure = frontier_chart(report, blocks.model_palette(view))
+    blocks.chart(f"{metric.capitalize()} against cost", figure, report, "frontier_chart")
+blocks.table(report, "frontier")

@@ -1,0 +1,29 @@
+"""Did my new judge prompt help?"""
+
+import streamlit as st
+
+from vbench.analysis.judging import judging
+from vbench.ui import blocks, shell, url
+from vbench.ui.comparison import comparison
+from vbench.ui.plain import notice
+from vbench.ui.prompt_editor import prompt_editor
+from vbench.ui.rejudge import order_form, run_status
+
+view = shell.open_page("Judge")
+with st.container():
+    run_status(view)
+tabs = {"compare": "Compare", "prompts": "Prompts", "run": "Re-judge", "cost": "Cost and failures"}
+tab = url.tabs(tabs)
+
+if tab == "prompts":
+    prompt_editor(view)
+    st.stop()
+shell.require_generations(view)
+if tab == "compare":
+    comparison(view)
+elif tab == "run":
+    order_form(view)
+elif view.data.verdicts:
+    blocks.table(judging(view), "judging")
+else:
+    notice("info", "Nothing has been judged yet. Start on the Re-judge tab.")

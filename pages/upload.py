@@ -1,0 +1,40 @@
+"""Bringing results in."""
+
+import streamlit as st
+
+from vbench.analysis.contents import study_list
+from vbench.formats.long_table import EXAMPLE
+from vbench.ui import shell, study_forms
+from vbench.ui.plain import caption, finding
+
+view = shell.open_page("Upload")
+store = view.data.store
+finding("Add prompts, outputs, verdicts and ratings, in one table or several.")
+with st.container():
+    study_forms.last_import(view)
+study_forms.import_form(store)
+
+with st.expander("The columns of a long table"):
+    st.markdown(
+        """
+A row fills whichever groups it has, and finds earlier rows by `prompt_id`, `model` and `sample`.
+
+| Group | Columns |
+| --- | --- |
+| Prompt | `prompt_id`, `prompt`, `participant`, `state`, `age_band`, `fluency`, `language`, \
+`band`, `bucket`, `answer`, `pattern` |
+| Generation | `model`, `temperature`, `sample`, `output`, `input_tokens`, `output_tokens`, \
+`latency_ms`, `cost_usd`, `finish_reason`, `system_fingerprint` |
+| Verdict | `judge`, `judge_prompt`, `judge_score`, `failure_mode`, `reasoning` |
+| Rating | `rater`, `human_score`, `inclusion_probability` |
+"""
+    )
+    st.download_button("Download an example", EXAMPLE.read_bytes(), EXAMPLE.name, "text/csv")
+
+st.subheader("Studies", anchor=False)
+st.dataframe(study_list(store), hide_index=True)
+caption(f"They are stored in {store.location}.")
+with st.expander("Settings of the current study"):
+    study_forms.settings_form(view)
+with st.expander("Simulate a study"):
+    study_forms.simulate_form(store)

@@ -1,0 +1,161 @@
+"""A report on a page: its chart or table, with downloads and what it rests on."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+from pandas.io.formats.style import Styler
+
+from vbench.analysis.view import View
+from vbench.charts.style import Palette, for_export
+from vbench.domain.report import Report
+from vbench.domain.study import JudgeVersion
+from vbench.formats.printing import as_csv
+from vbench.text.labels import MISSING, column_label, readable, value_label
+from vbench.ui import url
+from vbench.ui.plain import escaped, notice
+
+OVERALL = "all"
+_ROW_PIXELS, _MOST_ROWS = 33, 24.5  # half a row shows that a longer table scrolls
+_IMAGE_BUTTONS: dict[str, Any] = {
+    "html": '<button data-format="svg">SVG</button><button data-format="png">PNG</button>',
+    "css": """
+        button { font: inherit; font-size: 0.875rem; color: inherit; background: none;
+                 cursor: pointer; height: 1.5rem; padding: 0 0.5rem; margin-left: 0.5rem;
+                 border: 1px solid var(--st-border-color); border-radius: 0.5rem; }
+        button:hover { background: rgba(138, 138, 138, 0.15); }""",
+    "js": (Path(__file__).parent / "download.js").read_text(encoding="utf-8"),
+}
+
+
+def model_palette(view: View) -> Palette:
+    return Palette(view.data.models)
+
+
+def judge_palette(view: View) -> Palette:
+    return Palette([str(version) for version in view.data.version_ids])
+
+
+def slice_picker(view: View, *, overall: bool = True, default: str | None = None) -> str | None:
+    """The four main fields, and the others where the study has more than one value."""
+    fields = ["bucket", "band", "state", "language"]
+    fields += [field for field in ("age_band", "fluency") if len(view.data.values[field]) > 1]
+    options = ({OVERALL: "Overall"} if overall else {}) | {f: column_label(f) for f in fields}
+    chosen = url.choice("Split by", "by", options, default)
+    return None if chosen == OVERALL else chosen
+
+
+def score_picker(view: View) -> str:
+    if view.judge is None or view.data.ratings.empty:
+        return view.source(None)
+    return url.choice("Scored by", "score", {"judge": "Judge", "human": "People"})
+
+
+def _file_name(report: Report) -> str:
+    study = st.session_state["view"].data.study.name
+    parts = [study, report.name, *(["by", report.by] if report.by else [])]
+    if report.simulated and "simulated" not in study:
+        parts.insert(0, "simulated")
+    return re.sub(r'[\s\\/:*?"<>|]+', "-", "-".join(parts))
+
+
+def csv_button(name: str, report: Callable[[], Report], key: str, label: str = "CSV") -> None:
+    # With a byte-order mark, or Excel would garble Indic text.
+    st.download_button(
+        label,
+        lambda: as_csv(report()).encode("utf-8-sig"),
+        file_name=f"{name}.csv",
+        mime="text/csv",
+        key=f"csv_{key}",
+        on_click="ignore",
+        size="small",
+    )
+
+
+def chart(title: str, figure: go.Figure, report: Report, key: str, **interaction: Any) -> Any:
+    """`title` must be our own words: it is shown as Markdown."""
+    name = _file_name(report)
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
+        st.markdown(f"**{title}**", width="stretch")
+        st.components.v2.component("vbench_image_buttons", **_IMAGE_BUTTONS)(
+            key=f"images_{key}",
+            data={
+                "figure": for_export(figure, title, report).to_json(),
+                "name": name,
+                "title": title,
+            },
+            width="content",
+        )
+        csv_button(name, lambda: report, f"chart_{key}")
+    config = {"displayModeBar": False}
+    with st.container(key=f"wide_{key}" if report.by else None):
+        return st.plotly_chart(figure, key=key, config=config, alt=title, **interaction)
+
+
+def _sortable(report: Report) -> Styler:
+    """Numbers stay numbers under their rounded text, so that a click on a heading sorts right."""
+    texts = readable(report)
+    values = texts.copy()
+    for column in report.headline:
+        if report.table[column].dtype.kind in "if" and report.table[column].notna().any():
+            values[column_label(column)] = report.table[column].to_numpy()
+    styled = values.style
+    for heading in values.select_dtypes("number"):
+        first = dict(zip(values[heading][::-1], texts[heading][::-1], strict=True))
+        styled.format(first.__getitem__, subset=[heading], na_rep=MISSING)
+        for row, (value, text) in enumerate(zip(values[heading], texts[heading], strict=True)):
+            if first.get(value, text) != text:  # an equal value with another interval
+                styled.format({value: text}.__getitem__, subset=([row], [heading]))
+    return styled
+
+
+def table(report: Report, key: str, **interaction: Any) -> Any:
+    selection = st.dataframe(
+        _sortable(report),
+        hide_index=True,
+        height=int(_ROW_PIXELS * (min(len(report.table), _MOST_ROWS) + 1)) + 2,
+        row_height=_ROW_PIXELS,
+        placeholder=MISSING,
+        key=key,
+        **interaction,
+    )
+    with st.container(horizontal=True, vertical_alignment="top", wrap=False):
+        st.html(
+            f'<p class="vb-caption">{escaped(" ".join(report.footnotes()))}</p>'
+            f'<p class="vb-signature">{escaped(report.signature)}</p>'
+        )
+        csv_button(_file_name(report), lambda: report, f"table_{key}")
+    return selection
+
+
+def row_picker(report: Report, key: str, label: str, preferred: JudgeVersion) -> int:
+    """A table of judges and slices, one of whose rows is chosen by a click or from a list."""
+    names = [
+        f"{value_label(report.by, row['slice'])}: {row['judge']}@{row['judge_prompt']}"
+        for _, row in report.table.iterrows()
+    ]
+    key = f"{key}_{hash(tuple(names))}"  # other rows, so another selection
+
+    def follow_click() -> None:
+        for row, _column in st.session_state[key].selection.cells:
+            st.session_state[f"{key}_row"] = row
+
+    table(report, key, on_select=follow_click, selection_mode="single-cell")
+    first = next((at for at, name in enumerate(names) if name.endswith(f": {preferred}")), 0)
+    st.session_state.setdefault(f"{key}_row", first)
+    return st.selectbox(
+        label,
+        range(len(names)),
+        format_func=names.__getitem__,
+        key=f"{key}_row",
+        help="Or click a row of the table.",
+        width=480,
+    )
+
+
+def warnings(report: Report) -> None:
+    for warning in report.warnings:
+        notice("warning", warning)

@@ -1,0 +1,196 @@
+"""Generations on a page: the paged list, and one prompt with every model's output."""
+
+import math
+from itertools import groupby
+
+import pandas as pd
+import streamlit as st
+
+from vbench.analysis import browsing
+from vbench.analysis.browsing import Case
+from vbench.analysis.view import View
+from vbench.domain.errors import quoted
+from vbench.domain.records import Rating, Verdict
+from vbench.domain.study import JudgeVersion
+from vbench.domain.vocabulary import UNKNOWN
+from vbench.text.labels import value_label
+from vbench.ui import url
+from vbench.ui.blocks import model_palette
+from vbench.ui.plain import escaped, notice, tag, verbatim
+
+PAGE_SIZE = 10
+_VERDICTS_UNFOLDED = 4
+
+
+def _text(text: str | None, classes: str) -> str:
+    if text is None or not text.strip():
+        absent = "No text was imported." if text is None else "The output is empty."
+        return f'<div class="vb-absent">{absent}</div>'
+    return verbatim(text, classes)
+
+
+def _labelled(label: str, body: str) -> str:
+    return f'<div><div class="vb-label">{escaped(label)}</div>{body}</div>'
+
+
+def _tags(*tags: str) -> str:
+    return f'<div class="vb-tags">{"".join(tags)}</div>'
+
+
+def _model(view: View, case: Case) -> str:
+    name = case.labels["model"]
+    dot = f'<span class="vb-dot" style="background:{model_palette(view).colour(name)}"></span>'
+    return f'<span class="vb-model">{dot}<bdi>{escaped(name)}</bdi></span>'
+
+
+def _prompt_tags(case: Case) -> list[str]:
+    fields = ("language", "band", "bucket", "state")
+    known = [value_label(f, case.labels[f]) for f in fields if case.labels[f] != UNKNOWN]
+    return [tag(label) for label in dict.fromkeys(known)]
+
+
+def _score(view: View, score: float, prefix: str = "") -> str:
+    passed = score >= view.settings.pass_mark
+    text = f"{'✓' if passed else '✗'} {prefix}{score:.3g} / {view.settings.scale.high}"
+    return tag(text, "vb-pass" if passed else "vb-fail")
+
+
+def _verdict_tags(view: View, verdict: Verdict) -> list[str]:
+    tags = [_score(view, verdict.score, "Judge ")]
+    if verdict.failure_mode not in (None, "none"):
+        tags.append(tag(value_label("failure_mode", str(verdict.failure_mode))))
+    return tags
+
+
+def _verdict_of(case: Case, version: JudgeVersion | None) -> Verdict | None:
+    own = (v for v in case.verdicts if JudgeVersion(v.judge, v.judge_prompt) == version)
+    return next(own, None)
+
+
+def _reason(text: str | None) -> str:
+    return verbatim(text, "vb-reason vb-short") if text else ""
+
+
+def _scored(view: View, who: str, given: Verdict | Rating) -> str:
+    """One verdict or rating in full."""
+    tags = [_score(view, given.score)]
+    if isinstance(given, Verdict):
+        tags += _verdict_tags(view, given)[1:]
+    marks = ", ".join(f"{part.replace('_', ' ')} {n}" for part, n in (given.parts or {}).items())
+    why = f'<p class="vb-caption">{escaped(marks.capitalize())}</p>' * bool(marks)
+    if isinstance(given, Verdict):
+        why += _reason(given.reasoning)
+    elif given.note:
+        why += f"<details><summary>The rater's note</summary>{_reason(given.note)}</details>"
+    name = f'<span class="vb-caption"><bdi>{escaped(who)}</bdi></span>'
+    return f'<div class="vb-score">{_tags(name, *tags)}{why}</div>'
+
+
+def _summary(view: View, case: Case, versions: list[JudgeVersion]) -> tuple[str, str]:
+    """A list item's heading and body."""
+    verdicts = {version: _verdict_of(case, version) for version in versions}
+    tags = [_model(view, case)]
+    if len(versions) == 1 and (verdict := verdicts[versions[0]]):
+        tags += _verdict_tags(view, verdict)
+    tags += [_score(view, rating.score, "Rater ") for rating in case.ratings]
+    texts = _labelled(f"Prompt {case.labels['prompt_id']}", _text(case.prompt, "vb-short"))
+    texts += _labelled(f"Output, sample {case.labels['sample']}", _text(case.output, "vb-short"))
+    reasons = "".join(
+        _scored(view, str(version), verdict)
+        if len(versions) > 1
+        else _labelled("The judge's reasoning", _reason(verdict.reasoning))
+        * bool(verdict.reasoning)
+        for version, verdict in verdicts.items()
+        if verdict
+    )
+    body = f'<div class="vb-columns">{texts}</div><div class="vb-columns">{reasons}</div>'
+    return _tags(*tags, *_prompt_tags(case)), body
+
+
+def case_list(view: View, ids: pd.Index, versions: list[JudgeVersion]) -> None:
+    """A page of generations, each with the verdicts of `versions` and a way to open its prompt."""
+    pages = max(1, math.ceil(len(ids) / PAGE_SIZE))
+    linked = st.query_params.get("page", "")
+    listed = hash(tuple(ids))
+    if st.session_state.setdefault("listed", listed) != listed:
+        linked, st.session_state["listed"], st.session_state["url_page"] = "", listed, 1
+    start = int(linked) if linked.isdecimal() and 1 <= int(linked) <= pages else 1
+    cards = st.container()
+    page = 1
+    if pages > 1:
+        page = st.pagination(pages, **url.bound("page", start, lambda number: number <= pages))
+    url.write("page", [str(page)] if page > 1 else [])
+    with cards:
+        shown = ids[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
+        for generation_id, case in zip(shown, browsing.cases(view, shown), strict=True):
+            with st.container(border=True, gap=None):
+                heading, body = _summary(view, case, versions)
+                with st.container(horizontal=True, vertical_alignment="center"):
+                    st.html(heading)
+                    if st.button("Compare all models", key=f"open_{generation_id}", size="small"):
+                        _open(case)
+                st.html(body)
+
+
+def _name(case: Case) -> str:
+    return f"{case.labels['sample']}:{case.labels['model']}"
+
+
+def _open(case: Case) -> None:
+    kept = {
+        name: st.query_params[name]
+        for name in ("view", "mode", "q", "page", "score", "by")
+        if name in st.query_params
+    }
+    url.go_to("failures", kept | {"prompt": case.labels["prompt_id"], "opened": _name(case)})
+
+
+def _card(view: View, case: Case, opened: str | None) -> str:
+    first = _verdict_of(case, view.judge)
+    verdicts = [
+        _scored(view, f"{verdict.judge}@{verdict.judge_prompt}", verdict)
+        for verdict in sorted(case.verdicts, key=lambda verdict: verdict is not first)
+    ]
+    ratings = [
+        _scored(view, f"Rater {rating.rater or 'unnamed'}", rating) for rating in case.ratings
+    ]
+    rest = "".join(verdicts[1:])
+    if len(verdicts) > _VERDICTS_UNFOLDED:
+        rest = f"<details><summary>{len(verdicts) - 1} more verdicts</summary>{rest}</details>"
+    body = (
+        _model(view, case) + _text(case.output, "vb-long") + "".join(verdicts[:1] + ratings) + rest
+    )
+    return f'<div class="vb-card{" vb-opened" * (_name(case) == opened)}">{body}</div>'
+
+
+def _close() -> None:
+    url.write("prompt", [])
+    url.write("opened", [])
+
+
+def prompt_view(view: View, prompt_id: str) -> None:
+    st.button("Back to the list", icon=":material/arrow_back:", on_click=_close)
+    found = browsing.cases(view, browsing.of_prompt(view, prompt_id))
+    if not found:
+        notice("warning", f"This study has no generation for a prompt {quoted(prompt_id)}.")
+        return
+    st.html(
+        _labelled(f"Prompt {prompt_id}", _text(found[0].prompt, "vb-prompt vb-long"))
+        + _tags(*_prompt_tags(found[0]))
+    )
+    opened = st.query_params.get("opened")
+    # The generation that was opened comes first, and its model first in every sample.
+    sample, _, model = (opened or "").partition(":")
+    found.sort(
+        key=lambda case: (
+            str(case.labels["sample"]) != sample,
+            case.labels["sample"],
+            case.labels["model"] != model,
+        )
+    )
+    samples = [list(same) for _, same in groupby(found, lambda case: case.labels["sample"])]
+    width = "13.5rem" if max(len(case.output or "") for case in found) < 400 else "19rem"
+    for cases in samples:
+        heading = f"<h3>Sample {cases[0].labels['sample']}</h3>" if len(samples) > 1 else ""
+        cards = "".join(_card(view, case, opened) for case in cases)
+        st.html(f'{heading}<div class="vb-cards" style="--card:{width}">{cards}</div>')

@@ -1,0 +1,71 @@
+"""Two judge versions side by side."""
+
+import streamlit as st
+
+from vbench.analysis import findings
+from vbench.analysis.versions import moved, versions
+from vbench.analysis.view import View
+from vbench.charts.agreement import versions_chart
+from vbench.domain.study import JudgeVersion
+from vbench.ui import blocks, url
+from vbench.ui.cases import case_list
+from vbench.ui.plain import caption, finding, notice
+
+
+def _pick(view: View) -> tuple[JudgeVersion, JudgeVersion]:
+    """By default, A is a sibling of the filter bar's judge version, and B is that version."""
+    known = {
+        str(version): version for version in view.data.version_ids if version in view.data.versions
+    }
+    rivals = [version for version in known.values() if version != view.judge]
+    siblings = [version for version in rivals if view.judge and version.judge == view.judge.judge]
+    left, right = st.columns(2)
+    with left:
+        names = {name: name for name in sorted(known)}
+        a = known[url.choice("Version A", "a", names, str((siblings or rivals)[-1]), dropdown=True)]
+    with right:
+        others = sorted(
+            (version for version in known.values() if version != a),
+            key=lambda version: (version.judge != a.judge, version != view.judge, version),
+        )
+        names = {name: name for name in names if name != str(a)}
+        b = known[url.choice("Version B", "b", names, str(others[0]), dropdown=True)]
+    # Always in the link: the defaults move as versions are added.
+    st.query_params.update({"a": str(a), "b": str(b)})
+    return a, b
+
+
+def comparison(view: View) -> None:
+    if len(view.data.versions) < 2:
+        has = f"only {view.data.versions[0]}" if view.data.versions else "none yet"
+        notice(
+            "info",
+            f"A comparison needs two judge versions, and this study has {has}. "
+            "Add one on the Re-judge tab.",
+        )
+        return
+    headline = st.container()
+    a, b = _pick(view)
+    overall = versions(view, a, b)
+    if overall.table.empty:
+        notice(
+            "info",
+            "No rated generation here was judged by both, so κ cannot be compared. Widen the "
+            "filters, re-judge the rated generations, or upload ratings.",
+        )
+    else:
+        with headline:
+            finding(findings.better_version(overall))
+            blocks.warnings(overall)
+        by = blocks.slice_picker(view)
+        report = versions(view, a, b, by) if by else overall
+        figure = versions_chart(report, blocks.judge_palette(view))
+        blocks.chart("Agreement with people, by judge version", figure, report, "versions_chart")
+        blocks.table(report, "versions_table")
+
+    st.subheader("Scores that moved", anchor=False)
+    changes = moved(view, a, b)
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        caption(f"{changes.method} Rated ones come first.")
+        blocks.csv_button(f"{view.data.study.name}-moved", lambda: changes, "moved")
+    case_list(view, changes.table.index, [a, b])

@@ -1,0 +1,96 @@
+"""The filter bar that every page shares."""
+
+from functools import partial
+
+import streamlit as st
+
+from vbench.analysis.data import StudyData, load_study
+from vbench.analysis.view import View, resolve_filters, resolve_judge
+from vbench.domain.errors import VbenchError, quoted
+from vbench.domain.study import Filters, JudgeVersion
+from vbench.domain.vocabulary import FILTER_FIELDS
+from vbench.store import studies
+from vbench.store.database import Store
+from vbench.text.labels import column_label, value_label
+from vbench.ui import url
+from vbench.ui.plain import notice
+
+
+def filter_bar(store: Store) -> View:
+    """A link to something that the store lacks gets a warning: never quietly other numbers."""
+    ignored: list[str] = []
+    with st.sidebar:
+        data = load_study(store, _study(store, ignored))
+        filters = Filters(**{field: _values(data, field, ignored) for field in FILTER_FIELDS})
+        judge = _judge(data, ignored)
+        if filters.active():
+            st.button("Clear filters", on_click=_clear, icon=":material/filter_alt_off:")
+    url.remember_shared()
+    for cause in ignored:
+        notice("warning", f"{cause}, so that part of the link was ignored.")
+    return View(data, filters, judge)
+
+
+def _clear() -> None:
+    for field in FILTER_FIELDS:
+        url.write(field, [])
+
+
+def _switch_study() -> None:
+    st.query_params.from_dict({"study": st.session_state["url_study"]})
+
+
+def _study(store: Store, ignored: list[str]) -> str:
+    with store.reading() as connection:
+        found = {study.name: study for study in studies.all_studies(connection)}
+    wanted = st.query_params.get("study")
+    if wanted is not None and wanted not in found:
+        ignored.append(f"There is no study named {quoted(wanted)}")
+    newest = list(found)[-1]
+    binding = url.bound("study", wanted if wanted in found else newest, found.__contains__)
+    name = st.selectbox("Study", list(found), key=binding["key"], on_change=_switch_study)
+    url.write("study", [name])
+    return name
+
+
+def _values(data: StudyData, field: str, ignored: list[str]) -> tuple[str, ...]:
+    options, linked = data.values[field], []
+    for value in st.query_params.get_all(field):
+        try:
+            linked += getattr(resolve_filters(data, Filters(**{field: (value,)})), field)
+        except VbenchError as error:
+            ignored.append(error.cause)
+    chosen = st.multiselect(
+        column_label(field),
+        options,
+        format_func=partial(value_label, field),
+        placeholder="All",
+        **url.bound(field, list(dict.fromkeys(linked)), set(options).issuperset),
+    )
+    url.write(field, chosen)
+    return tuple(chosen)
+
+
+def _judge(data: StudyData, ignored: list[str]) -> JudgeVersion | None:
+    try:
+        linked = resolve_judge(data, st.query_params.get("judge"), st.query_params.get("version"))
+    except VbenchError as error:
+        ignored.append(error.cause)
+        linked = None
+    if linked not in data.versions:
+        linked = data.default_judge
+    if linked is None:
+        st.selectbox("Judge", [], placeholder="No verdicts yet", disabled=True)
+        return None
+    judges = list(dict.fromkeys(version.judge for version in data.versions))
+    judge = st.selectbox("Judge", judges, **url.bound("judge", linked.judge, judges.__contains__))
+    prompts = [version.prompt for version in data.versions if version.judge == judge]
+    preferred = linked.prompt if linked.prompt in prompts else prompts[0]
+    prompt = st.selectbox(
+        "Judge prompt version", prompts, **url.bound("version", preferred, prompts.__contains__)
+    )
+    chosen = JudgeVersion(judge, prompt)
+    is_default = chosen == data.default_judge
+    url.write("judge", [] if is_default else [judge])
+    url.write("version", [] if is_default else [prompt])
+    return chosen

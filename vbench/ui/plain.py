@@ -1,0 +1,39 @@
+"""Showing stored text. Streamlit's Markdown would fetch images and read `$…$` as maths."""
+
+import html
+from typing import Literal
+
+import streamlit as st
+
+from vbench.domain.errors import VbenchError
+
+
+def escaped(text: object) -> str:
+    # As entities, line breaks also survive the dedenting that st.html applies.
+    return html.escape(str(text)).replace("\r\n", "\n").replace("\n", "&#10;")
+
+
+def verbatim(text: str, classes: str = "") -> str:
+    """HTML that shows the text exactly as written, each line in its own direction."""
+    return f'<div class="vb-text {classes}" dir="auto">{escaped(text)}</div>'
+
+
+def tag(text: object, kind: str = "") -> str:
+    return f'<span class="vb-tag {kind}"><bdi>{escaped(text)}</bdi></span>'
+
+
+def finding(sentence: str) -> None:
+    st.html(f'<p class="vb-finding">{escaped(sentence)}</p>')
+
+
+def caption(text: str) -> None:
+    st.html(f'<p class="vb-caption">{escaped(text)}</p>')
+
+
+def notice(kind: Literal["info", "success", "warning", "error"], text: str) -> None:
+    role = "alert" if kind == "error" else "status"
+    st.html(f'<div class="vb-notice vb-{kind}" role="{role}">{escaped(text)}</div>')
+
+
+def show_error(error: VbenchError) -> None:
+    notice("error", str(error))

@@ -1,0 +1,96 @@
+"""What surrounds every page: styles, the filter bar, the heading and errors."""
+
+from pathlib import Path
+from typing import NoReturn
+
+import streamlit as st
+from starlette.requests import Request
+from starlette.responses import RedirectResponse
+from starlette.routing import Route
+
+from vbench.analysis.view import View
+from vbench.domain.errors import VbenchError
+from vbench.domain.report import SIMULATED
+from vbench.text.labels import column_label, counted, value_label
+from vbench.ui import server, url
+from vbench.ui.filters import filter_bar
+from vbench.ui.plain import notice, show_error, tag
+
+_HERE = Path(__file__).parent
+
+
+async def _to_first_page(request: Request) -> RedirectResponse:
+    return RedirectResponse(f"./?{request.url.query}")
+
+
+# Streamlit serves its default page at / alone, and would call /overview not found.
+ROUTES = [Route("/overview", _to_first_page)]
+
+
+def run(page: st.Page) -> None:
+    st.set_page_config(
+        page_title=f"{page.title} · vbench", page_icon=_HERE / "icon.svg", layout="wide"
+    )
+    st.logo(_HERE / "logo.svg")
+    st.html(_HERE / "style.css")
+    url.begin_run()
+    try:
+        st.session_state["view"] = filter_bar(server.store())
+        page.run()
+    except VbenchError as error:
+        show_error(error)
+
+
+def open_page(title: str) -> View:
+    """Draw the page's heading, with what it is about, and return the filtered study."""
+    view: View = st.session_state["view"]
+    shown = view.generations
+    tags = [tag(SIMULATED, "vb-simulated")] if view.settings.simulated else []
+    tags.append(tag(f"Study: {view.data.study.name}"))
+    tags += [
+        tag(f"{column_label(field)}: {', '.join(value_label(field, value) for value in values)}")
+        for field, values in view.filters.active().items()
+    ]
+    size = counted(shown["cluster"].nunique(), "prompt"), counted(len(shown), "generation")
+    tags.append(tag(", ".join(size)))
+    st.title(title, anchor=False)
+    st.html(f'<div class="vb-tags">{"".join(tags)}</div>')
+    return view
+
+
+def stop_for_lack(message: str, page: str | None = None) -> NoReturn:
+    """Say what is missing, and link to the page that adds it."""
+    notice("info", message)
+    if page:
+        st.page_link(
+            f"pages/{page}.py",
+            label=f"Go to {page.capitalize()}",
+            icon=":material/arrow_forward:",
+            query_params={**url.shared_params(), **({"tab": "run"} if page == "judge" else {})},
+        )
+    st.stop()
+
+
+def require_generations(view: View) -> None:
+    if view.data.generations.empty:
+        stop_for_lack(
+            f"This study has {counted(view.data.n_prompts, 'prompt')} and no generations. Upload "
+            "a table with prompt_id, model and output columns.",
+            "upload",
+        )
+    if view.generations.empty:
+        stop_for_lack("No generation matches all of these filters. Remove one in the sidebar.")
+
+
+def require_scores(view: View, source: str) -> None:
+    require_generations(view)
+    if view.generations[f"{source}_score"].notna().any():
+        return
+    if source == "human":
+        stop_for_lack(
+            "Nobody has rated these generations. Widen the filters, or upload a table with "
+            "prompt_id, model, rater and human_score columns.",
+            "upload",
+        )
+    who = f"{view.judge} has not" if view.judge else "No judge has"
+    stop_for_lack(f"{who} scored these generations yet. The rules judge needs no key.", "judge")

@@ -1,0 +1,99 @@
+"""Widgets whose value lives in the URL, so that a view can be shared.
+
+Streamlit's own binding would put labels there, not values, and leaves out the default study.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NoReturn
+
+import streamlit as st
+
+from vbench.domain.vocabulary import FILTER_FIELDS
+
+SHARED = ("study", *FILTER_FIELDS, "judge", "version")
+Params = Mapping[str, str | Sequence[str]]
+
+
+def begin_run() -> None:
+    """Decide who leads this run: a widget that the user changed, or else the URL."""
+    state = st.session_state
+    state["widgets_lead"] = state.pop("widget_changed", False)
+    state["drawn_before"], state["drawn"] = state.get("drawn", set()), set()
+    if "study" not in st.query_params and "shared_params" in state:
+        # Streamlit's navigation drops the query; the filter bar outlives it.
+        st.query_params.from_dict(state["shared_params"] | _current())
+
+
+def _current() -> dict[str, list[str]]:
+    return {name: st.query_params.get_all(name) for name in st.query_params}
+
+
+def shared_params() -> dict[str, list[str]]:
+    return {name: values for name, values in _current().items() if name in SHARED}
+
+
+def remember_shared() -> None:
+    st.session_state["shared_params"] = shared_params()
+
+
+def write(name: str, values: Sequence[str]) -> None:
+    if st.query_params.get_all(name) != list(values):
+        if values:
+            st.query_params[name] = list(values)
+        else:
+            del st.query_params[name]
+
+
+def go_to(page: str, params: Params) -> NoReturn:
+    st.switch_page(f"pages/{page}.py", query_params={**shared_params(), **params})
+
+
+def _changed() -> None:
+    st.session_state["widget_changed"] = True
+
+
+def bound(
+    name: str, from_url: Any, valid: Callable[[Any], bool] = lambda _: True
+) -> dict[str, Any]:
+    """Keyword arguments for a widget that shows `from_url` unless the user has just changed it."""
+    state, key = st.session_state, f"url_{name}"
+    keep = key in state and valid(state[key]) and (state["widgets_lead"] or state[key] == from_url)
+    if not keep:
+        state[key] = from_url
+    elif key not in state["drawn_before"]:
+        state[key] = state[key]  # the browser forgot it while it was off the page
+    state["drawn"].add(key)
+    return {"key": key, "on_change": _changed}
+
+
+def choice(
+    label: str,
+    name: str,
+    options: Mapping[str, str],
+    default: str | None = None,
+    *,
+    dropdown: bool = False,
+    **look: Any,
+) -> str:
+    """One of `options` (value → label). Users' own names need a dropdown: buttons read Markdown."""
+    default = next(iter(options)) if default is None else default
+    wanted = st.query_params.get(name)
+    binding = bound(name, wanted if wanted in options else default, options.__contains__)
+    shared = {"format_func": options.__getitem__, **binding, **look}
+    if dropdown:
+        value = st.selectbox(label, list(options), **shared)
+    else:
+        value = st.segmented_control(label, list(options), required=True, **shared)
+    write(name, [] if value == default else [str(value)])
+    return str(value)
+
+
+def tabs(options: Mapping[str, str]) -> str:
+    """A row of tabs. The caller draws the chosen one's content below it."""
+    values = {label: value for value, label in options.items()}
+    first = next(iter(options))
+    binding = bound("tab", options.get(st.query_params.get("tab", first), options[first]))
+    st.tabs(list(values), **binding)
+    value = values[st.session_state[binding["key"]]]
+    write("tab", [] if value == first else [value])
+    return value
