@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint pins
+
+run: .venv/installed
+	$(BIN)/vbench $(if $(PORT),--port $(PORT))
+
+test: .venv/installed
+	$(BIN)/python -m pytest
+
+lint: .venv/linters
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+# Rewrites the pins from pyproject.toml. Needs uv.
+pins:
+	uv pip compile --universal --python-version 3.11 --no-header --no-annotate --quiet \
+		pyproject.toml --group test -o requirements.txt
+	uv pip compile --universal --python-version 3.11 --no-header --no-annotate --quiet \
+		--group lint -c requirements.txt -o requirements-lint.txt
+
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("vbench needs Python 3.11 or later. Name one, as in: make run PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --no-compile -r requirements.txt
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	@touch $@
+
+.venv/linters: .venv/installed requirements-lint.txt
+	$(BIN)/python -m pip install --quiet -r requirements-lint.txt
+	@touch $@

@@ -1,0 +1,120 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from urllib.parse import urlsplit
+
+import pytest
+from helpers import skip_unless_ci
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        skip_unless_ci("needs Chromium on PATH, or its path in CHROMIUM")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-background-networking"]
+        )
+
+
+class Dashboard:
+    """A fresh server, and a browser tab that may reach nothing else."""
+
+    def __init__(self, browser, folder):
+        self._folder = folder
+        self._processes = []
+        self.foreign_requests = []
+        self.context = browser.new_context(viewport={"width": 1440, "height": 1000})
+        self.context.set_default_timeout(60_000)
+        self.context.route("**/*", self._only_the_dashboard)
+        self.page = self.context.new_page()
+
+    def _only_the_dashboard(self, route):
+        if urlsplit(route.request.url).netloc == f"127.0.0.1:{self.port}":
+            route.continue_()
+        else:
+            self.foreign_requests.append(route.request.url)
+            route.abort()
+
+    def serve(self, *command):
+        """`command` ends with its flag for the port."""
+        with socket.socket() as free:
+            free.bind(("127.0.0.1", 0))
+            self.port = free.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}/"
+        command = command or (sys.executable, "-m", "vbench", "--port")
+        process = subprocess.Popen(
+            [*command, str(self.port)],
+            cwd=self._folder,
+            env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"},
+        )
+        self._processes.append(process)
+        for _ in range(1200):
+            assert process.poll() is None
+            try:
+                urllib.request.urlopen(f"{self.url}_stcore/health").close()
+                return
+            except OSError:
+                time.sleep(0.1)
+        pytest.fail("the dashboard did not start")
+
+    def open(self, path):
+        self.page.goto(self.url + path)
+        expect(self.page.locator("h1")).to_be_visible()
+        self.settle()
+
+    def settle(self):
+        self.page.wait_for_timeout(300)
+        expect(self.page.get_by_test_id("stApp")).to_have_attribute(
+            "data-test-script-state", "notRunning"
+        )
+        expect(self.page.get_by_test_id("stSkeleton")).to_have_count(0)
+        self.page.wait_for_load_state("networkidle")  # elements load their code late
+        expect(self.page.get_by_test_id("stException")).to_have_count(0)
+
+    def choose(self, label, option):
+        box = self.page.get_by_role("combobox", name=label).first
+        box.click()
+        box.fill(option)
+        self.page.get_by_role("option", name=option).first.click()
+        self.page.keyboard.press("Escape")
+        self.settle()
+
+    def click(self, name, role="button"):
+        self.page.get_by_role(role, name=name).first.click()
+        self.settle()
+
+    def shows(self, text):
+        expect(self.page.get_by_test_id("stMain")).to_contain_text(text)
+
+    @property
+    def finding(self):
+        return self.page.locator(".vb-finding").first
+
+    def download(self, locator):
+        with self.page.expect_download() as started:
+            locator.click()
+        return started.value.suggested_filename, started.value.path().read_bytes()
+
+    def close(self):
+        self.context.close()
+        for process in self._processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture
+def dashboard(browser, tmp_path):
+    running = Dashboard(browser, tmp_path)
+    yield running
+    running.close()
+    assert running.foreign_requests == []

@@ -1,0 +1,47 @@
+import csv
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared" / "data"
+
+
+def shared(name):
+    if not (SHARED / name).exists():
+        pytest.skip(f"the public data set {name} is not in ../shared/data")
+    return SHARED / name
+
+
+def skip_unless_ci(reason):
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def write_csv(path, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def dump(db):
+    with closing(sqlite3.connect(db)) as connection:
+        return list(connection.iterdump())
+
+
+def query(db, sql):
+    with closing(sqlite3.connect(db)) as connection, connection:
+        return connection.execute(sql).fetchall()
+
+
+def keyed(rows, *fields):
+    """Report rows by the values of some fields."""
+    return {
+        row[fields[0]] if len(fields) == 1 else tuple(row[f] for f in fields): row for row in rows
+    }
