@@ -1,0 +1,72 @@
+"""Reading the training sentences."""
+
+import gzip
+import re
+import zlib
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from vbench.domain.errors import InputError, Origin, VbenchError
+from vbench.text.language_id.models import FOLDER, HINDUSTANI, LATIN_LABELS
+from vbench.text.language_id.words import spelt_words
+
+Sentences = dict[str, list[list[str]]]  # spelt words, by language
+
+_DICTIONARY = "words-scowl.tsv.gz"
+_MASK = re.compile(r"<(?:user|url|email|number)>")
+_FIX = "Give the folder that holds train/, laid out as data/language/README.md describes."
+
+
+@dataclass(frozen=True, slots=True)
+class Corpus:
+    latin: Sentences
+    written: Sentences  # the chat that the public data lacks
+    devanagari: Sentences
+    dictionary: frozenset[str]
+    names: list[str]  # South Asian names, which belong to no one language
+
+
+def rows(path: Path) -> list[list[str]]:
+    """The three columns of a tab-separated file, without its header."""
+    try:
+        data = path.read_bytes()
+        text = (gzip.decompress(data) if path.suffix == ".gz" else data).decode()
+    except (OSError, EOFError, UnicodeError, zlib.error) as error:
+        raise InputError(Origin(str(path)), f"cannot be read ({error})", _FIX) from error
+    found = [line.split("\t") for line in text.rstrip("\n").split("\n")[1:]]
+    for number, row in enumerate(found, start=2):
+        if len(row) != 3:
+            raise InputError(Origin(str(path), number), "does not have three columns", _FIX)
+    return found
+
+
+def _sentences(found: list[list[str]], script: str, languages: tuple[str, ...]) -> Sentences:
+    sentences: Sentences = defaultdict(list)
+    for language, its_script, text in found:
+        label = HINDUSTANI if (language, its_script) == ("ur", "latin") else language
+        wanted = its_script == script and label in languages
+        if wanted and (words := spelt_words(_MASK.sub(" ", text), latin=script == "latin")):
+            sentences[label].append(words)
+    return dict(sentences)
+
+
+def read_corpus(folder: Path) -> Corpus:
+    """Only `folder/train` is opened, so the development sets cannot leak in."""
+    train = folder / "train"
+    files = [path for path in sorted(train.glob("*.tsv.gz")) if not path.name.startswith("words-")]
+    public = [row for path in files for row in rows(path)]
+    latin = _sentences(public, "latin", LATIN_LABELS)
+    devanagari = _sentences(public, "native", ("hi", "mr"))
+    if len(latin) < len(LATIN_LABELS) or len(devanagari) < 2:
+        raise VbenchError(f"{train} does not have sentences in every language", _FIX)
+    written = rows(FOLDER / "written.tsv")
+    for language, sentences in _sentences(written, "native", ("hi", "mr")).items():
+        devanagari[language] += sentences * 5
+    return Corpus(
+        latin=latin,
+        written=_sentences(written, "latin", LATIN_LABELS),
+        devanagari=devanagari,
+        dictionary=frozenset(word for _, word, _ in rows(train / _DICTIONARY)),
+        names=[name for line in _sentences(written, "latin", ("names",))["names"] for name in line],
+    )

@@ -1,0 +1,119 @@
+"""Turning long, unevenly spread sentences into examples that look like short prompts."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator
+
+from vbench.text.language_id.corpus import Corpus
+from vbench.text.language_id.models import ENGLISH, LATIN_LABELS
+
+Example = tuple[str, str]  # label, text
+
+_SENTENCES_A_LANGUAGE = 30_000
+_WORDS_A_LANGUAGE = 120_000
+_WRITTEN_WEIGHT = 12  # how many public sentences a written one counts as
+_DAMPING = 0.6  # a word is seen count ** this times, so that rare words teach spelling too
+_RESPELLINGS = (
+    ("aa", "a"), ("ee", "i"), ("oo", "u"), ("th", "t"), ("dh", "d"), ("sh", "s"), ("w", "v"),
+    ("v", "w"), ("t", "th"), ("d", "dh"), ("a", "aa"), ("i", "ee"), ("ee", "e"), ("oo", "o"),
+    ("ll", "l"), ("nn", "n"), ("tt", "t"), ("kk", "k"), ("pp", "p"), ("chch", "ch"),
+)  # fmt: skip
+
+
+def _sentences(corpus: Corpus, language: str) -> list[list[str]]:
+    return corpus.latin[language] + corpus.written.get(language, []) * _WRITTEN_WEIGHT
+
+
+def _counts(corpus: Corpus, language: str) -> Counter[str]:
+    return Counter(word for words in _sentences(corpus, language) for word in words)
+
+
+def borrowed_words(corpus: Corpus) -> dict[str, set[str]]:
+    """The English words in each language's rows. `main` is Hindi in Hindi, and English in Tamil."""
+    counts = {language: _counts(corpus, language) for language in LATIN_LABELS}
+    english = counts.pop(ENGLISH)
+    in_english = english.total()
+    borrowed: dict[str, set[str]] = {}
+    for language, own in counts.items():
+        total = own.total()
+        borrowed[language] = set()
+        for word, count in own.items():
+            ratio = (english[word] / in_english) / (count / total)
+            if word in corpus.dictionary:
+                is_english = len(word) >= 5 or ratio >= (0.03 if len(word) == 4 else 0.2)
+            else:
+                is_english = english[word] >= 5 and ratio >= 1 and word not in corpus.names
+            if is_english:
+                borrowed[language].add(word)
+    return borrowed
+
+
+def _respelt(word: str, rng: random.Random) -> str:
+    """Romanisation has no standard, and each corpus has its own habits."""
+    options = [pair for pair in _RESPELLINGS if pair[0] in word]
+    return word.replace(*rng.choice(options), 1) if options and len(word) > 3 else word
+
+
+def sentence_examples(corpus: Corpus, rng: random.Random) -> Iterator[Example]:
+    """Equally many for each language, with English words and names mixed into all of them."""
+    borrowed = borrowed_words(corpus)
+    english = _sentences(corpus, ENGLISH)
+    loans = sorted(corpus.dictionary)
+    loans += [word for words in english for word in words if len(word) > 3]
+    topical = [
+        word
+        for language, its_loans in borrowed.items()
+        for words in corpus.latin[language]
+        for word in words
+        if word in its_loans
+    ]
+    for language in LATIN_LABELS:
+        sentences = _sentences(corpus, language)
+        for _ in range(_SENTENCES_A_LANGUAGE * (2 if language == ENGLISH else 1)):
+            words = rng.choice(sentences)
+            if rng.random() < 0.7:
+                size = rng.randint(3 if language == ENGLISH else 2, 7)
+                start = rng.randint(0, max(0, len(words) - size))
+                words = words[start : start + size]
+            if language == ENGLISH:
+                extra = rng.choices(rng.choice((loans, topical)), k=rng.randint(0, 1))
+            elif borrowed[language].issuperset(words):
+                continue
+            else:
+                words = [
+                    _respelt(word, rng)
+                    if word not in borrowed[language] and rng.random() < 0.2
+                    else word
+                    for word in words
+                ]
+                extra = rng.choices(rng.choice((loans, topical)), k=rng.choice((0, 0, 1, 2, 3, 4)))
+            extra += rng.choices(corpus.names, k=rng.choice((0, 0, 1, 1, 2)))
+            yield language, " ".join(words + extra)
+
+
+def word_examples(corpus: Corpus, rng: random.Random) -> Iterator[Example]:
+    """Equally many for each language, so that a word's probabilities are also its likelihoods."""
+    borrowed = borrowed_words(corpus)
+    counts = {language: _counts(corpus, language) for language in LATIN_LABELS}
+    names = set(corpus.names)
+    for language, loans in borrowed.items():
+        for word in sorted(loans):
+            counts[ENGLISH][word] += counts[language].pop(word)
+    for language, own in counts.items():
+        words = [word for word in own if word not in names]
+        weights = [own[word] ** _DAMPING for word in words]
+        for word in rng.choices(words, weights, k=_WORDS_A_LANGUAGE):
+            respell = language != ENGLISH and rng.random() < 0.2
+            yield language, _respelt(word, rng) if respell else word
+        for name in corpus.names * 2:
+            yield language, name
+    for word in sorted(corpus.dictionary):
+        yield ENGLISH, word
+
+
+def devanagari_examples(corpus: Corpus, rng: random.Random) -> Iterator[Example]:
+    for language, sentences in sorted(corpus.devanagari.items()):
+        for words in rng.choices(sentences, k=_SENTENCES_A_LANGUAGE):
+            size = rng.randint(1, 10)
+            start = rng.randint(0, max(0, len(words) - size))
+            yield language, " ".join(words[start : start + size])

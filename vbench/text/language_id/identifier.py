@@ -1,0 +1,123 @@
+"""From script to language to words."""
+
+from dataclasses import dataclass
+
+from vbench.domain.study import HeavyBand
+from vbench.text.language_id import latin, lid176, native
+from vbench.text.language_id.models import ENGLISH, HINDUSTANI, LATIN_LABELS
+from vbench.text.language_id.records import Detected, Hint
+from vbench.text.language_id.words import spans, spelling
+from vbench.text.languages import native_scripts
+from vbench.text.scripts import LATIN, OTHER, main_script
+
+_TIE = 0.5  # a language at least this likely, relative to the best, is tied with it
+_MOST_WORDS = 400  # more would not change the language
+_SURE_ELSEWHERE = 0.8  # what lid.176 needs to overrule our own models
+_ENGLISH_IN_ENGLISH = 0.01  # in English text, a word must be plainly native to count as such
+
+
+@dataclass(frozen=True, slots=True)
+class _Word:
+    start: int
+    end: int
+    latin: bool
+    typed: str
+    spelt: str
+
+
+def identify(text: str, hint: Hint) -> Detected:
+    """The text's language, leaving placeholders such as `<PHONE>` aside."""
+    words = _words(text)
+    script = _script(words)
+    if script is None:
+        return Detected(None, None, None)
+    chances = _chances(words[:_MOST_WORDS] if script == LATIN else words, script)
+    share = sum(_english(words, script, _best(chances))) / len(words)
+    language = _best(chances)
+    if language is None:
+        return Detected(None, None, share)
+    hindustani = script == LATIN and hint.primary in ("hi", "ur")
+    primary = HINDUSTANI if hindustani else hint.primary
+    if primary is not None and chances.get(primary, 0.0) >= _TIE * chances[language]:
+        language = primary
+    confidence = chances[language]
+    if script == LATIN and language == HINDUSTANI:
+        language = hint.primary if hindustani else hint.hindustani
+    return Detected(language, confidence, share)
+
+
+def tag_words(text: str) -> list[tuple[str, str]]:
+    """Pieces that add up to the text, each "english", "native" or "other"."""
+    words = _words(text)
+    pieces = []
+    done = 0
+    if script := _script(words):
+        chances = _chances(words[:_MOST_WORDS] if script == LATIN else words, script)
+        for word, english in zip(words, _english(words, script, _best(chances)), strict=True):
+            pieces.append((text[done : word.start], "other"))
+            pieces.append((word.typed, "english" if english else "native"))
+            done = word.end
+    pieces.append((text[done:], "other"))
+    return [piece for piece in pieces if piece[0]]
+
+
+def _words(text: str) -> list[_Word]:
+    return [
+        _Word(start, end, is_latin, text[start:end], spelt)
+        for start, end, is_latin in spans(text)
+        if (spelt := spelling(text[start:end]))
+    ]
+
+
+def _script(words: list[_Word]) -> str | None:
+    if not words:
+        return None
+    if all(word.latin for word in words):
+        return LATIN
+    script = main_script(" ".join(word.typed for word in words), HeavyBand())
+    return OTHER if script == LATIN and not any(word.latin for word in words) else script
+
+
+def _best(chances: dict[str, float]) -> str | None:
+    return max(chances, key=chances.__getitem__, default=None)
+
+
+def _chances(words: list[_Word], script: str) -> dict[str, float]:
+    framing = [word for word in words if word.latin == (script == LATIN)][:_MOST_WORDS]
+    spelt = [word.spelt for word in framing]
+    if script == LATIN:
+        ours = latin.languages(spelt, _capitalised(framing))
+    else:
+        ours = native.languages(script, spelt)
+    guess = lid176.guess(" ".join(word.typed for word in framing).lower())
+    if guess is None:
+        return ours
+    language, probability = guess
+    if language is None or language in ours:
+        return ours
+    if script == OTHER:
+        return {} if native_scripts(language) else {language: probability}
+    fits = script in (native_scripts(language) or (LATIN,))
+    return {language: probability} if fits and probability >= _SURE_ELSEWHERE else ours
+
+
+def _capitalised(words: list[_Word]) -> list[bool]:
+    """Likely names. Capitals say nothing on the first word, or when no word goes without."""
+    capitals = [word.typed[0].isupper() for word in words]
+    return [False] * len(words) if all(capitals) else [False, *capitals[1:]]
+
+
+def _english(words: list[_Word], script: str, language: str | None) -> list[bool]:
+    in_latin = [word for word in words if word.latin]
+    chances = latin.english_chances([word.spelt for word in in_latin], language)
+    if script == LATIN and language not in LATIN_LABELS:
+        flags = [False] * len(in_latin)  # the word model knows no French
+    elif script == LATIN and language != ENGLISH:
+        flags = [chance > 0.5 for chance in chances]
+    else:  # English, or the Latin words of a text in another script
+        flags = [
+            name or chance > _ENGLISH_IN_ENGLISH
+            for name, chance in zip(_capitalised(in_latin), chances, strict=True)
+        ]
+    found = iter(flags)
+    return [word.latin and next(found) for word in words]

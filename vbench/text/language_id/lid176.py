@@ -1,0 +1,61 @@
+"""fastText's stock `lid.176`, for other languages, when the user has a copy."""
+
+import os
+import struct
+from functools import lru_cache
+from pathlib import Path
+
+import platformdirs
+
+from vbench.text.language_id.models import Model
+
+URL = "https://dl.fbaipublicfiles.com/fasttext/supervised-models/lid.176.ftz"
+VARIABLE = "VBENCH_LID176"
+
+_MAGIC = 793712314
+_HEADER = struct.Struct("<14id3i")  # magic, version, settings, then the dictionary's sizes
+_SHAPE = struct.Struct("<2q")
+# Its labels are Wikipedia's, of which only those of two letters are ISO 639-1.
+_RENAMED = {"arz": "ar", "azb": "az", "ckb": "ku", "pnb": "pa", "wuu": "zh", "yue": "zh"}
+
+
+def download_path() -> Path:
+    return platformdirs.user_data_path("vbench") / "lid.176.ftz"
+
+
+def is_whole_model(path: Path) -> bool:
+    """Whether a file starts and ends as a classifier does: fastText can hang on half of one."""
+    try:
+        with path.open("rb") as file:
+            magic, _, dimension, *_, labels = _HEADER.unpack(file.read(_HEADER.size))
+            if magic != _MAGIC or labels <= 0:
+                return False
+            file.seek(-4 * labels * dimension - _SHAPE.size, os.SEEK_END)
+            return _SHAPE.unpack(file.read(_SHAPE.size)) == (labels, dimension)
+    except (OSError, ValueError, struct.error):
+        return False
+
+
+@lru_cache(maxsize=1)
+def _load(path: str, modified: int) -> Model | None:
+    try:
+        return Model(Path(path)) if is_whole_model(Path(path)) else None
+    except (ValueError, RuntimeError, MemoryError):
+        return None
+
+
+def _model() -> Model | None:
+    try:
+        path = Path(os.environ.get(VARIABLE) or download_path()).expanduser()
+        return _load(str(path), path.stat().st_mtime_ns)
+    except (OSError, RuntimeError):
+        return None
+
+
+def guess(line: str) -> tuple[str | None, float] | None:
+    """Its language, if that has an ISO 639-1 code, and its probability. None without a model."""
+    model = _model()
+    for label, probability in (model.probabilities(line, 1) if model else {}).items():
+        code = _RENAMED.get(label, label)
+        return code if len(code) == 2 else None, probability
+    return None

@@ -1,0 +1,37 @@
+"""The shipped fastText models, each loaded on first use."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from vbench.resources import DATA
+
+FOLDER = DATA / "language"
+SENTENCES = "latin-sentences.ftz"
+WORDS = "latin-words.ftz"
+DEVANAGARI = "devanagari.ftz"
+LABEL = "__label__"
+
+ENGLISH = "en"
+HINDUSTANI = "hi"  # the one label of romanised Hindi and Urdu
+LATIN_LABELS = (ENGLISH, HINDUSTANI, "bn", "gu", "kn", "ml", "mr", "or", "pa", "ta", "te")
+
+
+class Model:
+    def __init__(self, path: Path) -> None:
+        import fasttext
+
+        self._model: Any = fasttext.load_model(str(path))
+
+    def probabilities(self, line: str, most: int = -1) -> dict[str, float]:
+        """Labels from the likeliest down. `line` may not hold a line break."""
+        labels, values = self._model.predict(line, k=most)
+        return {
+            label.removeprefix(LABEL): min(value, 1.0)  # fastText adds 1e-5 to each
+            for label, value in zip(labels, values.tolist(), strict=True)
+        }
+
+
+@cache
+def shipped(name: str) -> Model:
+    return Model(FOLDER / name)
