@@ -25,6 +25,8 @@ class Corpus:
     devanagari: Sentences
     dictionary: frozenset[str]
     names: list[str]  # South Asian names, which belong to no one language
+    loans: list[str]  # English in any company, though too short or too new for the dictionary
+    homographs: dict[str, list[str]]  # each language's own words that are spelt like English ones
 
 
 def rows(path: Path) -> list[list[str]]:
@@ -51,6 +53,10 @@ def _sentences(found: list[list[str]], script: str, languages: tuple[str, ...]) 
     return dict(sentences)
 
 
+def _listed(found: list[list[str]], kind: str) -> list[str]:
+    return [word for label, _, text in found if label == kind for word in text.split()]
+
+
 def read_corpus(folder: Path) -> Corpus:
     """Only `folder/train` is opened, so the development sets cannot leak in."""
     train = folder / "train"
@@ -68,5 +74,7 @@ def read_corpus(folder: Path) -> Corpus:
         written=_sentences(written, "latin", LATIN_LABELS),
         devanagari=devanagari,
         dictionary=frozenset(word for _, word, _ in rows(train / _DICTIONARY)),
-        names=[name for line in _sentences(written, "latin", ("names",))["names"] for name in line],
+        names=_listed(written, "names"),
+        loans=_listed(written, "loans"),
+        homographs={label: text.split() for label, kind, text in written if kind == "homographs"},
     )

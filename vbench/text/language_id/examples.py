@@ -9,10 +9,10 @@ from vbench.text.language_id.models import ENGLISH, LATIN_LABELS
 
 Example = tuple[str, str]  # label, text
 
-_SENTENCES_A_LANGUAGE = 30_000
-_WORDS_A_LANGUAGE = 120_000
+_SENTENCES_A_LANGUAGE = 80_000
+_WORDS_A_LANGUAGE = 200_000
 _WRITTEN_WEIGHT = 12  # how many public sentences a written one counts as
-_DAMPING = 0.6  # a word is seen count ** this times, so that rare words teach spelling too
+_DAMPING = 0.75  # a word is seen count ** this times, so that rare words teach spelling too
 _RESPELLINGS = (
     ("aa", "a"), ("ee", "i"), ("oo", "u"), ("th", "t"), ("dh", "d"), ("sh", "s"), ("w", "v"),
     ("v", "w"), ("t", "th"), ("d", "dh"), ("a", "aa"), ("i", "ee"), ("ee", "e"), ("oo", "o"),
@@ -43,8 +43,9 @@ def borrowed_words(corpus: Corpus) -> dict[str, set[str]]:
                 is_english = len(word) >= 5 or ratio >= (0.03 if len(word) == 4 else 0.2)
             else:
                 is_english = english[word] >= 5 and ratio >= 1 and word not in corpus.names
-            if is_english:
+            if is_english or word in corpus.loans:
                 borrowed[language].add(word)
+        borrowed[language].difference_update(corpus.homographs.get(language, ()))
     return borrowed
 
 
@@ -55,10 +56,10 @@ def _respelt(word: str, rng: random.Random) -> str:
 
 
 def sentence_examples(corpus: Corpus, rng: random.Random) -> Iterator[Example]:
-    """Equally many for each language, with English words and names mixed into all of them."""
+    """Equally many for each language, twice for English, with loans and names mixed into all."""
     borrowed = borrowed_words(corpus)
     english = _sentences(corpus, ENGLISH)
-    loans = sorted(corpus.dictionary)
+    loans = sorted(corpus.dictionary) + corpus.loans * 50
     loans += [word for words in english for word in words if len(word) > 3]
     topical = [
         word
@@ -67,6 +68,9 @@ def sentence_examples(corpus: Corpus, rng: random.Random) -> Iterator[Example]:
         for word in words
         if word in its_loans
     ]
+    # Words met only once are mostly names and terms, and stand in for the ones we will meet.
+    everywhere = sum((_counts(corpus, language) for language in LATIN_LABELS), Counter[str]())
+    rare = [word for word, count in everywhere.items() if count == 1 and len(word) <= 9]
     for language in LATIN_LABELS:
         sentences = _sentences(corpus, language)
         for _ in range(_SENTENCES_A_LANGUAGE * (2 if language == ENGLISH else 1)):
@@ -87,7 +91,10 @@ def sentence_examples(corpus: Corpus, rng: random.Random) -> Iterator[Example]:
                     for word in words
                 ]
                 extra = rng.choices(rng.choice((loans, topical)), k=rng.choice((0, 0, 1, 2, 3, 4)))
-            extra += rng.choices(corpus.names, k=rng.choice((0, 0, 1, 1, 2)))
+            if len(words) > 2:
+                extra += rng.choices(
+                    rng.choice((corpus.names, rare or corpus.names)), k=rng.choice((0, 1, 1, 2))
+                )
             yield language, " ".join(words + extra)
 
 
@@ -107,7 +114,7 @@ def word_examples(corpus: Corpus, rng: random.Random) -> Iterator[Example]:
             yield language, _respelt(word, rng) if respell else word
         for name in corpus.names * 2:
             yield language, name
-    for word in sorted(corpus.dictionary):
+    for word in sorted(corpus.dictionary) + corpus.loans * 20:
         yield ENGLISH, word
 
 

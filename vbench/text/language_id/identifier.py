@@ -12,7 +12,6 @@ from vbench.text.scripts import LATIN, OTHER, main_script
 
 _TIE = 0.5  # a language at least this likely, relative to the best, is tied with it
 _MOST_WORDS = 400  # more would not change the language
-_SURE_ELSEWHERE = 0.8  # what lid.176 needs to overrule our own models
 _ENGLISH_IN_ENGLISH = 0.01  # in English text, a word must be plainly native to count as such
 
 
@@ -31,9 +30,9 @@ def identify(text: str, hint: Hint) -> Detected:
     script = _script(words)
     if script is None:
         return Detected(None, None, None)
-    chances = _chances(words[:_MOST_WORDS] if script == LATIN else words, script)
-    share = sum(_english(words, script, _best(chances))) / len(words)
+    chances = _chances(words, script)
     language = _best(chances)
+    share = sum(_english(words, script, language)) / len(words)
     if language is None:
         return Detected(None, None, share)
     hindustani = script == LATIN and hint.primary in ("hi", "ur")
@@ -52,8 +51,8 @@ def tag_words(text: str) -> list[tuple[str, str]]:
     pieces = []
     done = 0
     if script := _script(words):
-        chances = _chances(words[:_MOST_WORDS] if script == LATIN else words, script)
-        for word, english in zip(words, _english(words, script, _best(chances)), strict=True):
+        language = _best(_chances(words, script))
+        for word, english in zip(words, _english(words, script, language), strict=True):
             pieces.append((text[done : word.start], "other"))
             pieces.append((word.typed, "english" if english else "native"))
             done = word.end
@@ -98,7 +97,16 @@ def _chances(words: list[_Word], script: str) -> dict[str, float]:
     if script == OTHER:
         return {} if native_scripts(language) else {language: probability}
     fits = script in (native_scripts(language) or (LATIN,))
-    return {language: probability} if fits and probability >= _SURE_ELSEWHERE else ours
+    sure = probability >= _needed_to_overrule(ours, script, framing)
+    return {language: probability} if fits and sure else ours
+
+
+def _needed_to_overrule(ours: dict[str, float], script: str, words: list[_Word]) -> float:
+    """lid.176 is sound on native scripts, but calls some romanised Hindi French at 0.97."""
+    if script == LATIN:
+        accented = not all(word.typed.replace("’", "").isascii() for word in words)
+        return 0.8 if accented else min(max(0.8, *ours.values()), 0.98)
+    return 0.5 if len(words) >= 3 else 0.9
 
 
 def _capitalised(words: list[_Word]) -> list[bool]:

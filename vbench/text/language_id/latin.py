@@ -11,21 +11,23 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from vbench.text.language_id.models import LATIN_LABELS, SENTENCES, WORDS, shipped
+from vbench.text.language_id.models import ENGLISH, LATIN_LABELS, SENTENCES, WORDS, shipped
 
 Vector = NDArray[np.float64]  # one value for each of LATIN_LABELS, English first
 
-_BORROWED = 0.3  # the share of English words expected in romanised text
-_NAMES = 0.03  # the weight of "this word could be in any language"
+_BORROWED = 0.4  # the share of English words expected in romanised text
+_NAMES = 0.02  # the weight of "this word could be in any language"
 _CAPITALISED_NAMES = 0.3
-_SENTENCE_WEIGHT = 0.5
-_WORD_WEIGHT = 0.8
-_STAY = 0.65  # the chance that a word is of the same kind as the one before
+_SENTENCE_WEIGHT = 0.45  # both below 1, or confidence would outrun accuracy
+_WORD_WEIGHT = 0.65
+_ALL_ENGLISH = 4.0  # added to the log odds of English when no word looks like anything else
+_GREETINGS = frozenset({"hi", "hii"})  # `hi` is Hindi or Marathi only inside a sentence
+_STAY = 0.7  # the chance that a word is of the same kind as the one before
 
 
 def _vector(model: str, line: str) -> Vector:
     found = shipped(model).probabilities(line)
-    return np.array([found.get(label, 0.0) for label in LATIN_LABELS]) + 1e-5
+    return np.array([found.get(label, 0.0) + 1e-5 for label in LATIN_LABELS])
 
 
 @lru_cache(maxsize=50_000)
@@ -35,11 +37,15 @@ def _word(word: str) -> Vector:
 
 def languages(words: Sequence[str], capitalised: Sequence[bool]) -> dict[str, float]:
     """The probability of each language, for spelt words."""
+    if _GREETINGS.issuperset(words):
+        return {ENGLISH: 1.0}
     own = np.array([_word(word) for word in words])
     mixed = (1 - _BORROWED) * own + _BORROWED * own[:, :1]
     names = np.where(capitalised, _CAPITALISED_NAMES, _NAMES)[:, None]
     scores = _WORD_WEIGHT * np.log(mixed + names).sum(axis=0)
     scores += _SENTENCE_WEIGHT * np.log(_vector(SENTENCES, " ".join(words)))
+    if own[:, 0].min() > 0.5:
+        scores[0] += _ALL_ENGLISH
     odds = np.exp(scores - scores.max())
     return dict(zip(LATIN_LABELS, (odds / odds.sum()).tolist(), strict=True))
 

@@ -26,8 +26,8 @@ class _Recipe:
 
 _RECIPES = (
     _Recipe(models.DEVANAGARI, examples.devanagari_examples, dimension=4, epochs=3, kept=30_000),
-    _Recipe(models.WORDS, examples.word_examples, dimension=16, epochs=3, kept=150_000),
-    _Recipe(models.SENTENCES, examples.sentence_examples, dimension=16, epochs=3, kept=150_000),
+    _Recipe(models.WORDS, examples.word_examples, dimension=16, epochs=3, kept=200_000),
+    _Recipe(models.SENTENCES, examples.sentence_examples, dimension=16, epochs=3, kept=200_000),
 )
 
 
@@ -53,7 +53,7 @@ def _fit(recipe: _Recipe, corpus: Corpus) -> bytes:
         source, target = Path(scratch) / "examples.txt", Path(scratch) / recipe.name
         source.write_bytes("".join(lines).encode())
         model = fasttext.train_supervised(
-            str(source), dim=recipe.dimension, epoch=recipe.epochs, lr=0.4, minn=2, maxn=5,
+            str(source), dim=recipe.dimension, epoch=recipe.epochs, lr=0.2, minn=2, maxn=5,
             bucket=1_500_000, minCount=3, thread=1, seed=_SEED, verbose=0,
         )  # fmt: skip
         model.quantize(cutoff=recipe.kept, dsub=2, qnorm=True)
