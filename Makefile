@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint pins
+.PHONY: run test lint voice pins
 
 run: .venv/installed
 	$(BIN)/vbench $(if $(PORT),--port $(PORT))
@@ -15,17 +15,24 @@ lint: .venv/linters
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
+# Adds the voice extra, and what its test needs.
+voice: .venv/installed
+	$(BIN)/python -m pip install -r requirements.txt -r requirements-voice.txt
+
 # Rewrites the pins from pyproject.toml. Needs uv.
 pins:
 	uv pip compile --universal --python-version 3.11 --no-header --no-annotate --quiet \
 		pyproject.toml --group test -o requirements.txt
 	uv pip compile --universal --python-version 3.11 --no-header --no-annotate --quiet \
 		--group lint -c requirements.txt -o requirements-lint.txt
+	uv pip compile --universal --python-version 3.11 --no-header --no-annotate --quiet \
+		pyproject.toml --extra voice --group voice-test -c requirements.txt \
+		| grep -vxFf requirements.txt > requirements-voice.txt
 
 .venv/installed: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("vbench needs Python 3.11 or later. Name one, as in: make run PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --no-compile -r requirements.txt
+	$(BIN)/python -m pip install -r requirements.txt
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 	@touch $@
 

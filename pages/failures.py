@@ -47,13 +47,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     quick_view = url.choice("Show", "view", views, "failures" if is_scored else "all")
     mode_names = {"": "Any"} | {mode: value_label("failure_mode", mode) for mode in MODES}
     mode = url.choice("Failure mode", "mode", mode_names, dropdown=True, width=180)
-    search = st.text_input(
-        "Search",
-        placeholder="Prompt, output or reasoning",
-        icon=":material/search:",
-        **url.bound("q", st.query_params.get("q", "")),
-    )
-    url.write("q", [search] if search else [])
+    search = url.search_box("Prompt, output or reasoning")
 
 ids = browsing.find(view, quick_view, source=source, search=search, mode=mode)
 with st.container(horizontal=True, vertical_alignment="center", wrap=False):

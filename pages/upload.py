@@ -4,15 +4,15 @@ import streamlit as st
 
 from vbench.analysis.contents import study_list
 from vbench.formats.long_table import EXAMPLE
-from vbench.ui import shell, study_forms
+from vbench.ui import importer, shell, study_forms
 from vbench.ui.plain import caption, finding
 
 view = shell.open_page("Upload")
 store = view.data.store
 finding("Add prompts, outputs, verdicts and ratings, in one table or several.")
 with st.container():
-    study_forms.last_import(view)
-study_forms.import_form(store)
+    importer.last_import(view)
+importer.import_form(store, "Long tables, or a zipped PARIKSHA checkout")
 
 with st.expander("The columns of a long table"):
     st.markdown(

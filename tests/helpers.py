@@ -1,4 +1,5 @@
 import csv
+import json
 import os
 import sqlite3
 from contextlib import closing
@@ -8,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
+CASES = ROOT / "tests" / "cases"
 
 
 def shared(name):
@@ -45,3 +47,12 @@ def keyed(rows, *fields):
     return {
         row[fields[0]] if len(fields) == 1 else tuple(row[f] for f in fields): row for row in rows
     }
+
+
+def stored_bytes(db):
+    """The store's file and its write-ahead log, as a search of the disk would find them."""
+    return b"".join(path.read_bytes() for path in db.parent.glob(f"{db.name}*"))
+
+
+def cases(name):
+    return [json.loads(line) for line in (CASES / name).read_text("utf-8").splitlines()]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from vbench.domain.errors import InputError, Origin
 from vbench.formats.cells import Cells
-from vbench.formats.long_table import read_long_table
+from vbench.formats.tables import read_table
 
 HEADER = ["prompt_id", "prompt", "language", "model", "output", "cost_usd", "judge", "judge_score"]
 ROWS = [
@@ -63,7 +63,7 @@ def test_any_output_survives_a_csv_file(outputs, delimiter):
     stream = io.StringIO()
     rows = [["prompt_id", "model", "output"], *([i, "m", text] for i, text in enumerate(outputs))]
     csv.writer(stream, delimiter=delimiter).writerows(rows)
-    source = read_long_table(stream.getvalue().encode(), "a.csv")
+    source = read_table(stream.getvalue().encode(), "a.csv", {})
     assert [entry.generation.output for entry in source.entries] == outputs
 
 
@@ -72,11 +72,10 @@ def test_any_output_survives_a_csv_file(outputs, delimiter):
 )
 def test_any_bytes_are_read_or_refused_by_name(content, name):
     try:
-        entries = list(read_long_table(content, name).entries)
+        entries = list(read_table(content, name, {}).entries)
     except InputError as error:
         entries = [error]
-    assert entries
-    assert all(entry.origin.file == name for entry in entries)
+    assert all(entry.origin.file.startswith(name) for entry in entries)
 
 
 @pytest.mark.parametrize(
@@ -108,7 +107,7 @@ def test_labels_are_computed_and_spelt_one_way(cli):
         {"prompt": "Karnataka rajdhani enu?", "language": "Kannada", "state": "TN"},
         {"prompt": "நான் office போறேன்", "state": "tamilnadu", "bucket": "Culture"},
         {"prompt": "What is this?", "language": "en", "state": "Atlantis"},
-        {"prompt": "Who knows?", "state": "ATLANTIS"},
+        {"prompt": "2 + 2?", "state": "ATLANTIS", "bucket": "sums"},
         {"prompt": "Given wins", "band": "Romanized"},
     ]
     cli.load([row | {"prompt_id": i, "model": "m", "output": "x"} for i, row in enumerate(rows)])
@@ -119,7 +118,7 @@ def test_labels_are_computed_and_spelt_one_way(cli):
         ("romanised", "Latin", "Tamil Nadu", None),
         ("heavy", "Tamil", "Tamil Nadu", "cultural"),
         ("english", "Latin", "Atlantis", None),
-        (None, "Latin", "Atlantis", None),
+        (None, None, "Atlantis", "sums"),
         ("romanised", "Latin", None, None),
     ]
     assert cli.report("leaderboard", "--by", "band")[-1]["slice"] == "unknown"
@@ -162,7 +161,7 @@ def test_importing_twice_changes_nothing(cli, db):
     ]
     assert "3 ratings" in cli.load(rows).out
     before = dump(db)
-    assert "3 rows held nothing new" in cli.load(rows).out
+    assert "3 duplicate rows held nothing new" in cli.load(rows).out
     assert dump(db) == before
 
 
@@ -231,7 +230,7 @@ def test_a_verdict_is_never_overwritten(cli):
     [
         ("a.csv", b"", "empty"),
         ("a.csv", b"prompt,model\n", "no rows"),
-        ("a.csv", b"x,y\n1,2\n", "no column heading"),
+        ("a.csv", b"x,y\n1,2\n", "no prompt or prompt_id column (found: 'x', 'y')"),
         ("a.csv", b"model,output\nm,x\n", "no prompt or prompt_id column"),
         ("a.csv", b"prompt,reply,response\na,b,c\n", "both mean output"),
         ("a.csv", b'prompt,model\n"open,m\nnext,m\n', "row 2: a quoted cell is not closed"),

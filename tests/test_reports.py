@@ -234,7 +234,9 @@ def test_every_format_says_that_a_study_is_simulated(cli, name):
 def test_reports_on_a_study_that_lacks_data_are_empty_or_null(cli, name, content):
     cli.load([{"prompt": "Hi"} | content])
     rows = cli.report(name, "--by", "state")
-    has_rows = bool(content) and name in ("generations", "leaderboard", "frontier")
+    has_rows = name in ("prompts", "coverage") or (
+        bool(content) and name in ("generations", "leaderboard", "frontier")
+    )
     assert len(rows) == (has_rows or (name == "failures" and "human_score" in content))
 
 

@@ -80,6 +80,8 @@ def test_the_text_shows_what_it_is_marked_with():
                 assert band_of(code_mix_ratio(item.prompt), code, HeavyBand()) == band
                 right, cut = item.answers["none"], item.answers["truncation"]
                 assert right.startswith(cut) and len(cut) < 0.85 * len(right)
+                letters = script_counts(item.answers["script_confusion"])
+                assert len(letters.keys() - {"Latin"}) == 1
                 confused = main_script(item.answers["script_confusion"], HeavyBand())
                 assert confused not in (
                     *script_counts(item.prompt),

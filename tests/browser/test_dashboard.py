@@ -2,6 +2,7 @@ import io
 import re
 import sys
 import threading
+from itertools import combinations
 
 import pandas as pd
 import pytest
@@ -9,7 +10,7 @@ from helpers import ROOT, dump, shared
 from loopback import shown, verdict
 from playwright.sync_api import expect
 
-PAGES = ("Overview", "Failures", "Frontier", "Agreement", "Judge", "Upload")
+PAGES = ("Overview", "Failures", "Frontier", "Agreement", "Judge", "Prompts", "Upload")
 
 
 def test_filter_read_edit_rejudge_compare_and_download(cli, server, dashboard):
@@ -127,6 +128,8 @@ def test_stored_text_shows_as_written_and_fetches_nothing(cli, server, dashboard
         assert set(outputs) <= set(texts.all_text_contents())
         expect(texts.filter(has_text="پاکستان").first).to_have_css("direction", "rtl")
     for path in (
+        "prompts",
+        "prompts?tab=coverage",
         "?by=state",
         "frontier?by=bucket",
         "agreement?by=state",
@@ -154,6 +157,21 @@ def test_a_heatmap_cell_leads_to_its_failures(cli, dashboard):
     dashboard.shows("Code-mix band: Heavy code-mix")
     failures = round(cell["n_scored"] * (1 - cell["accuracy"]))
     expect(dashboard.finding).to_contain_text(f"{failures} of {cell['n_scored']}")
+    page.go_back()
+    expect(page.locator("h1")).to_have_text("Overview")
+    dashboard.shows("120 prompts, 1,440 generations")
+
+
+def test_every_page_can_be_reached_from_every_other(cli, dashboard):
+    cli.ok("simulate", "--study", "sim", "--prompts", 60)
+    dashboard.serve()
+    dashboard.open("?band=heavy")
+    here = "Overview"
+    for title in (title for pair in combinations(PAGES, 2) for title in pair):
+        if title != here:
+            dashboard.click(here := title, "link")
+            expect(dashboard.page.locator("h1")).to_have_text(title)
+            expect(dashboard.page).to_have_url(re.compile(r"^(?!.*None).*band=heavy"))
 
 
 def test_paging_search_and_the_back_button(cli, dashboard):
@@ -210,6 +228,7 @@ def test_upload_and_what_pages_say_when_data_is_missing(cli, dashboard, db):
     page.locator("input[type=file]").set_input_files(cli.file(rows))
     page.get_by_role("textbox", name="Study name").fill("mine")
     dashboard.settle()
+    dashboard.shows("Found 1 table")
     dashboard.click("Import")
     dashboard.shows("rows.csv, row 3: score 9 is outside the scale 1-5")
     assert dump(db) == before

@@ -18,7 +18,14 @@ from vbench.text.labels import column_label, value_label
 TRUST_THRESHOLD = 0.6
 BOOTSTRAP = f"95-prompt-bootstrap-{RESAMPLES}"
 USED = ["prompt_id", "model", "sample", "judge", "human", "weight"]
-UNDEFINED = "κ is undefined: the judge and people only ever gave the same single score."
+UNDEFINED = (
+    "κ is undefined: rounded to whole points, the judge and people only ever gave the same single "
+    "score. Fractional scores need a longer scale."
+)
+SHAKY = (
+    "An interval, and so its trust, is too sure where it rests on under 10 prompts, or where all "
+    "but a few pairs have one score. The CSV's note column marks those rows."
+)
 
 _MEASURED = ("kappa", "kappa_linear", "kappa_quadratic", "low", "high", "bias")
 _HEADLINE = (
@@ -72,7 +79,8 @@ def agreement(
             f"resamples of the prompts. Trusted: the interval lies above {threshold:g}; "
             f"unreliable: below it; too few: under {kappa.MIN_RATED} rated generations."
         ),
-        warnings=design_warnings(view.ratings) + [UNDEFINED] * (UNDEFINED in set(table["note"])),
+        warnings=design_warnings(view.ratings)
+        + [note for note in (UNDEFINED, SHAKY) if note in set(table["note"])],
     )
 
 
@@ -85,6 +93,9 @@ def _measures(view: View, part: pd.DataFrame | None, threshold: float) -> dict[s
     matrix = kappa.confusion(pairs, len(scale.levels))
     quadratic = kappa.quadratic_kappa(pairs, view.seed)
     generations = part["generation_id"].nunique()
+    usual = np.diag(matrix).argmax()
+    unusual_prompts = len(set(pairs.clusters[(pairs.judge != usual) | (pairs.human != usual)]))
+    shaky = generations >= kappa.MIN_RATED and (quadratic.n < 10 or unusual_prompts < 4)
     return {
         "n_pairs": len(part),
         "n_prompts": quadratic.n,
@@ -96,7 +107,7 @@ def _measures(view: View, part: pd.DataFrame | None, threshold: float) -> dict[s
         "high": quadratic.high,
         "bias": np.average(part["judge"] - part["human"], weights=part["weight"]),
         "trust": kappa.trust(quadratic, generations, threshold),
-        "note": UNDEFINED if quadratic.value is None else None,
+        "note": UNDEFINED if quadratic.value is None else SHAKY if shaky else None,
     }
 
 

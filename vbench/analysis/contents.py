@@ -19,7 +19,7 @@ def study_list(store: Store) -> pd.DataFrame:
             {
                 "Study": name,
                 "Data": "simulated" if settings.simulated else "real",
-                "Prompts": f"{data.n_prompts:,}",
+                "Prompts": f"{len(data.prompts):,}",
                 "Generations": f"{len(data.generations):,}",
                 "Verdicts": f"{sum(map(len, data.verdicts.values())):,}",
                 "Ratings": f"{len(data.ratings):,}",

@@ -8,11 +8,15 @@ from threading import Lock
 import pandas as pd
 
 from vbench.domain.study import JudgeVersion, Study
-from vbench.domain.vocabulary import RULES, SLICE_FIELDS, UNKNOWN, in_display_order
+from vbench.domain.vocabulary import SLICE_FIELDS, UNKNOWN, in_display_order
 from vbench.store import frames, studies
 from vbench.store.database import Connection, Store
 
 _KEPT = 4
+_OF_THE_PROMPT = [
+    "prompt_id", "cluster", "participant", "state", "age_band", "fluency", "language", "script",
+    "code_mix_ratio", "english_share", "band", "bucket",
+]  # fmt: skip
 _loaded: OrderedDict[tuple[str, str], "StudyData"] = OrderedDict()
 _lock = Lock()
 
@@ -29,7 +33,7 @@ class StudyData:
 
     store: Store
     study: Study
-    n_prompts: int
+    prompts: pd.DataFrame  # by id, without text
     models: list[str]  # in the order stored, so that a new model changes nobody's colour
     generations: pd.DataFrame
     verdicts: dict[JudgeVersion, pd.DataFrame]
@@ -44,8 +48,9 @@ class StudyData:
 
     @property
     def default_judge(self) -> JudgeVersion | None:
-        """The primary judge or, failing that, `rules`."""
-        return self.study.primary or next((v for v in self.versions if v.judge == RULES), None)
+        """The primary judge or, while it has no verdict, any that has, such as `rules`."""
+        primary = self.study.primary
+        return primary if primary in self.versions else next(iter(self.versions), None)
 
     def failed_ids(self, version: JudgeVersion | None) -> pd.Index:
         """The generations that a judge version tried and could not score."""
@@ -56,7 +61,10 @@ class StudyData:
     def values(self) -> dict[str, list[str]]:
         """What each field can be filtered or sliced to, in display order."""
         found = {
-            field: in_display_order(field, list(self.generations[field].unique()))
+            field: in_display_order(
+                field,
+                list((self.prompts if field in self.prompts else self.generations)[field].unique()),
+            )
             for field in SLICE_FIELDS
         }
         return found | {"model": self.models}
@@ -86,18 +94,29 @@ def _named_configs(configs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns, index=configs["id"], dtype="str")
 
 
-def _read(store: Store, connection: Connection, study: Study) -> StudyData:
+def _read_prompts(connection: Connection, study: Study) -> pd.DataFrame:
     prompts = frames.prompts(connection, study.id).sort_values("key").set_index("id")
-    labels = [field for field in SLICE_FIELDS if field in prompts]
+    labels = [field for field in (*SLICE_FIELDS, "primary_language") if field in prompts]
     prompts[labels] = prompts[labels].fillna(UNKNOWN).astype("str")
-    prompts["cluster"] = range(len(prompts))
+    chosen = frames.chosen_labels(connection, study.id)
+    return prompts.rename(columns={"key": "prompt_id"}).assign(
+        cluster=range(len(prompts)),
+        **{
+            f"{field}_chosen": prompts.index.isin(chosen.loc[chosen["field"] == field, "prompt_id"])
+            for field in ("bucket", "language")
+        },
+    )
+
+
+def _read(store: Store, connection: Connection, study: Study) -> StudyData:
+    prompts = _read_prompts(connection, study)
     configs = _named_configs(frames.configs(connection, study.id))
     generations = (
         frames.generations(connection, study.id)
-        .join(prompts, on="prompt_id")
+        .rename(columns={"prompt_id": "prompt"})
+        .join(prompts[_OF_THE_PROMPT], on="prompt")
         .join(configs, on="config_id")
-        .drop(columns=["prompt_id", "config_id"])
-        .rename(columns={"key": "prompt_id"})
+        .drop(columns=["prompt", "config_id"])
         .sort_values(["cluster", "model", "sample"])
         .set_index("id")
     )
@@ -125,7 +144,7 @@ def _read(store: Store, connection: Connection, study: Study) -> StudyData:
     return StudyData(
         store=store,
         study=study,
-        n_prompts=len(prompts),
+        prompts=prompts,
         models=list(configs["model"]),
         generations=generations,
         verdicts=verdicts,

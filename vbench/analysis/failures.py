@@ -40,8 +40,8 @@ def failure_modes(view: View, by: str | None = None, score: str | None = None) -
         ci="95-clustered-by-prompt",
         method=(
             f"A failure is a score under {view.settings.pass_mark:g} from "
-            f"{scores.source_words(view, source)}. Shares are of all scored generations, with "
-            "95% intervals clustered by prompt."
+            f"{scores.source_words(view, source)}. A share is of scored generations, averaged "
+            "over prompts, with a 95% interval clustered by prompt."
         ),
         warnings=scores.coverage_warnings(view, frame.assign(cost_usd=0.0), source),
     )

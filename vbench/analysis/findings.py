@@ -2,17 +2,20 @@
 
 import pandas as pd
 
+from vbench.analysis.prompts import SELECTIONS
 from vbench.analysis.versions import TOO_FEW
+from vbench.analysis.view import View
 from vbench.domain.errors import listing
 from vbench.domain.report import Report
+from vbench.domain.vocabulary import UNKNOWN
 from vbench.stats.kappa import MIN_RATED
 from vbench.text.labels import counted, estimate, money, number, value_label
 
 _TRUST = {
-    "trusted": "can be trusted here",
-    "unreliable": "is unreliable here",
-    "undecided": "is undecided here",
-    TOO_FEW: "has too few ratings to be assessed here",
+    "trusted": "can be trusted",
+    "unreliable": "is unreliable",
+    "undecided": "is undecided",
+    TOO_FEW: "has too few ratings to be assessed",
 }
 
 
@@ -22,24 +25,26 @@ def best_model(leaderboard: Report) -> str:
     result = f"{estimate(best, 'score')} over {counted(best['n'], 'prompt')}"
     if len(table) == 1:
         return f"{best['model']} scores {result}."
-    tied = list(table.loc[(table["score"] - best["score"]).abs() < 1e-9, "model"])
+    tied = table[(table["score"] - best["score"]).abs() < 1e-9]
     if len(tied) > 1:
-        names = " and ".join(tied) if len(tied) == 2 else listing(tied, 3)
-        return f"{names} share the highest score, {number('score', best['score'])}."
+        names = [
+            f"{model} ({counted(n, 'prompt')})" for model, n in tied[["model", "n"]].to_numpy()
+        ]
+        who = " and ".join(names) if len(names) == 2 else listing(names, 3)
+        return f"{who} share the highest score, {number('score', best['score'])}."
     rest = table.iloc[1:]
     close = rest[~(rest["high"] < best["low"])]
     if len(close):
         rivals = listing(close["model"], 2)
-        return (
-            f"{best['model']} scores highest, {result}, though its interval meets that of {rivals}."
-        )
+        overlap = f"its interval overlaps that of {rivals}"
+        return f"{best['model']} scores highest, {result}; {overlap}."
     return f"{best['model']} scores highest, {result}, ahead of {rest.iloc[0]['model']}."
 
 
 def weakest_cell(leaderboard: Report) -> str:
     cell = leaderboard.table.sort_values("accuracy", kind="stable").iloc[0]
     return (
-        f"Accuracy is lowest for {cell['model']} on {value_label(leaderboard.by, cell['slice'])}: "
+        f"The weakest cell is {cell['model']} × {value_label(leaderboard.by, cell['slice'])}: "
         f"{estimate(cell, 'accuracy')} over {counted(cell['n'], 'prompt')}."
     )
 
@@ -68,9 +73,9 @@ def value_for_money(frontier: Report) -> str:
         return f"{metric} {estimate(row, metric)} for {money(row['cost_per_1k'])}"
 
     if cheap["cost_per_1k"] == best["cost_per_1k"]:
-        return f"No priced model beats {best['model']}: {offer(best)} per 1,000 prompts."
+        return f"Overall, no priced model beats {best['model']}: {offer(best)} per 1,000 prompts."
     return (
-        f"The frontier runs from {cheap['model']} ({offer(cheap)} per 1,000 prompts) to "
+        f"Overall, the frontier runs from {cheap['model']} ({offer(cheap)} per 1,000 prompts) to "
         f"{best['model']} ({offer(best)})."
     )
 
@@ -78,13 +83,14 @@ def value_for_money(frontier: Report) -> str:
 def judge_trust(agreement: Report) -> str:
     """From a report of one row."""
     row = agreement.table.iloc[0]
-    opening = f"{row['judge']} with prompt {row['judge_prompt']} {_TRUST[row['trust']]}"
+    opening = f"Over all slices, {row['judge']}@{row['judge_prompt']} {_TRUST[row['trust']]}"
     if not row["n_pairs"]:
         return f"{opening}: nothing that it scored has been rated."
+    leaning = f"{abs(row['bias']):.2f} points {'lower' if row['bias'] < 0 else 'higher'} than"
     return (
         f"{opening}: its κ with people is {estimate(row, 'kappa_quadratic')} over "
-        f"{counted(row['n_pairs'], 'pair')}, and it scores {abs(row['bias']):.2f} points "
-        f"{'lower' if row['bias'] < 0 else 'higher'} than they do."
+        f"{counted(row['n_pairs'], 'pair')}, and on average it scores "
+        f"{'as' if abs(row['bias']) < 0.005 else leaning} they do."
     )
 
 
@@ -101,4 +107,30 @@ def better_version(versions: Report) -> str:
         f"{claim}: κ {number('kappa_a', row['kappa_a'])} against "
         f"{number('kappa_b', row['kappa_b'])}, a difference of {estimate(row, 'difference')} "
         f"over {counted(row['n_pairs'], 'pair')}."
+    )
+
+
+def intake(view: View, voice_notes: int) -> str:
+    frame = view.prompts
+    people = frame["participant"].nunique()
+    whose = f" from {counted(people, 'participant')}" if people else ""
+    scrubbed = SELECTIONS["scrubbed"](frame).sum()
+    doubts = (SELECTIONS["bucket"](frame) | SELECTIONS["language"](frame)).sum()
+    waiting = f"; {counted(voice_notes, 'voice note')} to confirm" if voice_notes else ""
+    return (
+        f"{counted(len(frame), 'prompt')}{whose}: {scrubbed:,} with personal data removed, "
+        f"{doubts:,} with a label to review{waiting}."
+    )
+
+
+def thinnest(people: Report, cells: Report) -> str:
+    """Whom to recruit next, from coverage by one field and by bucket and band."""
+    groups = people.table[people.table["thin"] & (people.table["slice"] != UNKNOWN)]
+    names = [
+        value_label(people.by, name)
+        for name in groups.sort_values("prompts", kind="stable")["slice"]
+    ]
+    recruit = f"Thinnest first: {listing(names, 4)}." if names else "No known group here is thin."
+    return (
+        f"{recruit} {cells.table['thin'].sum()} of {len(cells.table)} bucket × band cells are thin."
     )

@@ -44,8 +44,8 @@ def frontier(
         ci=f"95-clustered-by-prompt,{metric}-frontier-bootstrap-{RESAMPLES}",
         method=(
             f"{metric.capitalize()} from {scores.source_words(view, source)}. 95% intervals, "
-            f"clustered by prompt; the chance is the share of {RESAMPLES:,} resamples of the "
-            "prompts in which the model is on the frontier."
+            f"clustered by prompt. In the table, the chance is the share of {RESAMPLES:,} "
+            "resamples of the prompts in which a model is on the frontier."
         ),
         warnings=warnings,
     )

@@ -10,7 +10,8 @@ from vbench.store import frames
 
 _COLUMNS = [
     "prompt_id", "prompt", "participant", "state", "age_band", "fluency", "language", "script",
-    "code_mix_ratio", "bucket", "band", "model", "temperature", "sample", "output", "input_tokens",
+    "code_mix_ratio", "english_share", "bucket", "band", "model", "temperature", "sample", "output",
+    "input_tokens",
     "output_tokens", "latency_ms", "cost_usd", "finish_reason", "system_fingerprint", "judge",
     "judge_prompt", "judge_score", "failure_mode", "reasoning", "human_mean", "check",
 ]  # fmt: skip

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 
 from vbench.analysis.agreement import TRUST_THRESHOLD, agreement, confusion
+from vbench.analysis.coverage import coverage
 from vbench.analysis.data import StudyData
 from vbench.analysis.failures import failure_modes
 from vbench.analysis.frontier import frontier
 from vbench.analysis.generations import generations
 from vbench.analysis.judging import judging
 from vbench.analysis.leaderboard import leaderboard
+from vbench.analysis.prompts import prompts
 from vbench.analysis.versions import moved, versions
 from vbench.analysis.view import View, matching_versions, resolve_filters, resolve_judge
 from vbench.domain.errors import VbenchError, listing, quoted
@@ -66,6 +68,10 @@ _AGAINST = ("against", "against_judge")
 _PAIRS = "generations with both a verdict and a rating"
 REPORTS = {
     "generations": _Kind(lambda view, _: generations(view)),
+    "prompts": _Kind(lambda view, _: prompts(view), one_judge=False, needs="prompts"),
+    "coverage": _Kind(
+        lambda view, q: coverage(view, q.by), ("by",), one_judge=False, needs="prompts"
+    ),
     "leaderboard": _Kind(lambda view, q: leaderboard(view, q.by, q.score), ("by", "score")),
     "failures": _Kind(
         lambda view, q: failure_modes(view, q.by, q.score), ("by", "score"), needs="failures"

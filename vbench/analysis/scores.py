@@ -87,8 +87,8 @@ def coverage_warnings(view: View, frame: pd.DataFrame, source: str) -> list[str]
     priced = frame.groupby("model")["cost_usd"].agg(["count", "size"])
     if partly := list(priced.index[(priced["count"] > 0) & (priced["count"] < priced["size"])]):
         warnings.append(
-            f"Some generations of {', '.join(partly)} have no cost; their figures come from "
-            "the rest."
+            f"Some generations of {', '.join(partly)} have no cost, and are taken to cost the "
+            "mean of the rest."
         )
     return warnings
 

@@ -32,6 +32,15 @@ class View:
         return self.data.study.settings
 
     @cached_property
+    def prompts(self) -> pd.DataFrame:
+        """With a model filter, only those that the models answered."""
+        frame = self.data.prompts
+        for field, values in self.filters.active().items():
+            kept = self.generations["cluster"] if field == "model" else values
+            frame = frame[frame["cluster" if field == "model" else field].isin(kept)]
+        return frame
+
+    @cached_property
     def generations(self) -> pd.DataFrame:
         """With the judge's `judge_score` and `failure_mode`, and people's mean `human_score`."""
         frame = self.data.generations

@@ -79,6 +79,7 @@ def versions_chart(report: Report, palette: Palette) -> go.Figure:
 
 def confusion_chart(report: Report) -> go.Figure:
     counts = report.table.pivot(index="judge_level", columns="human_level", values="n_pairs")
+    gap = 3 if len(counts) <= 11 else 0
     figure = go.Figure(
         go.Heatmap(
             x=list(counts.columns),
@@ -86,10 +87,10 @@ def confusion_chart(report: Report) -> go.Figure:
             z=counts.to_numpy().tolist(),
             zmin=0,
             texttemplate="%{z:,}" if len(counts) <= 11 else None,
-            colorscale=[[0, "#f2f7fc"], [0.25, "#a9cce8"], [1, "#08467e"]],
+            colorscale=[[0, "#f2f7fc"], [1e-6, "#dbe9f6"], [0.25, "#a9cce8"], [1, "#08467e"]],
             showscale=False,
-            xgap=3,
-            ygap=3,
+            xgap=gap,
+            ygap=gap,
             hovertemplate="Judge %{y}, people %{x}: %{z:,} pairs<extra></extra>",
         )
     )

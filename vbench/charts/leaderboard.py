@@ -28,6 +28,7 @@ def leaderboard_chart(report: Report, palette: Palette, scale: Scale) -> go.Figu
     figure.update_xaxes(
         title=f"Mean score ({scale}), with 95% interval", showgrid=True, zeroline=False
     )
+    figure.update_xaxes(minallowed=scale.low - 0.1, maxallowed=scale.high + 0.1)
     return finish(figure, max(120, len(table) * (36 if len(table) < 10 else 22)), legend=False)
 
 

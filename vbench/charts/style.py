@@ -138,7 +138,8 @@ def for_export(figure: go.Figure, title: str, report: Report) -> go.Figure:
     lines = [
         plain(line) for text in (notes, str(report.signature)) for line in textwrap.wrap(text, 150)
     ]
-    caption_height = _CAPTION_LINE * (len(lines) + 1) + 10
+    lines = [f"<b>{plain(line)}</b>" for line in textwrap.wrap(title, 140)] + lines
+    caption_height = _CAPTION_LINE * len(lines) + 10
     height = figure.layout.height + caption_height + 20
     exported = go.Figure(figure)
     exported.update_layout(
@@ -149,7 +150,7 @@ def for_export(figure: go.Figure, title: str, report: Report) -> go.Figure:
         plot_bgcolor="white",
         font={"color": "#222", "family": "Helvetica, Arial, 'Noto Sans Tamil', sans-serif"},
         title={
-            "text": "<br>".join([f"<b>{plain(title)}</b>", *lines]),
+            "text": "<br>".join(lines),
             "font": {"size": 12},
             "x": 0.01,
             "y": (caption_height - 12) / height,

@@ -7,19 +7,23 @@ from typing import Annotated
 
 import typer
 
-from vbench.cli import judge, prompts, report, studies
+from vbench.cli import intake, judge, language, prompts, report, studies
 from vbench.cli.output import tell
 from vbench.domain.errors import VbenchError
 from vbench.version import __version__
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command("import")(studies.import_)
+app.command("import")(intake.import_)
+app.command()(intake.inspect)
 app.command()(studies.simulate)
 app.command()(judge.judge)
 app.command()(report.report)
 app.command("studies")(studies.list_)
 app.command("set")(studies.set_)
+app.command()(intake.withdraw)
+app.command()(intake.redact)
 app.add_typer(prompts.app, name="prompts")
+app.add_typer(language.app, name="language")
 
 
 @app.callback(invoke_without_command=True)

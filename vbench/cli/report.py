@@ -10,7 +10,8 @@ from vbench.cli.output import print_table, tell
 from vbench.domain.vocabulary import SCORE_SOURCES, SLICE_FIELDS
 
 _NAMES = (
-    "leaderboard, failures, frontier, agreement, confusion, versions, moved, judging, generations"
+    "leaderboard, failures, frontier, agreement, confusion, versions, moved, judging, "
+    "generations, prompts, coverage"
 )
 
 

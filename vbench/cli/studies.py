@@ -1,47 +1,11 @@
-"""Commands that make, list and set up studies."""
+"""Commands that simulate, list and set up studies."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from vbench.cli import options
 from vbench.cli.output import print_table, tell
-from vbench.domain.study import HeavyBand, Scale
-
-
-def import_(
-    sources: Annotated[list[Path], typer.Argument(help="Long tables, or a PARIKSHA checkout.")],
-    study: options.Study,
-    locale: Annotated[str | None, typer.Option(help="in (the default) or pk.")] = None,
-    scale: Annotated[str | None, typer.Option(help="The score scale. Default: 1-5.")] = None,
-    pass_mark: options.PassMark = None,
-    heavy_band: Annotated[
-        str | None, typer.Option(help="The Latin share that is heavy code-mix. Default: 0.2-0.8.")
-    ] = None,
-    skip_bad_rows: Annotated[
-        bool, typer.Option("--skip-bad-rows", help="List bad rows and import the rest.")
-    ] = False,
-) -> None:
-    """Add prompts, generations, verdicts and ratings to a study."""
-    from vbench.formats.sources import open_path
-    from vbench.pipeline.importing import ImportOptions, import_sources
-    from vbench.store.database import Store
-
-    chosen = ImportOptions(
-        locale=locale,
-        scale=Scale.parse(scale) if scale else None,
-        pass_mark=pass_mark,
-        heavy_band=HeavyBand.parse(heavy_band) if heavy_band else None,
-        skip_bad_rows=skip_bad_rows,
-    )
-    opened = [open_path(path) for path in sources]
-    result = import_sources(Store(), study, opened, chosen)
-    for error in result.skipped:
-        tell(f"Skipped {error.origin}: {error.cause}.")
-    for note in result.notes:
-        tell(note)
-    print(result.summary())
 
 
 def simulate(

@@ -11,15 +11,51 @@ from vbench.domain.study import Scale
 class Prompt:
     key: str | None = None  # the user's `prompt_id`
     text: str | None = None
-    participant: str | None = None
+    participant: str | None = None  # a pseudonym
     state: str | None = None
     age_band: str | None = None
     fluency: str | None = None
+    primary_language: str | None = None
     language: str | None = None
     band: str | None = None
     bucket: str | None = None
     answer: str | None = None
     pattern: str | None = None
+    removed: list[str] | None = None  # kinds of personal data
+    fingerprint: str | None = None  # tells apart two prompts that only differed in what was removed
+
+
+@dataclass(slots=True, kw_only=True)
+class Labels:
+    """What a prompt is filed under, and the measurements behind that."""
+
+    language: str | None = None
+    band: str | None = None
+    bucket: str | None = None
+    script: str | None = None
+    code_mix_ratio: float | None = None
+    english_share: float | None = None
+    detected_language: str | None = None
+    language_confidence: float | None = None
+    suggested_bucket: str | None = None
+    bucket_confidence: float | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
+class Person:
+    """A participant as their file names them. This is never stored."""
+
+    ids: tuple[str, ...]  # each is theirs alone
+    aliases: tuple[str, ...] = ()  # others may share these
+    name: str | None = None
+    code: str | None = None  # the `participant` cell
+    may_be_known: bool = False  # a chat's sender, who may have filled in a form too
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
+class VoiceNote:
+    file: str
+    audio: bytes | None  # None if the chat was exported without it
 
 
 @dataclass(slots=True, kw_only=True)
@@ -62,6 +98,8 @@ class Entry:
 
     origin: Origin
     prompt: Prompt
+    person: Person | None = None
+    voice: VoiceNote | None = None
     generation: Generation | None = None
     verdicts: tuple[Verdict, ...] = ()
     rating: Rating | None = None
@@ -73,10 +111,15 @@ class Source:
     """A file or folder, opened. A bad row is yielded as its error, so that reading can go on."""
 
     name: str
+    kind: str  # table, form, chat, list, voice note, PARIKSHA or simulation
     digest: str
     entries: Iterable[Entry | InputError]
     scale: Scale | None = None  # set when the format fixes it
-    has_outputs: bool = True
+    has_prompts: bool = True
+    has_outputs: bool = False
     simulated: bool = False
     credit: str | None = None
     notes: list[str] = field(default_factory=list)
+    declined: list[Person] = field(default_factory=list)
+    senders: list[str] = field(default_factory=list)
+    attachments: list[str] = field(default_factory=list)

@@ -43,3 +43,8 @@ def in_display_order(field: str, values: list[str]) -> list[str]:
         return value == UNKNOWN, known.index(value) if value in known else len(known), value
 
     return sorted(values, key=rank)
+
+
+def language_disagrees(stated: object, detected: object) -> bool:
+    """Whether a file states one language for a prompt that reads as another."""
+    return isinstance(stated, str) and isinstance(detected, str) and stated != detected

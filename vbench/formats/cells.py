@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from datetime import date, time
 from typing import Any
 
-from vbench.domain.errors import InputError, Origin, quoted
+from vbench.domain.errors import InputError, Origin
+from vbench.formats.decoding import shown
 from vbench.formats.grids import is_blank
 
 _NO_NUMBER = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "unknown"}
@@ -41,7 +42,7 @@ class Cells:
         if is_blank(value):
             return None
         if isinstance(value, list | dict | bytes):
-            raise self.error(f"{column} holds {quoted(value, 30)}, not text", "Give plain text.")
+            raise self.error(f"{column} holds {shown(value, 30)}, not text", "Give plain text.")
         if isinstance(value, float) and value.is_integer():
             return str(int(value))  # a spreadsheet or DataFrame made 7 into 7.0
         return value.isoformat() if isinstance(value, date | time) else str(value)
@@ -65,17 +66,17 @@ class Cells:
         spelled = self._plain(column, str(value), small, whole) if isinstance(value, str) else value
         if not _PLAIN.fullmatch(str(spelled)) or not math.isfinite(number := float(str(spelled))):
             raise self.error(
-                f"{column} {quoted(value)} is not a number", "Correct it, or leave the cell empty."
+                f"{column} {shown(value)} is not a number", "Correct it, or leave the cell empty."
             )
         if minimum is not None and number < minimum:
-            raise self.error(f"{column} {quoted(value)} is below {minimum:g}", "Correct it.")
+            raise self.error(f"{column} {shown(value)} is below {minimum:g}", "Correct it.")
         return number + 0.0  # -0.0 is 0.0
 
     def count(self, column: str) -> int | None:
         number = self.number(column, minimum=0, whole=True)
         if number is not None and not (number.is_integer() and number <= _LARGEST_WHOLE):
             raise self.error(
-                f"{column} {quoted(self.values[column])} is not a count", "Give a whole number."
+                f"{column} {shown(self.values[column])} is not a count", "Give a whole number."
             )
         return None if number is None else int(number)
 
@@ -93,7 +94,7 @@ class Cells:
             if self._decimal_comma and "," in text:
                 return text.replace(",", ".")
             raise self.error(
-                f"{column} {quoted(value)} could have a decimal mark or a thousands separator",
+                f"{column} {shown(value)} could have a decimal mark or a thousands separator",
                 "Write it without thousands separators, and with one more decimal if it has any.",
             )
         if _COMMA_GROUPS.fullmatch(text):

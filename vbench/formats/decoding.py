@@ -6,7 +6,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from vbench.domain.errors import InputError, Origin
+from vbench.domain.errors import InputError, Origin, quoted
+from vbench.text.personal import scrub
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -17,6 +18,11 @@ _MARKS = (
 )
 _UTF8_SEQUENCE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
 _SAVE_AGAIN = "Save it again as UTF-8 (in Excel: CSV UTF-8)."
+
+
+def shown(cell: object, most: int = 40) -> str:
+    """A cell for an error message, which may end up in a log."""
+    return quoted(scrub(str(cell)[:200].encode(errors="replace").decode()).text, most)
 
 
 def read_bytes(path: Path) -> bytes:

@@ -6,13 +6,14 @@ import json
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import PurePath
 from typing import Any
 
-from vbench.domain.errors import InputError, Origin, listing, quoted
-from vbench.formats.decoding import decode, parse_json
+from vbench.domain.errors import InputError, Origin, quoted
+from vbench.formats.decoding import decode, parse_json, shown
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet")
 _DELIMITERS = ",\t;|"
@@ -26,32 +27,38 @@ class Row:
     cells: dict[str, Any]  # by heading, as written
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Grid:
     rows: list[Row | InputError]
     decimal_comma: bool = False  # semicolons between cells imply it
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def good_rows(self) -> list[Row]:
+        return [row for row in self.rows if isinstance(row, Row)]
 
 
 KnownHeading = Callable[[str], bool]
 
 
-def read_grid(content: bytes, name: str, known: KnownHeading, notes: list[str]) -> Grid:
+def read_grid(content: bytes, name: str, known: KnownHeading) -> Grid:
     """`known` recognises headings, which is how the header row and the separator are found."""
     suffix = PurePath(name).suffix.lower()
+    notes: list[str] = []
     if not content.strip():
         raise InputError(Origin(name), "the file is empty", "Check that it was saved in full.")
     if suffix == ".xlsx":
-        return Grid(_workbook(content, name, known, notes))
+        return Grid(_workbook(content, name, known, notes), notes=notes)
     if suffix == ".parquet":
         return Grid(_objects(enumerate(_parquet(content, name), 1), name))
     if suffix in (".json", ".jsonl", ".ndjson"):
-        return Grid(_json(decode(content, name, notes), name, lines=suffix != ".json"))
+        return Grid(_json(decode(content, name, notes), name, lines=suffix != ".json"), notes=notes)
     if suffix in SUFFIXES:
-        return _delimited(decode(content, name, notes), name, known)
+        return replace(_delimited(decode(content, name, notes), name, known), notes=notes)
     raise InputError(
         Origin(name),
         "vbench does not read this kind of file",
-        "Save it as .csv, .tsv, .xlsx, .json, .jsonl or .parquet.",
+        "Save it as .csv, .tsv, .xlsx, .json, .jsonl, .parquet or .txt.",
     )
 
 
@@ -75,30 +82,21 @@ def _find_header(top: Sequence[Sequence[Any]], known: KnownHeading) -> tuple[int
     return best
 
 
-def _no_header(name: str, first: Iterable[Any]) -> InputError:
-    found = listing((quoted(cell, 20) for cell in first if not is_blank(cell)), 5)
-    return InputError(
-        Origin(name),
-        f"no column heading is one that vbench knows (it starts with {found or 'nothing'})",
-        "Name the columns in a header row, such as prompt, model, output, judge_score.",
-    )
-
-
 def _under_header(
     lines: Iterator[Sequence[Any]], name: str, known: KnownHeading, *, ragged: bool
 ) -> list[Row | InputError]:
     top = list(islice(lines, _TITLE_ROWS))
     count, at = _find_header(top, known)
-    if not count:
-        raise _no_header(name, top[0] if top else ())
+    filled = [index for index, cells in enumerate(top) if not all(map(is_blank, cells))]
+    if not filled:
+        return []
+    at = at if count else filled[0]  # the user can still say what its columns mean
     header = ["" if is_blank(cell) else str(cell).strip() for cell in top[at]]
     while not header[-1]:
         header.pop()
-    for heading in header:
-        if known(heading) and header.count(heading) > 1:
-            raise InputError(
-                Origin(name, at + 1), f"two columns are named {quoted(heading)}", "Rename one."
-            )
+    # A form may ask the same question twice.
+    times = [header[: index + 1].count(heading) for index, heading in enumerate(header)]
+    header = [f"{h} ({n})" if h and n > 1 else h for h, n in zip(header, times, strict=True)]
     rows: list[Row | InputError] = []
     for number, cells in enumerate(chain(top[at + 1 :], lines), at + 2):
         if all(map(is_blank, cells)) or (len(header) > 1 and list(cells) == list(top[at])):
@@ -120,14 +118,35 @@ def _under_header(
     return rows
 
 
+def _top(text: str) -> list[str]:
+    return re.split(r"\r\n|\r|\n", text[:100_000])[:_TITLE_ROWS]
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    return [cell.strip(' "') for cell in line.split(delimiter)]
+
+
+def has_header(text: str, known: KnownHeading) -> bool:
+    """Whether a text file is a table, and not a list whose first prompt holds a comma."""
+    top = [line for line in _top(text) if line.strip()]
+    return any(
+        2 * _known_headings(cells, known) > len(cells) > 1
+        or (delimiter == "\t" and _known_headings(cells, known) > 1)
+        for line in top[:5]
+        for delimiter in _DELIMITERS
+        for cells in [_split(line, delimiter)]
+    )
+
+
 def _delimited(text: str, name: str, known: KnownHeading) -> Grid:
-    top = re.split(r"\r\n|\r|\n", text[:100_000])[:_TITLE_ROWS]
+    top = _top(text)
 
-    def headings(delimiter: str) -> int:
-        cells = [[cell.strip(' "') for cell in line.split(delimiter)] for line in top]
-        return _find_header(cells, known)[0]
+    def evidence(delimiter: str) -> tuple[int, int]:
+        lines = [_split(line, delimiter) for line in top]
+        count, at = _find_header(lines, known)
+        return count, len(lines[at])
 
-    delimiter = max(_DELIMITERS, key=headings)
+    delimiter = max(_DELIMITERS, key=evidence)
     # Spaces after separators are padding only if the header has them; otherwise they are text.
     padded = any(
         f"{delimiter} " in line and _known_headings(line.split(delimiter), known) > 1
@@ -183,8 +202,6 @@ def _workbook(
         ) from error
     counts = {title: _find_header(lines[:_TITLE_ROWS], known)[0] for title, lines in sheets.items()}
     needed = min(2, max(counts.values(), default=0))
-    if not needed:
-        raise _no_header(name, next(chain(*sheets.values()), ()))
     rows: list[Row | InputError] = []
     for title, lines in sheets.items():
         if counts[title] >= needed:
@@ -238,9 +255,11 @@ def _objects(values: Iterable[tuple[int, Any]], name: str) -> list[Row | InputEr
         origin = Origin(name, number)
         if isinstance(value, InputError):
             rows.append(value)
+        elif isinstance(value, str):  # a plain list of prompts
+            rows += [Row(origin, {"prompt": value})] if value.strip() else []
         elif not isinstance(value, dict):
             fix = 'Write each row as {"prompt": …, "model": …}.'
-            rows.append(InputError(origin, f"{quoted(value, 30)} is not a JSON object", fix))
+            rows.append(InputError(origin, f"{shown(value)} is not a JSON object", fix))
         elif not all(map(is_blank, value.values())):
             rows.append(Row(origin, value))
     return rows

@@ -54,6 +54,7 @@ def read_pariksha(files: Files, name: str) -> Source:
     ]
     return Source(
         name=name,
+        kind="PARIKSHA",
         digest=digest.hexdigest(),
         entries=_entries(files, notes),
         scale=Scale(0, 5),
@@ -102,7 +103,7 @@ def _entries(files: Files, notes: list[str]) -> Iterator[Entry | InputError]:
 
     # A rating's language is its prompt's: two of these files carry each other's names.
     for path in _matching(files, _RATINGS):
-        for row in read_grid(files[path], path, _RATING_COLUMNS.__contains__, notes).rows:
+        for row in read_grid(files[path], path, _RATING_COLUMNS.__contains__).rows:
             try:
                 yield _rated(row, generated) if isinstance(row, Row) else row
             except InputError as error:

@@ -1,71 +1,190 @@
-"""Choosing the reader for a file, a folder or an upload."""
+"""Choosing the readers for files, folders, zips and uploads."""
 
-import io
-import zipfile
-import zlib
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from fnmatch import fnmatch
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PurePath, PurePosixPath
 
-from vbench.domain.errors import InputError, Origin
-from vbench.domain.records import Source
-from vbench.formats import grids, pariksha
-from vbench.formats.decoding import read_bytes
-from vbench.formats.long_table import read_long_table
+from vbench.domain.errors import InputError, Origin, listing
+from vbench.domain.records import Entry, Prompt, Source, VoiceNote
+from vbench.formats import folders, grids, pariksha, whatsapp
+from vbench.formats.columns import check_roles, is_known_heading
+from vbench.formats.decoding import decode, read_bytes
+from vbench.formats.folders import Folder
+from vbench.formats.lists import read_list
+from vbench.formats.tables import read_table
 
-SUFFIXES = (*grids.SUFFIXES, ".zip")
-MAX_UNZIPPED_BYTES = 500 * 2**20
-
-
-def open_path(path: Path) -> Source:
-    path = path.expanduser()
-    if not path.is_dir():
-        return open_bytes(read_bytes(path), str(path))
-    if not any(path.glob(pariksha.OUTPUTS)):
-        raise _unknown_layout(str(path))
-    files = {
-        file.relative_to(path).as_posix(): read_bytes(file)
-        for pattern in pariksha.PATTERNS
-        for file in path.glob(pattern)
-    }
-    return pariksha.read_pariksha(files, str(path))
+SUFFIXES = (*grids.SUFFIXES, ".zip", *whatsapp.AUDIO_SUFFIXES)
+_DEEPEST_ZIP = 2  # a zip of a folder of zipped chats
 
 
-def open_bytes(content: bytes, name: str) -> Source:
-    if name.lower().endswith(".zip"):
-        return pariksha.read_pariksha(_zipped_checkout(content, name), name)
-    return read_long_table(content, name)
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Choices:
+    """What the user has said about reading the files."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)  # heading → role
+    skip_senders: Collection[str] = ()
 
 
-def _unknown_layout(name: str) -> InputError:
-    return InputError(
-        Origin(name),
-        f"it is not a PARIKSHA checkout (there is no {pariksha.OUTPUTS})",
-        "Give the top folder of the checkout, or the table files themselves.",
-    )
+@dataclass(frozen=True, slots=True)
+class File:
+    """One thing to read. `beside` fetches a file from the same folder, such as a voice note."""
+
+    name: str
+    read: Callable[[], bytes]
+    beside: Callable[[str], bytes | None] = lambda _: None
+
+    @property
+    def suffix(self) -> str:
+        return PurePath(self.name).suffix.lower()
+
+    @property
+    def kind(self) -> str:
+        """`chat`, `list`, `table` or `audio`."""
+        if self.suffix in whatsapp.AUDIO_SUFFIXES:
+            return "audio"
+        if self.suffix != ".txt":
+            return "table"
+        text = decode(self.read(), self.name, [])
+        if whatsapp.is_chat(text):
+            return "chat"
+        return "table" if grids.has_header(text, is_known_heading) or not text.strip() else "list"
 
 
-def _zipped_checkout(content: bytes, name: str) -> dict[str, bytes]:
-    """Only the files that are needed, read in memory. The checkout may be inside a folder."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            outputs = [path for path in archive.namelist() if fnmatch(path, f"*{pariksha.OUTPUTS}")]
-            if not outputs:
-                raise _unknown_layout(name)
-            top = min(outputs, key=len).rpartition(pariksha.OUTPUTS.partition("*")[0])[0]
-            members = {
-                member.filename.removeprefix(top): member
-                for member in archive.infolist()
-                if member.filename.startswith(top)
-                and any(fnmatch(member.filename.removeprefix(top), p) for p in pariksha.PATTERNS)
-            }
-            if sum(member.file_size for member in members.values()) > MAX_UNZIPPED_BYTES:
-                raise InputError(
-                    Origin(name),
-                    f"it unpacks to more than {MAX_UNZIPPED_BYTES // 2**20} MB",
-                    "Unpack it, and import the folder.",
-                )
-            return {path: archive.read(member) for path, member in members.items()}
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+@dataclass(slots=True)
+class Contents:
+    """All that the user gave, unpacked."""
+
+    files: list[File] = field(default_factory=list)
+    checkouts: list[tuple[dict[str, bytes], str]] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)  # by ending: names can be people's
+
+
+def unpack_paths(paths: Iterable[Path], into: Contents | None = None) -> Contents:
+    contents = into or Contents()
+    for path in (path.expanduser() for path in paths):
+        if path.is_dir():
+            _add_folder(contents, folders.on_disk(path), str(path), 0)
+        else:
+            _add_file(
+                contents, File(str(path), partial(read_bytes, path), partial(_on_disk, path)), 0
+            )
+    return contents
+
+
+def unpack_uploads(uploads: Iterable[tuple[str, bytes]]) -> Contents:
+    contents, given = Contents(), list(uploads)
+    for name, content in given:
+        _add_file(contents, File(name, partial(bytes, content), dict(given).get), 0)
+    return contents
+
+
+def _on_disk(chat: Path, name: str) -> bytes | None:
+    path = chat.parent / PurePath(name).name
+    return read_bytes(path) if path.is_file() else None
+
+
+def _in_folder(folder: Folder, chat: str, name: str) -> bytes | None:
+    read = folder.get(str(PurePosixPath(chat).parent / name))
+    return read() if read else None
+
+
+def _add_file(contents: Contents, file: File, depth: int) -> None:
+    if file.suffix == ".zip":
+        _add_folder(contents, folders.in_zip(file.read(), file.name), file.name, depth + 1)
+    else:
+        contents.files.append(file)
+
+
+def _add_folder(contents: Contents, folder: Folder, name: str, depth: int) -> None:
+    if outputs := [path for path in folder if fnmatch(path, f"*{pariksha.OUTPUTS}")]:
+        top = min(outputs, key=len).rpartition(pariksha.OUTPUTS.partition("*")[0])[0]
+        wanted = {
+            path.removeprefix(top): read()
+            for path, read in folder.items()
+            if path.startswith(top)
+            and any(fnmatch(path.removeprefix(top), p) for p in pariksha.PATTERNS)
+        }
+        contents.checkouts.append((wanted, name))
+        return
+    files = [
+        File(f"{name}/{path}", read, partial(_in_folder, folder, path))
+        for path, read in folder.items()
+    ]
+    chats = [file for file in files if file.suffix == ".txt" and _kind_or_none(file) == "chat"]
+    with_chats = {PurePath(chat.name).parent for chat in chats}
+    before = len(contents.files) + len(contents.checkouts)
+    for file in files:
+        stem = PurePath(file.name).stem.lower()
+        readable = file.suffix in SUFFIXES and not stem.startswith(("readme", "licen"))
+        if file.suffix == ".zip":
+            readable = depth < _DEEPEST_ZIP
+        elif readable and PurePath(file.name).parent in with_chats and file not in chats:
+            readable = _is_form(file)  # the rest is what people attached to the chat
+        if readable:
+            _add_file(contents, file, depth)
+        elif file.suffix not in whatsapp.AUDIO_SUFFIXES:
+            contents.left_out[file.suffix or "no ending"] += 1
+    if before == len(contents.files) + len(contents.checkouts):
         raise InputError(
-            Origin(name), "it is not a readable zip file", "Download or zip it again."
-        ) from error
+            Origin(name),
+            "it holds no table, chat, list, voice note or PARIKSHA checkout",
+            "Check the path.",
+        )
+
+
+def _kind_or_none(file: File) -> str | None:
+    try:
+        return file.kind
+    except InputError:
+        return None
+
+
+def _is_form(file: File) -> bool:
+    try:
+        return file.kind == "table" and read_table(file.read(), file.name, {}).kind == "form"
+    except InputError:
+        return False
+
+
+def open_sources(contents: Contents, choices: Choices) -> list[Source]:
+    check_roles(choices.columns)
+    sources = [pariksha.read_pariksha(*checkout) for checkout in contents.checkouts]
+    loose_audio = []
+    for file in contents.files:
+        kind, notes = file.kind, list[str]()
+        if kind == "audio":
+            loose_audio.append(file)
+            continue
+        if kind == "table":
+            source = read_table(file.read(), file.name, choices.columns)
+        elif kind == "chat":
+            text = decode(file.read(), file.name, notes)
+            source = whatsapp.read_chat(text, file.name, file.beside, choices.skip_senders)
+        else:
+            source = read_list(decode(file.read(), file.name, notes), file.name)
+        source.notes += notes
+        sources.append(source)
+    in_chats = {name for source in sources for name in source.attachments}
+    sources += [
+        _voice_note(file) for file in loose_audio if PurePath(file.name).name not in in_chats
+    ]
+    if contents.left_out:
+        kinds = listing(f"{count} {suffix}" for suffix, count in contents.left_out.most_common())
+        sources[0].notes.append(f"Other files in the folders were left out: {kinds}.")
+    return sources
+
+
+def _voice_note(file: File) -> Source:
+    audio = file.read()
+    entry = Entry(
+        origin=Origin(file.name),
+        prompt=Prompt(),
+        voice=VoiceNote(file=PurePath(file.name).name, audio=audio),
+    )
+    return Source(
+        name=file.name, kind="voice note", digest=hashlib.sha256(audio).hexdigest(), entries=[entry]
+    )

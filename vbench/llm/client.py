@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from vbench.domain.errors import VbenchError
 from vbench.llm.providers import Model, litellm, without_secrets
+from vbench.text.personal import SafeText
 
 TIMEOUT_SECONDS = 120
 OPTIONAL_SETTINGS = {
@@ -55,11 +56,15 @@ class SettingRefused(Exception):
 
 def complete(model: Model, request: dict[str, Any]) -> Reply:
     """Send `request` (messages and settings) once. `VbenchError` means that no call can succeed."""
+    if not all(isinstance(message["content"], SafeText) for message in request["messages"]):
+        raise TypeError("Only scrubbed text may be sent to a model")
     send = litellm().completion
     started = time.perf_counter()
     try:
         # Copies, since litellm edits messages in place for some providers.
-        messages = [dict(message) for message in request["messages"]]
+        messages = [
+            message | {"content": str(message["content"])} for message in request["messages"]
+        ]
         response = send(**request | {"messages": messages}, max_retries=0, timeout=TIMEOUT_SECONDS)
     except Exception as error:  # litellm lets some of its clients' errors through unwrapped
         raise _explained(model, request, error) from None
@@ -98,6 +103,8 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 def _explained(model: Model, request: dict[str, Any], error: Exception) -> Exception:
     text = _storable(without_secrets(" ".join(str(error).split("Traceback")[0].split())))
     message = re.sub(r"^((litellm\.)?\w+(Error|Exception)\s?[:-] )+", "", text)[:300].rstrip(". ")
+    if re.search("APIResponse|Expecting value|Invalid response object|has no attribute", message):
+        message = f"the reply from {model.place} is not a chat completion"
     status = getattr(error, "status_code", None)
     if any(type(cause).__name__ in _NO_CONNECTION for cause in _causes(error)):
         return CallFailed("unreachable", f"no connection to {model.place}")

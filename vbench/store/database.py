@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,7 @@ def _configure_sqlite(connection: Any, _record: object) -> None:
     connection.isolation_level = None
     connection.execute(f"PRAGMA busy_timeout={_BUSY_SECONDS * 1000}")
     connection.execute("PRAGMA foreign_keys=ON")
+    connection.execute("PRAGMA secure_delete=ON")
     connection.execute("PRAGMA journal_mode=WAL")
 
 
@@ -54,7 +55,8 @@ class Store:
         except (OSError, ArgumentError, ImportError, ValueError) as error:
             raise VbenchError(f"The store cannot be opened ({error})", _FIX) from error
         self.location = url.render_as_string(hide_password=True)
-        if url.get_backend_name() == "sqlite":
+        self._is_file = url.get_backend_name() == "sqlite"
+        if self._is_file:
             self.location = url.database or self.location
             event.listen(self._engine, "connect", _configure_sqlite)
             event.listen(self._engine, "begin", _begin_sqlite)
@@ -64,6 +66,15 @@ class Store:
             with self.writing() as connection:
                 schema.upgrade(connection)
 
+    @property
+    def key_path(self) -> Path:
+        """The file with the secret behind pseudonyms."""
+        if named := os.environ.get("VBENCH_KEY_FILE"):
+            return Path(named).expanduser()
+        if self._is_file:
+            return Path(f"{self.location}.key")
+        return platformdirs.user_data_path("vbench") / "vbench.key"
+
     def reading(self) -> AbstractContextManager[Connection]:
         """One consistent view of the store."""
         return self._transaction(writes=False)
@@ -71,6 +82,15 @@ class Store:
     def writing(self) -> AbstractContextManager[Connection]:
         """A transaction: all of it is stored, or none."""
         return self._transaction(writes=True)
+
+    @contextmanager
+    def erasing(self) -> Iterator[Connection]:
+        """A transaction whose deleted text must not linger in the file or its write-ahead log."""
+        with self.writing() as connection:
+            yield connection
+        if self._is_file:
+            with closing(self._engine.raw_connection()) as raw:
+                raw.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager
     def _transaction(self, *, writes: bool) -> Iterator[Connection]:

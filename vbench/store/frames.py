@@ -12,6 +12,7 @@ from vbench.store.tables import (
     GENERATION,
     JUDGE_FAILURE,
     JUDGE_VERSION,
+    LABEL,
     PROMPT,
     RATING,
     VERDICT,
@@ -61,8 +62,18 @@ def _newest_ratings(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def prompts(connection: Connection, study_id: int) -> pd.DataFrame:
-    labels = ["state", "age_band", "fluency", "language", "script", "code_mix_ratio", "band"]
-    query = select(*PROMPT.c["id", "key", "participant", "bucket", *labels])
+    wordy = ("study_id", "text", "answer", "pattern", "fingerprint")
+    query = select(*(column for column in PROMPT.c if column.name not in wordy))
+    return _frame(connection, query.where(PROMPT.c.study_id == study_id))
+
+
+def prompt_texts(connection: Connection, prompt_ids: Iterable[int]) -> pd.DataFrame:
+    query = select(PROMPT.c.id, PROMPT.c.text.label("prompt"))
+    return _for_ids(connection, query, PROMPT.c.id, prompt_ids).set_index("id")
+
+
+def chosen_labels(connection: Connection, study_id: int) -> pd.DataFrame:
+    query = select(LABEL.c.prompt_id, LABEL.c.field).join(PROMPT)
     return _frame(connection, query.where(PROMPT.c.study_id == study_id))
 
 

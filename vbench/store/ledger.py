@@ -8,13 +8,14 @@ from typing import Any
 from sqlalchemy import Connection, Table, bindparam, insert, select, update
 
 from vbench.domain.keys import content_key
-from vbench.domain.records import Generation, Prompt, Rating, Verdict
+from vbench.domain.records import Generation, Labels, Prompt, Rating, Verdict
 from vbench.domain.study import JudgeVersion
 from vbench.store import studies
 from vbench.store.tables import (
     CONFIG,
     GENERATION,
     JUDGE_VERSION,
+    LABEL,
     PROMPT,
     RATING,
     SOURCE,
@@ -22,7 +23,11 @@ from vbench.store.tables import (
     now,
 )
 
-_PROMPT_FIELDS = [item.name for item in fields(Prompt)]
+_LABEL_FIELDS = [item.name for item in fields(Labels)]
+_PROMPT_COLUMNS = {
+    item.name: f"stated_{item.name}" if item.name in _LABEL_FIELDS else item.name
+    for item in fields(Prompt)
+}
 _GENERATION_FIELDS = [
     item.name for item in fields(Generation) if item.name not in ("model", "temperature")
 ]
@@ -34,8 +39,8 @@ class PromptSlot:
     record: Prompt
     id: int | None = None
     changed: bool = False
-    script: str | None = None
-    code_mix_ratio: float | None = None
+    labels: Labels = field(default_factory=Labels)
+    chosen: dict[str, str] = field(default_factory=dict)  # a person's own labels
     generations: dict[str, list["GenerationSlot"]] = field(default_factory=dict)  # by model
 
 
@@ -50,7 +55,7 @@ class GenerationSlot:
 
 
 class Ledger:
-    def __init__(self, connection: Connection, study_id: int) -> None:
+    def __init__(self, connection: Connection, study_id: int, *, with_results: bool = True) -> None:
         self._connection = connection
         self._study_id = study_id
         self.prompts: dict[str, PromptSlot] = {}
@@ -59,18 +64,25 @@ class Ledger:
         self.new_verdicts: list[tuple[GenerationSlot, Verdict]] = []
         self.new_ratings: list[tuple[GenerationSlot, Rating]] = []
         self._config_ids: dict[tuple[str, float | None], int] = {}
-        self._load()
+        prompts = self._load_prompts()
+        if with_results:
+            self._load_results(prompts)
 
     def _rows(self, table: Table) -> Any:
         return self._connection.execute(select(table).where(table.c.study_id == self._study_id))
 
-    def _load(self) -> None:
+    def _load_prompts(self) -> dict[int, PromptSlot]:
         prompts = {}
         for row in self._rows(PROMPT).mappings():
-            record = Prompt(**{name: row[name] for name in _PROMPT_FIELDS})
-            prompts[row["id"]] = self.add_prompt(
-                PromptSlot(record, row["id"], False, row["script"], row["code_mix_ratio"])
-            )
+            record = Prompt(**{name: row[column] for name, column in _PROMPT_COLUMNS.items()})
+            labels = Labels(**{name: row[name] for name in _LABEL_FIELDS})
+            prompts[row["id"]] = self.add_prompt(PromptSlot(record, row["id"], labels=labels))
+        chosen = select(LABEL).join(PROMPT).where(PROMPT.c.study_id == self._study_id)
+        for row in self._connection.execute(chosen.order_by(LABEL.c.id)):
+            prompts[row.prompt_id].chosen[row.field] = row.value
+        return prompts
+
+    def _load_results(self, prompts: dict[int, PromptSlot]) -> None:
         configs = {
             row.id: (row.model, row.settings.get("temperature")) for row in self._rows(CONFIG)
         }
@@ -150,11 +162,9 @@ class Ledger:
             studies.update_study(self._connection, self._study_id)
 
     def _prompt_row(self, slot: PromptSlot) -> dict[str, Any]:
-        return {name: getattr(slot.record, name) for name in _PROMPT_FIELDS} | {
-            "study_id": self._study_id,
-            "script": slot.script,
-            "code_mix_ratio": slot.code_mix_ratio,
-        }
+        stated = {column: getattr(slot.record, name) for name, column in _PROMPT_COLUMNS.items()}
+        labels = {name: getattr(slot.labels, name) for name in _LABEL_FIELDS}
+        return stated | labels | {"study_id": self._study_id}
 
     def _generation_row(self, slot: GenerationSlot) -> dict[str, Any]:
         return {name: getattr(slot.record, name) for name in _GENERATION_FIELDS} | {

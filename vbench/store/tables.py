@@ -47,6 +47,8 @@ class StudyRow(_Row, table=True):
     credit: str | None = None
     primary_judge: str | None = None
     primary_judge_prompt: str | None = None
+    key_salt: str | None = None
+    key_check: str | None = None  # shows whether a pseudonym key is this study's
     revision: str
     created_at: datetime = Field(sa_type=_TIME)
 
@@ -73,13 +75,76 @@ class PromptRow(_Row, table=True):
     state: str | None = None
     age_band: str | None = None
     fluency: str | None = None
-    language: str | None = None
-    script: str | None = None
-    code_mix_ratio: float | None = None
+    primary_language: str | None = None
+    language: str | None = None  # these three are what counts: chosen, else stated, else guessed
     band: str | None = None
     bucket: str | None = None
+    stated_language: str | None = None
+    stated_band: str | None = None
+    stated_bucket: str | None = None
+    script: str | None = None
+    code_mix_ratio: float | None = None
+    english_share: float | None = None
+    detected_language: str | None = None
+    language_confidence: float | None = None
+    suggested_bucket: str | None = None
+    bucket_confidence: float | None = None
     answer: str | None = None
     pattern: str | None = None
+    removed: list[str] | None = Field(default=None, sa_type=_JSON)
+    fingerprint: str | None = None
+
+
+class LabelRow(_Row, table=True):
+    """A person's choice of a prompt's bucket or language. Append-only; the newest counts."""
+
+    __tablename__ = "label"
+
+    prompt_id: int = Field(foreign_key="prompt.id", index=True)
+    field: str
+    value: str
+    created_at: datetime = Field(sa_type=_TIME)
+
+
+class AliasRow(_Row, table=True):
+    """A keyed hash of a name, e-mail address or number, and whose it is."""
+
+    __tablename__ = "alias"
+
+    study_id: int = Field(foreign_key="study.id", index=True)
+    digest: str
+    participant: str
+
+
+class WithdrawnRow(_Row, table=True):
+    __tablename__ = "withdrawn"
+
+    study_id: int = Field(foreign_key="study.id", index=True)
+    kind: str  # participant or prompt
+    key: str
+
+
+class RedactionRow(_Row, table=True):
+    __tablename__ = "redaction"
+
+    study_id: int = Field(foreign_key="study.id", index=True)
+    prompt_key: str | None = None  # None for the whole study
+    length: int
+    digest: str
+
+
+class VoiceNoteRow(_Row, table=True):
+    __tablename__ = "voice_note"
+    __table_args__ = (UniqueConstraint("study_id", "key"),)
+
+    study_id: int = Field(foreign_key="study.id")
+    key: str
+    participant: str | None = None
+    file: str | None = None
+    particulars: dict[str, str | None] = Field(sa_type=_JSON)
+    status: str
+    transcript: str | None = None
+    removed: list[str] | None = Field(default=None, sa_type=_JSON)
 
 
 class ConfigRow(_Row, table=True):
@@ -96,7 +161,11 @@ class ConfigRow(_Row, table=True):
 
 class GenerationRow(_Row, table=True):
     __tablename__ = "generation"
-    __table_args__ = (UniqueConstraint("prompt_id", "config_id", "sample"),)
+    # An erased generation's id must not pass to another while a run still holds it.
+    __table_args__ = (
+        UniqueConstraint("prompt_id", "config_id", "sample"),
+        {"sqlite_autoincrement": True},
+    )
 
     prompt_id: int = Field(foreign_key="prompt.id")
     config_id: int = Field(foreign_key="config.id", index=True)
@@ -206,3 +275,8 @@ CALL = METADATA.tables["call"]
 VERDICT = METADATA.tables["verdict"]
 JUDGE_FAILURE = METADATA.tables["judge_failure"]
 RATING = METADATA.tables["rating"]
+LABEL = METADATA.tables["label"]
+ALIAS = METADATA.tables["alias"]
+WITHDRAWN = METADATA.tables["withdrawn"]
+REDACTION = METADATA.tables["redaction"]
+VOICE_NOTE = METADATA.tables["voice_note"]

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from vbench.domain.report import Report
+from vbench.domain.study import Filters
 from vbench.domain.vocabulary import ALL, UNKNOWN
 from vbench.text.languages import language_name
 
@@ -13,6 +14,8 @@ _COLUMNS = {
     "bucket": "Task bucket",
     "band": "Code-mix band",
     "prompt_id": "Prompt ID",
+    "age_band": "Age",
+    "fluency": "English fluency",
     "judge_prompt": "Version",
     "n": "Prompts",
     "n_prompts": "Prompts",
@@ -43,6 +46,14 @@ _VALUES = {
     ("bucket", "qa"): "QA",
     ("band", "native"): "Native script",
     ("band", "heavy"): "Heavy code-mix",
+    ("removed", "pan"): "PAN",
+    ("removed", "cnic"): "CNIC",
+    ("removed", "upi"): "UPI ID",
+    ("removed", "iban"): "IBAN",
+    ("removed", "voter_id"): "Voter ID",
+    ("removed", "email"): "E-mail",
+    ("removed", "id_number"): "Other ID",
+    ("removed", "vehicle"): "Number plate",
     ("failure_mode", "none"): "No mode named",
 }
 _SHARES = {"accuracy", "p_frontier", "share"}
@@ -69,11 +80,18 @@ def value_label(field: str | None, value: str) -> str:
         return "All"
     if value == UNKNOWN:
         return value
-    if field == "language":
+    if field in ("language", "primary_language"):
         return language_name(value)
-    if field in ("bucket", "band", "failure_mode"):
+    if field in ("bucket", "band", "failure_mode", "removed"):
         return _VALUES.get((field, value), value.replace("_", " ").capitalize())
     return value
+
+
+def filters_in_words(filters: Filters) -> list[str]:
+    return [
+        f"{column_label(field)}: {', '.join(value_label(field, value) for value in values)}"
+        for field, values in filters.active().items()
+    ]
 
 
 def counted(number: int, noun: str) -> str:

@@ -25,8 +25,16 @@ def _codes() -> dict[str, str]:
 
 def language_code(name: str) -> str:
     """The ISO 639-1 code for `Kannada`, `kan` or `kn-IN`. Other names stay, in lower case."""
-    first_part = re.split(r"[-_ (]", name.strip())[0]
+    first_part = re.split(r"[-_ (,;/]", name.strip())[0]
     return _codes().get(squashed(name)) or _codes().get(squashed(first_part)) or name.casefold()
+
+
+def is_language(name: str) -> bool:
+    return language_code(name) in _languages() and len(name.split()) <= 3 and len(name) > 3
+
+
+def language_codes() -> list[str]:
+    return list(_languages())
 
 
 def language_name(code: str) -> str:

@@ -15,7 +15,11 @@ _FOLDER = DATA / "locales"
 class Locale:
     code: str
     name: str
+    hindustani: str  # what romanised Hindi or Urdu is taken for: the two read alike
     regions: dict[str, str]  # squashed spelling → name
+
+    def knows(self, name: str) -> bool:
+        return squashed(name) in self.regions
 
     def region(self, name: str) -> str:
         """The usual name of a state or province. Others stay as they are."""
@@ -38,4 +42,4 @@ def load_locale(code: str) -> Locale:
         for name, aliases in content["regions"].items()
         for spelling in (name, *aliases)
     }
-    return Locale(code, content["name"], regions)
+    return Locale(code, content["name"], content.get("hindustani", "hi"), regions)

@@ -13,8 +13,9 @@ from vbench.analysis.view import View
 from vbench.charts.style import Palette, for_export
 from vbench.domain.report import Report
 from vbench.domain.study import JudgeVersion
+from vbench.domain.vocabulary import SLICE_FIELDS, UNKNOWN
 from vbench.formats.printing import as_csv
-from vbench.text.labels import MISSING, column_label, readable, value_label
+from vbench.text.labels import MISSING, column_label, filters_in_words, readable, value_label
 from vbench.ui import url
 from vbench.ui.plain import escaped, notice
 
@@ -40,9 +41,12 @@ def judge_palette(view: View) -> Palette:
 
 
 def slice_picker(view: View, *, overall: bool = True, default: str | None = None) -> str | None:
-    """The four main fields, and the others where the study has more than one value."""
-    fields = ["bucket", "band", "state", "language"]
-    fields += [field for field in ("age_band", "fluency") if len(view.data.values[field]) > 1]
+    """Only the fields that the study has values for."""
+    fields = [
+        field
+        for field in SLICE_FIELDS
+        if field != "temperature" and view.data.values[field] != [UNKNOWN]
+    ] or ["bucket"]
     options = ({OVERALL: "Overall"} if overall else {}) | {f: column_label(f) for f in fields}
     chosen = url.choice("Split by", "by", options, default)
     return None if chosen == OVERALL else chosen
@@ -77,13 +81,16 @@ def csv_button(name: str, report: Callable[[], Report], key: str, label: str = "
 
 def chart(title: str, figure: go.Figure, report: Report, key: str, **interaction: Any) -> Any:
     """`title` must be our own words: it is shown as Markdown."""
+    view: View = st.session_state["view"]
     name = _file_name(report)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
         st.markdown(f"**{title}**", width="stretch")
         st.components.v2.component("vbench_image_buttons", **_IMAGE_BUTTONS)(
             key=f"images_{key}",
             data={
-                "figure": for_export(figure, title, report).to_json(),
+                "figure": for_export(
+                    figure, ". ".join([title, *filters_in_words(view.filters)]), report
+                ).to_json(),
                 "name": name,
                 "title": title,
             },

@@ -1,6 +1,5 @@
 """Generations on a page: the paged list, and one prompt with every model's output."""
 
-import math
 from itertools import groupby
 
 import pandas as pd
@@ -109,19 +108,9 @@ def _summary(view: View, case: Case, versions: list[JudgeVersion]) -> tuple[str,
 
 def case_list(view: View, ids: pd.Index, versions: list[JudgeVersion]) -> None:
     """A page of generations, each with the verdicts of `versions` and a way to open its prompt."""
-    pages = max(1, math.ceil(len(ids) / PAGE_SIZE))
-    linked = st.query_params.get("page", "")
-    listed = hash(tuple(ids))
-    if st.session_state.setdefault("listed", listed) != listed:
-        linked, st.session_state["listed"], st.session_state["url_page"] = "", listed, 1
-    start = int(linked) if linked.isdecimal() and 1 <= int(linked) <= pages else 1
     cards = st.container()
-    page = 1
-    if pages > 1:
-        page = st.pagination(pages, **url.bound("page", start, lambda number: number <= pages))
-    url.write("page", [str(page)] if page > 1 else [])
+    shown = url.page_of(ids, PAGE_SIZE)
     with cards:
-        shown = ids[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
         for generation_id, case in zip(shown, browsing.cases(view, shown), strict=True):
             with st.container(border=True, gap=None):
                 heading, body = _summary(view, case, versions)
@@ -139,7 +128,7 @@ def _name(case: Case) -> str:
 def _open(case: Case) -> None:
     kept = {
         name: st.query_params[name]
-        for name in ("view", "mode", "q", "page", "score", "by")
+        for name in ("view", "mode", "q", "page", "by")
         if name in st.query_params
     }
     url.go_to("failures", kept | {"prompt": case.labels["prompt_id"], "opened": _name(case)})

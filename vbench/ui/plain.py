@@ -1,7 +1,7 @@
 """Showing stored text. Streamlit's Markdown would fetch images and read `$…$` as maths."""
 
 import html
-from typing import Literal
+from typing import Literal, NoReturn
 
 import streamlit as st
 
@@ -37,3 +37,14 @@ def notice(kind: Literal["info", "success", "warning", "error"], text: str) -> N
 
 def show_error(error: VbenchError) -> None:
     notice("error", str(error))
+
+
+def flash(message: str) -> NoReturn:
+    """Run the page again on the changed store, and say there what was done."""
+    st.session_state["flash"] = message
+    st.rerun()
+
+
+def show_flash() -> None:
+    if message := st.session_state.pop("flash", None):
+        notice("success", message)

@@ -8,7 +8,7 @@ from vbench.domain.study import JudgePrompt
 from vbench.pipeline.judging import library, protocol
 from vbench.text.diff import differences
 from vbench.ui import url
-from vbench.ui.plain import caption, escaped, notice, show_error, verbatim
+from vbench.ui.plain import caption, escaped, flash, notice, show_error, verbatim
 
 _NOTHING = ""
 _ELEMENTS = {"same": "span", "removed": "del", "added": "ins"}
@@ -18,8 +18,6 @@ def prompt_editor(view: View) -> None:
     prompts = library.all_prompts(view.data.store)
     options = {name: f"{name} (scale {prompt.scale})" for name, prompt in prompts.items()}
     fitting = [name for name, prompt in prompts.items() if prompt.scale == view.settings.scale]
-    if saved := st.session_state.pop("saved_prompt", None):
-        notice("success", f"Saved {saved}. It is selected on the Re-judge tab too.")
     reading, editing = st.columns(2, gap="large")
     with reading:
         left, right = st.columns(2)
@@ -71,8 +69,6 @@ def _edit(view: View, prompt: JudgePrompt, suggestion: str) -> None:
     except VbenchError as error:
         show_error(error)
         return
-    st.session_state["saved_prompt"] = saved.name
     del st.session_state[f"draft_{prompt.name}"]
-    st.session_state["widget_changed"] = False
     st.query_params.update({"text": saved.name, "diff": prompt.name})
-    st.rerun()
+    flash(f"Saved {saved.name}. It is selected on the Re-judge tab too.")

@@ -11,10 +11,10 @@ from starlette.routing import Route
 from vbench.analysis.view import View
 from vbench.domain.errors import VbenchError
 from vbench.domain.report import SIMULATED
-from vbench.text.labels import column_label, counted, value_label
+from vbench.text.labels import counted, filters_in_words
 from vbench.ui import server, url
 from vbench.ui.filters import filter_bar
-from vbench.ui.plain import notice, show_error, tag
+from vbench.ui.plain import notice, show_error, show_flash, tag
 
 _HERE = Path(__file__).parent
 
@@ -33,7 +33,10 @@ def run(page: st.Page) -> None:
     )
     st.logo(_HERE / "logo.svg")
     st.html(_HERE / "style.css")
-    url.begin_run()
+    with st.container(key="hidden"):
+        script = (_HERE / "history.js").read_text(encoding="utf-8")
+        st.components.v2.component("vbench_history", js=script)()
+    url.begin_run(page.title)
     try:
         st.session_state["view"] = filter_bar(server.store())
         page.run()
@@ -44,17 +47,15 @@ def run(page: st.Page) -> None:
 def open_page(title: str) -> View:
     """Draw the page's heading, with what it is about, and return the filtered study."""
     view: View = st.session_state["view"]
-    shown = view.generations
     tags = [tag(SIMULATED, "vb-simulated")] if view.settings.simulated else []
     tags.append(tag(f"Study: {view.data.study.name}"))
-    tags += [
-        tag(f"{column_label(field)}: {', '.join(value_label(field, value) for value in values)}")
-        for field, values in view.filters.active().items()
-    ]
-    size = counted(shown["cluster"].nunique(), "prompt"), counted(len(shown), "generation")
+    tags += map(tag, filters_in_words(view.filters))
+    size = counted(len(view.prompts), "prompt"), counted(len(view.generations), "generation")
     tags.append(tag(", ".join(size)))
     st.title(title, anchor=False)
     st.html(f'<div class="vb-tags">{"".join(tags)}</div>')
+    with st.container():
+        show_flash()
     return view
 
 
@@ -74,7 +75,8 @@ def stop_for_lack(message: str, page: str | None = None) -> NoReturn:
 def require_generations(view: View) -> None:
     if view.data.generations.empty:
         stop_for_lack(
-            f"This study has {counted(view.data.n_prompts, 'prompt')} and no generations. Upload "
+            f"This study has {counted(len(view.data.prompts), 'prompt')} and no generations. "
+            "Upload "
             "a table with prompt_id, model and output columns.",
             "upload",
         )

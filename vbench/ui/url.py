@@ -3,22 +3,26 @@
 Streamlit's own binding would put labels there, not values, and leaves out the default study.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
+import pandas as pd
 import streamlit as st
 
 from vbench.domain.vocabulary import FILTER_FIELDS
 
-SHARED = ("study", *FILTER_FIELDS, "judge", "version")
+SHARED = ("study", *FILTER_FIELDS, "judge", "version", "score")
 Params = Mapping[str, str | Sequence[str]]
 
 
-def begin_run() -> None:
+def begin_run(page: str) -> None:
     """Decide who leads this run: a widget that the user changed, or else the URL."""
     state = st.session_state
     state["widgets_lead"] = state.pop("widget_changed", False)
-    state["drawn_before"], state["drawn"] = state.get("drawn", set()), set()
+    # On another page, a widget with the same key is a new one to the browser.
+    same_page, state["page"] = state.get("page") == page, page
+    state["drawn_before"], state["drawn"] = state["drawn"] if same_page else set(), set()
     if "study" not in st.query_params and "shared_params" in state:
         # Streamlit's navigation drops the query; the filter bar outlives it.
         st.query_params.from_dict(state["shared_params"] | _current())
@@ -42,10 +46,18 @@ def write(name: str, values: Sequence[str]) -> None:
             st.query_params[name] = list(values)
         else:
             del st.query_params[name]
+        if name in SHARED:
+            remember_shared()
 
 
 def go_to(page: str, params: Params) -> NoReturn:
     st.switch_page(f"pages/{page}.py", query_params={**shared_params(), **params})
+
+
+def rerun_at(params: Params) -> NoReturn:
+    """Run the page again with this query, whatever its widgets held."""
+    st.query_params.from_dict(params)
+    st.rerun()
 
 
 def _changed() -> None:
@@ -84,8 +96,9 @@ def choice(
         value = st.selectbox(label, list(options), **shared)
     else:
         value = st.segmented_control(label, list(options), required=True, **shared)
-    write(name, [] if value == default else [str(value)])
-    return str(value)
+    chosen = default if value is None else str(value)
+    write(name, [] if chosen == default else [chosen])
+    return chosen
 
 
 def tabs(options: Mapping[str, str]) -> str:
@@ -97,3 +110,26 @@ def tabs(options: Mapping[str, str]) -> str:
     value = values[st.session_state[binding["key"]]]
     write("tab", [] if value == first else [value])
     return value
+
+
+def search_box(placeholder: str) -> str:
+    binding = bound("q", st.query_params.get("q", ""))
+    text = str(
+        st.text_input("Search", placeholder=placeholder, icon=":material/search:", **binding)
+    )
+    write("q", [text] if text else [])
+    return text
+
+
+def page_of(ids: pd.Index, size: int) -> pd.Index:
+    """Draw a pager, and return the ids on its page. Another list starts at its first page."""
+    pages = max(1, math.ceil(len(ids) / size))
+    linked, listed = st.query_params.get("page", ""), hash(tuple(ids))
+    if st.session_state.setdefault("listed", listed) != listed:
+        linked, st.session_state["listed"], st.session_state["url_page"] = "", listed, 1
+    start = int(linked) if linked.isdecimal() and 1 <= int(linked) <= pages else 1
+    page = 1
+    if pages > 1:
+        page = st.pagination(pages, **bound("page", start, lambda number: number <= pages))
+    write("page", [str(page)] if page > 1 else [])
+    return ids[(page - 1) * size : page * size]

@@ -10,6 +10,7 @@ from vbench.domain.study import JudgePrompt, Scale, Study
 from vbench.resources import DATA
 from vbench.store import judge_prompts
 from vbench.store.database import Store
+from vbench.text.personal import scrub
 
 _NAME = re.compile(r"\w[\w.-]{0,39}")
 
@@ -42,7 +43,8 @@ def get_prompt(store: Store, name: str) -> JudgePrompt:
 
 
 def save_prompt(store: Store, name: str, text: str, scale: Scale) -> JudgePrompt:
-    prompt = JudgePrompt(name.strip(), text.replace("\r\n", "\n").strip(), scale)
+    """The text is scrubbed like any other: an example pasted into it may be a participant's."""
+    prompt = JudgePrompt(name.strip(), str(scrub(text.replace("\r\n", "\n").strip()).text), scale)
     if not _NAME.fullmatch(prompt.name):
         raise VbenchError(
             f"{quoted(name)} cannot name a judge prompt",

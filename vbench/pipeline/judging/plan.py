@@ -87,7 +87,7 @@ class Plan:
             return 0.0
         if self.llm.model.price is None:
             return None
-        frame = protocol.messages(self.llm.prompt, protocol.Case("", ""))
+        frame = protocol.messages(self.llm.prompt, protocol.Case.of("", ""))
         fixed = sum(rough_tokens(message["content"]) for message in frame)
         read = sum(fixed + rough_tokens(task.case.prompt + task.case.output) for task in self.tasks)
         return self.llm.model.price.of(read, _TYPICAL_REPLY_TOKENS * len(self.tasks))
@@ -196,7 +196,7 @@ def _plan_calls(
 ) -> None:
     tasks: dict[str, Task] = {}
     for generation_id, row in rows.items():
-        case = protocol.Case(row["prompt"], row["output"])
+        case = protocol.Case.of(row["prompt"], row["output"])
         key = llm.key(case, row["sample"])
         if generation_id in judged and judged[generation_id] in (key, None):
             plan.done += 1

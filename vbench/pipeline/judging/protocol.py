@@ -5,13 +5,14 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from vbench.domain.keys import content_key
 from vbench.domain.study import JudgePrompt, Scale
 from vbench.domain.vocabulary import FAILURE_MODES, MAX_REASONING, FailureMode
+from vbench.text.personal import SafeText, scrub
 
 _FRAME = """\
 The user's message holds a person's prompt and an assistant's output, each between a pair of tags \
@@ -45,36 +46,47 @@ class InvalidAnswer(Exception):
 class Case:
     """What the judge is shown. It never learns which model wrote the output."""
 
-    prompt: str
-    output: str
+    prompt: SafeText
+    output: SafeText
+
+    @classmethod
+    def of(cls, prompt: str, output: str) -> Self:
+        """Stored text is scrubbed again, in case the recognisers have learnt more since."""
+        asked = scrub(prompt)
+        return cls(asked.text, scrub(output, asked.text, asked.found).text)
 
 
-def instructions(prompt: JudgePrompt) -> str:
-    frame = _FRAME.format(most=MAX_REASONING, low=prompt.scale.low, high=prompt.scale.high)
-    return f"{prompt.text}\n\n{frame}"
+def instructions(prompt: JudgePrompt) -> SafeText:
+    return SafeText.fill(
+        "{text}\n\n" + _FRAME,
+        text=scrub(prompt.text).text,
+        most=MAX_REASONING,
+        low=prompt.scale.low,
+        high=prompt.scale.high,
+    )
 
 
 def messages(prompt: JudgePrompt, case: Case) -> list[dict[str, str]]:
     # The code is a hash of the texts, so neither can contain the tag that closes it.
     code = content_key(case.prompt, case.output)[:16]
-    material = "\n\n".join(
-        f"<{tag}-{code}>\n{text}\n</{tag}-{code}>"
-        for tag, text in (("prompt", case.prompt), ("output", case.output))
+    template = "\n\n".join(
+        f"<{tag}-{code}>\n{{{tag}}}\n</{tag}-{code}>" for tag in ("prompt", "output")
     )
     return [
         {"role": "system", "content": instructions(prompt)},
-        {"role": "user", "content": material},
+        {
+            "role": "user",
+            "content": SafeText.fill(template, prompt=case.prompt, output=case.output),
+        },
     ]
 
 
 def correction(reply: str, problem: str) -> list[dict[str, str]]:
     """At temperature 0 the same request would fail the same way, so a retry says what was wrong."""
+    complaint = "That reply was invalid: {problem}. Reply again, with only the JSON."
     return [
-        {"role": "assistant", "content": reply if reply.strip() else "(no text)"},
-        {
-            "role": "user",
-            "content": f"That reply was invalid: {problem}. Reply again, with only the JSON.",
-        },
+        {"role": "assistant", "content": scrub(reply if reply.strip() else "(no text)").text},
+        {"role": "user", "content": SafeText.fill(complaint, problem=scrub(problem).text)},
     ]
 
 

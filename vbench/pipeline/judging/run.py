@@ -39,12 +39,14 @@ class Progress:
     failed_by_model: Counter[str] = field(default_factory=Counter)
     last_failure: str | None = None
     warnings: list[str] = field(default_factory=list)
-    started: float = field(default_factory=time.monotonic)
+    first_result_at: float | None = None  # the first call also loads litellm, so pace starts here
 
     @property
     def seconds_left(self) -> float | None:
         settled = self.judged + self.failed
-        return (time.monotonic() - self.started) * (self.total / settled - 1) if settled else None
+        if self.first_result_at is None or settled < 10:
+            return None
+        return (time.monotonic() - self.first_result_at) * (self.total / settled - 1)
 
     def summary(self) -> str:
         spend = "spend unknown" if self.spend is None else f"{money(self.spend)} spent"
@@ -184,6 +186,7 @@ class Run:
             elif asked.failure:
                 calls.add_failures(connection, version_id, generations, asked.failure)
         progress, cost = self.progress, asked.cost_usd
+        progress.first_result_at = progress.first_result_at or time.monotonic()
         progress.calls += len(asked.calls)
         progress.spend = None if cost is None or progress.spend is None else progress.spend + cost
         if asked.verdict:

@@ -31,15 +31,20 @@ class Item:
 
 
 def _in_script(text: str, source: str, target: str) -> str:
-    """Indic scripts give the same letter the same Unicode name."""
-    letters = []
-    for char in text:
-        try:
-            name = unicodedata.name(char).replace(source.upper(), target.upper())
-            letters.append(unicodedata.lookup(name))
-        except (KeyError, ValueError):
-            letters.append(char)
-    return "".join(letters)
+    """The Indic blocks of Unicode hold the same letter at the same offset."""
+    first, shifted = (ord(unicodedata.lookup(f"{name} LETTER A")) - 5 for name in (source, target))
+    letters = {
+        first + offset: shifted + offset
+        for offset in range(128)
+        if unicodedata.category(chr(shifted + offset)) != "Cn"
+    }
+    return (
+        text.replace("ৎ", "ত্")
+        .replace("ன", "ந")
+        .replace("ॲ", "ऍ")
+        .replace("ऱ", "र")
+        .translate(letters)
+    )
 
 
 def _item(book: dict[str, Any], entry: dict[str, Any], band: str, values: dict[str, str]) -> Item:

@@ -8,7 +8,8 @@ from vbench.domain.errors import Origin, VbenchError, quoted
 from vbench.domain.keys import content_key
 from vbench.domain.records import Entry, Generation, Prompt, Rating, Source, Verdict
 from vbench.domain.vocabulary import BUCKETS
-from vbench.pipeline.importing import Imported, ImportOptions, import_sources
+from vbench.pipeline.intake.importing import ImportOptions, import_sources
+from vbench.pipeline.intake.summary import Imported
 from vbench.pipeline.simulation import material, truth
 from vbench.store import studies
 from vbench.store.database import Store
@@ -53,6 +54,7 @@ def simulate(
             raise VbenchError(f"The study {quoted(name)} already exists", "Choose another name.")
     source = Source(
         name="the simulation",
+        kind="simulation",
         digest=content_key("simulation", prompts, seed),
         entries=simulated_entries(prompts, seed),
         simulated=True,

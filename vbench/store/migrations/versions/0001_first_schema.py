@@ -1,4 +1,4 @@
-"""Studies, prompts, generations, verdicts, ratings and calls."""
+"""Studies, prompts, participants, generations, verdicts, ratings and calls."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -34,11 +34,23 @@ def upgrade() -> None:
         sa.Column("credit", sa.String(), nullable=True),
         sa.Column("primary_judge", sa.String(), nullable=True),
         sa.Column("primary_judge_prompt", sa.String(), nullable=True),
+        sa.Column("key_salt", sa.String(), nullable=True),
+        sa.Column("key_check", sa.String(), nullable=True),
         sa.Column("revision", sa.String(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_study")),
         sa.UniqueConstraint("name", name=op.f("uq_study_name")),
     )
+    op.create_table(
+        "alias",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("participant", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_alias_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_alias")),
+    )
+    op.create_index(op.f("ix_alias_study_id"), "alias", ["study_id"], unique=False)
     op.create_table(
         "config",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -76,17 +88,39 @@ def upgrade() -> None:
         sa.Column("state", sa.String(), nullable=True),
         sa.Column("age_band", sa.String(), nullable=True),
         sa.Column("fluency", sa.String(), nullable=True),
+        sa.Column("primary_language", sa.String(), nullable=True),
         sa.Column("language", sa.String(), nullable=True),
-        sa.Column("script", sa.String(), nullable=True),
-        sa.Column("code_mix_ratio", sa.Float(), nullable=True),
         sa.Column("band", sa.String(), nullable=True),
         sa.Column("bucket", sa.String(), nullable=True),
+        sa.Column("stated_language", sa.String(), nullable=True),
+        sa.Column("stated_band", sa.String(), nullable=True),
+        sa.Column("stated_bucket", sa.String(), nullable=True),
+        sa.Column("script", sa.String(), nullable=True),
+        sa.Column("code_mix_ratio", sa.Float(), nullable=True),
+        sa.Column("english_share", sa.Float(), nullable=True),
+        sa.Column("detected_language", sa.String(), nullable=True),
+        sa.Column("language_confidence", sa.Float(), nullable=True),
+        sa.Column("suggested_bucket", sa.String(), nullable=True),
+        sa.Column("bucket_confidence", sa.Float(), nullable=True),
         sa.Column("answer", sa.String(), nullable=True),
         sa.Column("pattern", sa.String(), nullable=True),
+        sa.Column("removed", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("fingerprint", sa.String(), nullable=True),
         sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_prompt_study_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_prompt")),
         sa.UniqueConstraint("study_id", "key", name=op.f("uq_prompt_study_id_key")),
     )
+    op.create_table(
+        "redaction",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("prompt_key", sa.String(), nullable=True),
+        sa.Column("length", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_redaction_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_redaction")),
+    )
+    op.create_index(op.f("ix_redaction_study_id"), "redaction", ["study_id"], unique=False)
     op.create_table(
         "source",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -97,6 +131,31 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_source")),
         sa.UniqueConstraint("study_id", "digest", name=op.f("uq_source_study_id_digest")),
     )
+    op.create_table(
+        "voice_note",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("participant", sa.String(), nullable=True),
+        sa.Column("file", sa.String(), nullable=True),
+        sa.Column("particulars", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("transcript", sa.String(), nullable=True),
+        sa.Column("removed", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_voice_note_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_voice_note")),
+        sa.UniqueConstraint("study_id", "key", name=op.f("uq_voice_note_study_id_key")),
+    )
+    op.create_table(
+        "withdrawn",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["study_id"], ["study.id"], name=op.f("fk_withdrawn_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_withdrawn")),
+    )
+    op.create_index(op.f("ix_withdrawn_study_id"), "withdrawn", ["study_id"], unique=False)
     op.create_table(
         "generation",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -119,8 +178,20 @@ def upgrade() -> None:
             "sample",
             name=op.f("uq_generation_prompt_id_config_id_sample"),
         ),
+        sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_generation_config_id"), "generation", ["config_id"], unique=False)
+    op.create_table(
+        "label",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("prompt_id", sa.Integer(), nullable=False),
+        sa.Column("field", sa.String(), nullable=False),
+        sa.Column("value", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["prompt_id"], ["prompt.id"], name=op.f("fk_label_prompt_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_label")),
+    )
+    op.create_index(op.f("ix_label_prompt_id"), "label", ["prompt_id"], unique=False)
     op.create_table(
         "call",
         sa.Column("id", sa.Integer(), nullable=False),

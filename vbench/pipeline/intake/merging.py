@@ -2,19 +2,20 @@
 
 from collections import Counter
 from dataclasses import dataclass, fields, replace
+from itertools import count
 from typing import Any
 
 from vbench.domain.errors import InputError, quoted
-from vbench.domain.keys import content_key
 from vbench.domain.records import Entry, Generation, Prompt, Rating
 from vbench.domain.study import StudySettings
 from vbench.store.ledger import GenerationSlot, Ledger, PromptSlot
-from vbench.text.bands import band_of
 from vbench.text.locales import load_locale
 from vbench.text.names import folded
-from vbench.text.scripts import code_mix_ratio, main_script
 
-_FIELDS = {kind: [item.name for item in fields(kind)] for kind in (Prompt, Generation)}
+_FIELDS = {
+    kind: [item.name for item in fields(kind) if item.name != "removed"]
+    for kind in (Prompt, Generation)
+}
 _FREE_LABELS = ("state", "age_band", "fluency")
 _NUMBER_THEM = "If they are separate samples, number them in a sample column."
 
@@ -25,6 +26,8 @@ class Added:
     generations: int = 0
     verdicts: int = 0
     ratings: int = 0
+    participants: int = 0
+    voice_notes: int = 0
     superseded: int = 0  # ratings that a new one by the same rater replaced
     filled: int = 0  # rows that only completed a stored prompt or generation
     repeats: int = 0  # rows that brought nothing new
@@ -53,8 +56,11 @@ def _gaps(stored: Prompt | Generation, given: Prompt | Generation) -> tuple[dict
 
 
 class Merger:
-    def __init__(self, ledger: Ledger, settings: StudySettings) -> None:
+    def __init__(self, ledger: Ledger, settings: StudySettings, retired: set[str]) -> None:
+        """`retired` are the ids of withdrawn prompts, which no new one may take."""
         self.added = Added()
+        self._retired = retired
+        self._numbers = count(len(ledger.prompts) + 1)
         self._ledger = ledger
         self._settings = settings
         self._locale = load_locale(settings.locale)
@@ -81,6 +87,7 @@ class Merger:
         if prompt is None:
             prompt = self._add_prompt(entry.prompt)
         elif prompt_gaps:
+            prompt.record.removed = prompt.record.removed or entry.prompt.removed
             prompt.record, prompt.changed = replace(prompt.record, **prompt_gaps), True
             if "text" in prompt_gaps:
                 self._ledger.prompts_by_text[prompt_gaps["text"]].append(prompt)
@@ -97,18 +104,6 @@ class Merger:
                 self.added.filled += 1
             else:
                 self.added.repeats += 1
-
-    def finish(self) -> None:
-        """Measure prompts last, when every row has had its say on text, language and band."""
-        heavy = self._settings.heavy_band
-        for slot in self._ledger.prompts.values():
-            if (slot.id is None or slot.changed) and slot.record.text:
-                slot.code_mix_ratio = code_mix_ratio(slot.record.text)
-                slot.script = main_script(slot.record.text, heavy)
-                slot.record.band = slot.record.band or band_of(
-                    slot.code_mix_ratio, slot.record.language, heavy
-                )
-        self._ledger.save()
 
     def _total(self) -> int:
         added = self.added
@@ -145,6 +140,8 @@ class Merger:
             for slot in self._ledger.prompts_by_text.get(given.text or "", ())
         ]
         matches = [(slot, gaps) for slot, gaps, clash in compared if not clash]
+        if len(matches) > 1 and entry.generation is None:
+            return matches[0][0], {}
         if len(matches) > 1:
             raise InputError(
                 entry.origin,
@@ -220,9 +217,11 @@ class Merger:
     def _add_prompt(self, given: Prompt) -> PromptSlot:
         key = given.key
         if key is None:
-            parts: list[object] = [given.text]
-            while (key := f"p-{content_key(*parts)[:10]}") in self._ledger.prompts:
-                parts.append(len(parts))
+            # Numbered, not hashed: a hash of the text would outlive a redaction of it.
+            while (
+                key := f"p-{next(self._numbers):05}"
+            ) in self._ledger.prompts or key in self._retired:
+                pass
         self.added.prompts += 1
         return self._ledger.add_prompt(PromptSlot(replace(given, key=key)))
 

@@ -1,0 +1,51 @@
+"""Is the study safe to send out, and whom should I recruit next?"""
+
+import streamlit as st
+
+from vbench.analysis import findings
+from vbench.analysis.coverage import GROUPINGS, coverage
+from vbench.charts.coverage import coverage_bars, coverage_grid
+from vbench.pipeline.intake.voice import waiting_notes
+from vbench.text.labels import column_label
+from vbench.ui import blocks, importer, participants, shell, url
+from vbench.ui.plain import caption, finding
+from vbench.ui.prompt_list import prompt_list
+from vbench.ui.review import review
+
+view = shell.open_page("Prompts")
+notes = waiting_notes(view.data.store, view.data.study)
+finding(findings.intake(view, len(notes)))
+with st.container():
+    importer.last_import(view)
+tab = url.tabs(
+    {
+        "read": "Read",
+        "add": "Add",
+        "review": "Review",
+        "coverage": "Coverage",
+        "voice": "Voice notes",
+        "withdraw": "Withdraw",
+    }
+)
+
+if tab == "add":
+    importer.import_form(
+        view.data.store, "Google Forms exports, WhatsApp chats, voice notes, or lists of prompts"
+    )
+elif tab == "voice":
+    participants.voice_notes(view, notes)
+elif tab == "withdraw":
+    participants.withdrawal(view)
+elif view.prompts.empty:
+    shell.stop_for_lack("There is no prompt to show. Widen the filters, or use the Add tab.")
+elif tab == "read":
+    prompt_list(view)
+elif tab == "review":
+    review(view)
+else:
+    by = url.choice("Split by", "by", {field: column_label(field) for field in GROUPINGS[:5]})
+    people, cells = coverage(view, by), coverage(view)
+    caption(findings.thinnest(people, cells))
+    blocks.chart("Participants and prompts", coverage_bars(people), people, "people_chart")
+    blocks.chart("Prompts by task bucket and code-mix band", coverage_grid(cells), cells, "cells")
+    caption(cells.method)

@@ -1,0 +1,64 @@
+"""Whom a study has heard from, and where it is thin."""
+
+import pandas as pd
+
+from vbench.analysis.view import View
+from vbench.domain.errors import VbenchError, listing, quoted
+from vbench.domain.report import Report
+from vbench.domain.vocabulary import BANDS, BUCKETS, UNKNOWN, in_display_order
+
+FEW_PROMPTS = 30  # an accuracy from fewer has an interval over 30 points wide
+FEW_PARTICIPANTS = 5
+GROUPINGS = ("state", "age_band", "primary_language", "language", "fluency", "bucket", "band")
+
+
+def _counts(frame: pd.DataFrame, fields: list[str]) -> pd.DataFrame:
+    return frame.groupby(fields).agg(
+        participants=("participant", "nunique"), prompts=("prompt_id", "size")
+    )
+
+
+def coverage(view: View, by: str | None = None) -> Report:
+    """Participants and prompts by one field or, without one, by bucket and band."""
+    frame = view.prompts
+    headline: tuple[str, ...]
+    if by is None:
+        table, headline = _bucket_by_band(view), ("bucket", "band")
+    elif by in GROUPINGS:
+        counts = _counts(frame, [by])
+        table = (
+            counts.loc[in_display_order(by, list(counts.index))].rename_axis("slice").reset_index()
+        )
+        headline = ("slice",)
+    else:
+        raise VbenchError(
+            f"Coverage cannot be split by {quoted(by)}", f"Use one of: {listing(GROUPINGS)}."
+        )
+    thin, rule = table["prompts"] < FEW_PROMPTS, f"Thin: under {FEW_PROMPTS} prompts"
+    if frame["participant"].notna().any():
+        thin |= table["participants"].between(1, FEW_PARTICIPANTS - 1)
+        rule += f", or under {FEW_PARTICIPANTS} participants"
+    return view.report(
+        "coverage",
+        table.assign(thin=thin),
+        used=table,
+        headline=(*headline, "participants", "prompts", "thin"),
+        by=by,
+        judges=[],
+        method=f"{rule}.",
+    )
+
+
+def _bucket_by_band(view: View) -> pd.DataFrame:
+    """Empty cells are listed too: they are the thinnest."""
+    frame, axes = view.prompts, []
+    for field, usual in (("bucket", BUCKETS), ("band", BANDS)):
+        present = set(view.data.prompts[field])
+        every = present | set(usual) if present <= {*usual, UNKNOWN} else present
+        axes.append(
+            in_display_order(field, list(getattr(view.filters, field) or every))
+            if len(frame)
+            else []
+        )
+    cells = pd.MultiIndex.from_product(axes, names=["bucket", "band"])
+    return _counts(frame, ["bucket", "band"]).reindex(cells, fill_value=0).reset_index()

@@ -1,0 +1,234 @@
+"""What each column of a table means: by its name in a long table, by its answers in a form."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import median
+
+from vbench.domain.errors import InputError, Origin, listing, quoted
+from vbench.formats.grids import Row, is_blank
+from vbench.text.languages import is_language
+from vbench.text.locales import load_locale, locale_codes
+from vbench.text.names import squashed
+
+IGNORED = "ignore"
+IDENTITIES = ("participant", "email", "phone", "name")
+# Each role with the headings that name it. Case, spaces and punctuation do not matter.
+ROLES = {
+    "prompt": ("question", "query", "input", "prompt_text", "text", "prompts", "questions"),
+    "participant": ("participant_id",),
+    "name": ("participant_name", "full_name", "your_name"),
+    "email": ("email_address", "username"),
+    "phone": ("phone_number", "mobile", "mobile_number"),
+    "consent": (),
+    "state": ("province", "region"),
+    "age_band": ("age_group", "age"),
+    "primary_language": ("mother_tongue", "first_language", "native_language"),
+    "fluency": ("english_fluency",),
+    "prompt_id": ("question_id", "item_id"),
+    "language": ("lang",),
+    "band": ("code_mix_band",),
+    "bucket": ("task_bucket", "category", "task"),
+    "answer": ("expected", "expected_answer", "gold_answer"),
+    "pattern": ("regex",),
+    "model": ("model_name", "model_id"),
+    "temperature": ("temp",),
+    "sample": ("sample_index", "repeat"),
+    "output": ("response", "completion", "reply", "model_output", "model_response"),
+    "input_tokens": ("prompt_tokens",),
+    "output_tokens": ("completion_tokens",),
+    "latency_ms": (),
+    "cost_usd": ("cost",),
+    "finish_reason": ("stop_reason",),
+    "system_fingerprint": (),
+    "judge": ("judge_model",),
+    "judge_prompt": ("judge_version", "judge_prompt_version"),
+    "judge_score": (),
+    "failure_mode": (),
+    "reasoning": ("rationale", "justification", "judge_reasoning"),
+    "rater": ("annotator", "rater_id"),
+    "human_score": ("human_rating", "rating"),
+    "inclusion_probability": (),
+    "simulated": (),
+}
+_BY_SPELLING = {squashed(name): role for role, more in ROLES.items() for name in (role, *more)}
+_REPEATABLE = (IGNORED, "consent", "name", "email", "phone")
+_ONLY_IN_LONG_TABLES = {"prompt_id", "model", "output", "judge_score", "human_score"}
+
+_TIMESTAMP = re.compile(r"^\s*(time ?stamp|टाइमस्टैम्प|ٹائم اسٹیمپ)\s*$", re.I)
+_NUMBERED = re.compile(
+    r"^\s*(prompt|question|sawa+l|q|प्रश्न|सवाल|سوال)[\s_#(-]*(no\.?\s*)?\d+", re.I
+)
+_ASKS_FOR_A_PROMPT = re.compile(r"prompt|question|\bask\b|\btype\b|chatbot|sawa+l", re.I)
+_NOT_A_PROMPT = re.compile(r"feedback|comment|suggestion|address|occupation|anything else", re.I)
+_HEADINGS = {
+    "consent": re.compile(r"consent|\bagree|permission|willing to|सहमत|رضامند|اجازت|متفق", re.I),
+    "fluency": re.compile(r"fluen|proficien|english|अंग्रे|انگریزی", re.I),
+    "primary_language": re.compile(r"language|tongue|भाषा|زبان", re.I),
+    "age_band": re.compile(r"\bage\b|how old|उम्र|आयु|عمر", re.I),
+    "state": re.compile(r"\bstate\b|province|region|राज्य|صوبہ", re.I),
+    "phone": re.compile(r"phone|mobile|whatsapp|contact", re.I),
+    "name": re.compile(r"\bname\b|\bnaam\b|नाम|نام", re.I),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    is_form: bool
+    roles: dict[str, str]  # by heading, in the file's order
+
+    def headings(self, role: str) -> list[str]:
+        return [heading for heading, meant in self.roles.items() if meant == role]
+
+
+@lru_cache(maxsize=4096)
+def _named_role(heading: str) -> str | None:
+    return _BY_SPELLING.get(squashed(heading))
+
+
+def is_known_heading(heading: str) -> bool:
+    return bool(_named_role(heading) or _TIMESTAMP.match(heading) or _NUMBERED.match(heading))
+
+
+def lay_out(rows: list[Row], chosen: Mapping[str, str]) -> Layout:
+    """`chosen` holds the user's own roles for some headings, and overrules the guess."""
+    shapes = list(dict.fromkeys(tuple(row.cells) for row in rows))
+    headings = [
+        heading for heading in dict.fromkeys(h for shape in shapes for h in shape) if heading
+    ]
+    by_spelling = {squashed(heading): role for heading, role in chosen.items()}
+    own = {h: by_spelling[squashed(h)] for h in headings if squashed(h) in by_spelling}
+    named = {own.get(heading) or _named_role(heading) for heading in headings}
+    is_form = not named & _ONLY_IN_LONG_TABLES and (
+        any(_NUMBERED.match(heading) for heading in headings)
+        or ("prompt" not in named and any(map(_TIMESTAMP.match, headings)))
+        or ("prompt" not in named and len(named - {None}) >= 2)
+        or list(own.values()).count("prompt") > 1
+    )
+    if is_form:
+        guessed = _form_roles(headings, rows, taken=set(own.values()))
+    else:
+        guessed = {}
+        for shape in shapes:
+            guessed |= _long_roles([h for h in shape if h not in own], set(own.values()))
+        asks_consent = (
+            h for h in headings if not _named_role(h) and _HEADINGS["consent"].search(h)
+        )
+        guessed |= dict.fromkeys(asks_consent if "model" not in named else (), "consent")
+    return Layout(is_form, {h: own.get(h) or guessed.get(h, IGNORED) for h in headings})
+
+
+def check_claims(rows: list[Row], layout: Layout, name: str) -> None:
+    repeatable = (*_REPEATABLE, "prompt") if layout.is_form else _REPEATABLE
+    for shape in dict.fromkeys(tuple(row.cells) for row in rows):
+        for role in set(layout.roles.values()) - set(repeatable):
+            if (
+                len(claims := [heading for heading in layout.headings(role) if heading in shape])
+                > 1
+            ):
+                raise InputError(
+                    Origin(name),
+                    f"the columns {quoted(claims[0])} and {quoted(claims[1])} both mean {role}",
+                    f"Name the right one {role}, and rename the other.",
+                )
+
+
+def _long_roles(headings: list[str], taken: set[str]) -> dict[str, str]:
+    """A role's own name beats its synonyms."""
+    roles: dict[str, str] = {}
+    bare = {heading: heading.removesuffix(" (2)") for heading in headings}
+    for role in {_named_role(heading) for heading in headings} - {None} - taken:
+        claims = [heading for heading in headings if _named_role(bare[heading]) == role]
+        exact = [heading for heading in claims if squashed(bare[heading]) == squashed(str(role))]
+        roles |= dict.fromkeys(exact or claims, str(role))
+    return roles
+
+
+def _form_roles(headings: list[str], rows: list[Row], taken: set[str]) -> dict[str, str]:
+    answers = {
+        heading: [
+            str(row.cells[heading]).strip()
+            for row in rows[:500]
+            if not is_blank(row.cells.get(heading))
+        ]
+        for heading in headings
+        if not _TIMESTAMP.match(heading)
+    }
+    labelled_prompts = any(re.match(r"\s*prompt", heading, re.I) for heading in answers)
+    roles = {}
+    # Short headings first: "State" has a better claim than "What does only your state know?".
+    for heading in sorted(answers, key=len):
+        role = _personal_role(heading, answers[heading])
+        if role and (role in _REPEATABLE or role not in taken):
+            roles[heading] = role
+            taken.add(role)
+        elif _is_prompt(heading, answers[heading], labelled_prompts):
+            roles[heading] = "prompt"
+    return roles
+
+
+def _mostly(answers: list[str], test: Callable[[str], object]) -> bool:
+    return 2 * sum(bool(test(answer)) for answer in answers) > len(answers)
+
+
+def _personal_role(heading: str, answers: list[str]) -> str | None:
+    if re.match(r"\s*prompt\s*[#(]?\d", heading, re.I):
+        return None
+    if _mostly(answers, re.compile(r"\S+@\S+\.\w+").fullmatch):
+        return "email"
+    if _mostly(answers, re.compile(r"\+?(\d[ -]?){10,13}(\.0)?").fullmatch):
+        return "phone"
+    if (role := _named_role(heading)) in (
+        *IDENTITIES,
+        "consent",
+        "state",
+        "age_band",
+        "fluency",
+        "bucket",
+    ):
+        return role
+    few_kinds = len(set(answers)) <= 4 and not _mostly(answers, lambda answer: "?" in answer)
+    if _HEADINGS["consent"].search(heading) and few_kinds:
+        return "consent"
+    is_region = [load_locale(code).knows for code in locale_codes()]
+    if _mostly(answers, lambda answer: any(knows(answer) for knows in is_region)):
+        return "state"
+    if _mostly(answers, is_language):
+        return "primary_language"
+    is_short = _mostly(answers, lambda answer: len(answer.split()) <= 4 and "?" not in answer)
+    if re.search(r"fluen|proficien", heading, re.I):
+        return "fluency"
+    if is_short and not re.search(r"translat|\bask\b|prompt|chatbot", heading, re.I):
+        return next(
+            (
+                r
+                for r, words in _HEADINGS.items()
+                if r not in ("consent", "phone") and words.search(heading)
+            ),
+            None,
+        )
+    return None
+
+
+def _is_prompt(heading: str, answers: list[str], labelled_prompts: bool) -> bool:
+    if re.match(r"\s*prompt\s*[#(]?\d", heading, re.I):
+        return True
+    if _NOT_A_PROMPT.search(heading) and not _NUMBERED.match(heading):
+        return False
+    wordy = bool(answers) and median(len(answer.split()) for answer in answers) >= 3
+    varied = 2 * len(set(answers)) >= len(answers)  # not a multiple choice
+    asks = bool(_ASKS_FOR_A_PROMPT.search(heading))
+    if _NUMBERED.match(heading) and (not answers or wordy):
+        return True
+    return wordy and varied and (asks or not labelled_prompts)
+
+
+def check_roles(chosen: Mapping[str, str]) -> None:
+    for heading, role in chosen.items():
+        if role not in (*ROLES, IGNORED):
+            raise InputError(
+                Origin(f"--column {quoted(heading)}"),
+                f"there is no role {quoted(role)}",
+                f"Use {IGNORED}, or one of: {listing(ROLES, 40)}.",
+            )

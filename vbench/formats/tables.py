@@ -1,0 +1,197 @@
+"""Tables of any layout: the long table, and forms with one row a participant."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from vbench.domain.errors import InputError, Origin, listing, quoted
+from vbench.domain.keys import content_key
+from vbench.domain.records import Entry, Person, Source
+from vbench.formats import long_table
+from vbench.formats.cells import Cells
+from vbench.formats.columns import IGNORED, Layout, check_claims, is_known_heading, lay_out
+from vbench.formats.decoding import shown
+from vbench.formats.grids import Grid, Row, is_blank, read_grid
+from vbench.formats.respondents import agrees, person_of
+from vbench.text.labels import counted
+from vbench.text.names import squashed
+
+_NO_ANSWER = {
+    "",
+    "na",
+    "nil",
+    "no",
+    "none",
+    "nothing",
+    "skip",
+    "idk",
+    "dontknow",
+    "nahi",
+    "kuchnahi",
+}
+
+
+def read_layout(
+    content: bytes, name: str, chosen: Mapping[str, str], *, lenient: bool = False
+) -> tuple[Grid, Layout]:
+    """`lenient` lets two columns claim one role, so that the user can be shown both."""
+    spellings = {squashed(heading) for heading in chosen}
+    grid = read_grid(
+        content, name, lambda text: is_known_heading(text) or squashed(text) in spellings
+    )
+    if not grid.good_rows:
+        empty = InputError(Origin(name), "the file has no rows", "Check that it was saved in full.")
+        raise next((row for row in grid.rows if isinstance(row, InputError)), empty)
+    layout = lay_out(grid.good_rows, chosen)
+    if not lenient:
+        check_claims(grid.good_rows, layout, name)
+    return grid, layout
+
+
+def read_table(content: bytes, name: str, chosen: Mapping[str, str]) -> Source:
+    grid, layout = read_layout(content, name, chosen)
+    if not layout.headings("prompt") and not layout.headings("prompt_id"):
+        raise InputError(
+            Origin(name),
+            "there is no prompt or prompt_id column (found: "
+            f"{listing(map(shown, layout.roles), 6)})",
+            "Name the columns in a header row, or say which is which with --column HEADING=prompt.",
+        )
+
+    def cells_of(role: str) -> Iterator[object]:
+        headings = layout.headings(role)
+        return (row.cells.get(heading) for row in grid.good_rows for heading in headings)
+
+    source = Source(
+        name=name,
+        kind="form" if layout.is_form else "table",
+        digest=hashlib.sha256(content).hexdigest(),
+        entries=(),
+        has_prompts=bool(layout.headings("prompt")),
+        has_outputs=not all(map(is_blank, cells_of("output"))),
+        simulated=any(str(cell).lower() in ("true", "yes", "1") for cell in cells_of("simulated")),
+        notes=list(grid.notes),
+    )
+    if unused := layout.headings(IGNORED):
+        source.notes.append(
+            f"{name}: these columns were not read: {listing(quoted(h, 30) for h in unused)}."
+        )
+    if layout.is_form and not layout.headings("consent"):
+        source.notes.append(
+            f"{name} has no consent question, so everyone in it was taken to agree."
+        )
+    rows = _consenting(grid, layout, source)
+    source.entries = (_form_entries if layout.is_form else _long_entries)(
+        rows, grid, layout, source
+    )
+    return source
+
+
+Answered = tuple[Row, Person | None] | InputError
+
+
+def _consenting(grid: Grid, layout: Layout, source: Source) -> list[Answered]:
+    """A refusal also takes back what the same person sent before it."""
+    questions = layout.headings("consent")
+    names_people = layout.is_form or any(
+        role in ("participant", "email", "phone", "name") for role in layout.roles.values()
+    )
+    kept: list[Answered] = []
+    refused_at: dict[str, int] = {}
+    declined: dict[object, Person | None] = {}
+    for row in grid.rows:
+        if isinstance(row, InputError):
+            kept.append(row)
+            continue
+        try:
+            cells = Cells(row.origin, row.cells)
+            person = person_of(cells, layout) if names_people else None
+            consents = all(agrees(cells.name(question)) for question in questions)
+        except InputError as error:
+            kept.append(error)
+            continue
+        who = person.ids[0] if person else row.origin
+        if consents:
+            kept.append((row, person))
+            declined.pop(who, None)
+        else:
+            declined[who] = person
+            refused_at |= dict.fromkeys(person.ids if person else (), len(kept))
+    if declined:
+        people = f"{len(declined):,} {'person' if len(declined) == 1 else 'people'}"
+        source.notes.append(f"{source.name}: left out {people} who did not give consent.")
+    source.declined = [person for person in declined.values() if person]
+    return [
+        item
+        for position, item in enumerate(kept)
+        if isinstance(item, InputError)
+        or not item[1]
+        or all(refused_at.get(one, 0) <= position for one in item[1].ids)
+    ]
+
+
+def _by_role(row: Row, grid: Grid, layout: Layout) -> Cells:
+    values = {layout.roles.get(heading, IGNORED): cell for heading, cell in row.cells.items()}
+    return Cells(row.origin, values, grid.decimal_comma)
+
+
+def _long_entries(
+    rows: list[Answered], grid: Grid, layout: Layout, source: Source
+) -> Iterator[Entry | InputError]:
+    for item in rows:
+        try:
+            if isinstance(item, InputError):
+                raise item
+            entry = long_table.entry(_by_role(item[0], grid, layout), source.has_outputs)
+            entry.person = item[1]
+            yield entry
+        except InputError as error:
+            yield error
+
+
+def _form_entries(
+    rows: list[Answered], grid: Grid, layout: Layout, source: Source
+) -> list[Entry | InputError]:
+    """Someone who sent the form twice counts once, with their latest particulars."""
+    entries: list[Entry | InputError] = [item for item in rows if isinstance(item, InputError)]
+    submissions: dict[str, list[tuple[Row, Person, list[str]]]] = {}
+    known_as: dict[str, str] = {}
+    for row, person in (item for item in rows if not isinstance(item, InputError)):
+        cells = Cells(row.origin, row.cells)
+        try:
+            answers = [cells.text(heading) or "" for heading in layout.headings("prompt")]
+        except InputError as error:
+            entries.append(error)
+            continue
+        texts = [text for text in answers if squashed(text) not in _NO_ANSWER]
+        particulars = [
+            cells.name(h) for role in ("state", "age_band") for h in layout.headings(role)
+        ]
+        person = person or Person(ids=(f"answers:{content_key(texts, particulars)}",))
+        who = next((known_as[one] for one in person.ids if one in known_as), person.ids[0])
+        known_as |= dict.fromkeys(person.ids, who)
+        submissions.setdefault(who, []).append((row, person, texts))
+
+    repeats = 0
+    for sent in submissions.values():
+        row, person, _ = sent[-1]
+        person = replace(person, ids=tuple(dict.fromkeys(one for _, p, _ in sent for one in p.ids)))
+        try:
+            labels = long_table.labels(_by_role(row, grid, layout))
+        except InputError as error:
+            entries.append(error)
+            continue
+        origins = {text: earlier.origin for earlier, _, texts in sent for text in texts}
+        repeats += sum(len(texts) for _, _, texts in sent) - len(origins)
+        entries += [
+            Entry(origin=origin, prompt=replace(labels, text=text), person=person)
+            for text, origin in origins.items()
+        ]
+    if again := sum(len(sent) - 1 for sent in submissions.values()):
+        source.notes.append(
+            f"{source.name}: {counted(again, 'duplicate submission')} merged with the same "
+            "person's first."
+        )
+    if repeats:
+        source.notes.append(f"{source.name}: {counted(repeats, 'duplicate prompt')} counted once.")
+    return entries

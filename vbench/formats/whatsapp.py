@@ -1,0 +1,134 @@
+"""WhatsApp's "Export chat" text, from Android and iOS."""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+
+import regex
+
+from vbench.domain.errors import Origin
+from vbench.domain.records import Entry, Person, Prompt, Source, VoiceNote
+from vbench.formats.respondents import identity
+from vbench.text.labels import counted
+
+AUDIO_SUFFIXES = (".opus", ".ogg", ".m4a", ".mp3", ".aac", ".wav", ".amr")
+
+_MARK = "\u200e"  # iOS puts it before all that a person did not type
+_DATE = r"\d{1,4}[./-] ?\d{1,2}[./-] ?\d{1,4}\.?[,،]?\s"
+_TIME = r"(?:[\p{L}\p{M}]{1,10}\s)?\d{1,2}[:.]\d\d(?:[:.]\d\d)?(?:\s?[\p{L}\p{M}.\s]{1,16}?)?"
+_HEAD = regex.compile(rf"\p{{Cf}}*(?:\[({_DATE}{_TIME})\]\s|({_DATE}{_TIME})\s[-–]\s)(.*)", regex.S)
+_NOTICE = regex.compile(
+    r'["“]|\b(?:created|changed|added|removed|pinned|updated|turned|deleted|joined) \S'
+    r"|security code|^Messages and calls|^(?:Your?|This) \w+ "
+)
+_ATTACHMENT = regex.compile(r"<[^<>:]{1,30}: ([^<>]+\.\w{2,5})>|^(.+\.\w{2,5}) \([^()]{4,30}\)$")
+_EDITED = regex.compile(r"\s*\u200e?<This message was edited>\s*$")
+_MENTION = regex.compile(r"@?\u2068[^\u2069]*\u2069")
+_NOT_TYPED = regex.compile(
+    r"<(?!NAME>)[^<>]{4,50}>|null|(?-i:POLL|EVENT):.*|Messages and calls are end-to-end .*"
+    r"|(?:This message was deleted|You deleted this message)(?: by admin.*| as admin)?\.?"
+    r"|(?:image|video|audio|sticker|GIF|document|Contact card|video note) omitted"
+    r"|(?:Missed )?(?:group )?(?:voice|video) call(?:[,.].*)?|Waiting for this message.*"
+    r"|(?:live )?location(?: shared|: https?://\S+)|(?:<NAME>\s*)+",
+    regex.I | regex.S,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Message:
+    line: int
+    sender: str
+    text: str
+
+
+def _lines(text: str) -> list[str]:
+    return regex.split(r"\r\n|\r|\n", text)
+
+
+def is_chat(text: str) -> bool:
+    top = [line for line in _lines(text[:5000]) if line.strip()]
+    return any(_HEAD.match(line) for line in top[:3])
+
+
+def _messages(text: str) -> Iterator[_Message]:
+    entries: list[tuple[int, regex.Match[str], list[str]]] = []
+    for number, line in enumerate(_lines(text), 1):
+        head = _HEAD.match(line)
+        # A pasted message from the other kind of phone is part of the message that holds it.
+        if head and (not entries or bool(head[1]) == bool(entries[0][1][1])):
+            entries.append((number, head, [head[3]]))
+        elif entries:
+            entries[-1][2].append(line)
+    for number, head, lines in entries:
+        parts = regex.match(r"([^\n]*?):(?: |\n|$)(.*)", "\n".join(lines), regex.S)
+        if parts and not (head[2] and _NOTICE.search(parts[1])):
+            sender = " ".join(regex.sub(r"[\p{Cf}~]", " ", parts[1]).split())
+            yield _Message(number, sender, parts[2])
+
+
+def _attachment(text: str) -> tuple[str | None, str]:
+    """The attached file's name, and the caption beside it."""
+    first, _, rest = text.replace(_MARK, "").partition("\n")
+    match = _ATTACHMENT.search(first)
+    if match is None:
+        return None, text
+    file = match[1] or match[2]
+    is_media = regex.match(r"(?:IMG|VID)-\d|\d+-(?:PHOTO|VIDEO)-", file)
+    # A document's "caption" is its file name, and a contact card's is a person's.
+    return file, f"{first[: match.start()]}\n{rest}" if is_media else ""
+
+
+def _typed(text: str) -> str | None:
+    text = _EDITED.sub("", text)
+    if text.startswith(_MARK):
+        return None
+    text = regex.sub(r"^<Media omitted>\n|\u200e(?:image|video) omitted$", "", text)
+    text = _MENTION.sub("<NAME>", text).replace(_MARK, "").strip()
+    return text if regex.search(r"[\p{L}\p{N}]", text) and not _NOT_TYPED.fullmatch(text) else None
+
+
+def read_chat(
+    text: str, name: str, audio: Callable[[str], bytes | None], skip_senders: Collection[str]
+) -> Source:
+    """`audio` fetches an attached file by name, if it came with the chat."""
+    skipped = {identity(sender) for sender in skip_senders}
+    entries, attachments, seen = [], [], set()
+    senders: dict[str, None] = {}
+    repeats = 0
+    for message in _messages(text):
+        file, caption = _attachment(message.text)
+        typed = _typed(caption)
+        is_voice = file is not None and file.lower().endswith(AUDIO_SUFFIXES)
+        if not typed and not is_voice:
+            continue
+        who = identity(message.sender)
+        senders[message.sender] = None
+        attachments += [file] if file else []
+        if who in skipped:
+            continue
+        if typed and (who, typed) in seen:
+            repeats += 1
+            continue
+        seen.add((who, typed))
+        person = Person(
+            ids=(who if who.startswith("phone:") else f"sender:{who}",),
+            aliases=(who,),
+            name=message.sender if who.startswith("name:") else None,
+            may_be_known=True,
+        )
+        voice = VoiceNote(file=file, audio=audio(file)) if file and is_voice else None
+        origin = Origin(name, message.line)
+        entries.append(Entry(origin=origin, prompt=Prompt(text=typed), person=person, voice=voice))
+    # The notes name no file: a chat's is called after a person.
+    notes = ["A chat records no consent, so make sure that every sender has given it."]
+    if repeats:
+        notes.append(f"{counted(repeats, 'duplicate message')} in a chat counted once.")
+    return Source(
+        name=name,
+        kind="chat",
+        digest=hashlib.sha256(text.encode()).hexdigest(),
+        entries=entries,
+        senders=list(senders),
+        attachments=attachments,
+        notes=notes,
+    )

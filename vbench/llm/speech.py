@@ -1,0 +1,48 @@
+"""Speech to text on this machine, with faster-whisper (the `voice` extra)."""
+
+import io
+import os
+from functools import cache
+from typing import Any
+
+from vbench.domain.errors import VbenchError
+
+DEFAULT_MODEL = "large-v3-turbo"  # below `small`, Whisper is of no use on Indic speech
+
+
+class UnreadableAudio(Exception):
+    pass
+
+
+@cache
+def _model(name: str) -> Any:
+    try:
+        from faster_whisper import WhisperModel
+    except ImportError as error:
+        raise VbenchError(
+            "Transcribing needs the voice extra",
+            'Run `make voice` or `pip install ".[voice]"` and import the files again, or type '
+            "the text on the Prompts page.",
+        ) from error
+    try:
+        return WhisperModel(name, device="cpu", compute_type="int8")
+    except Exception as error:  # the hub's client and CTranslate2 have many error types
+        raise VbenchError(
+            f"The Whisper model {name} cannot be loaded ({type(error).__name__})",
+            "Check your connection, or name a model or its folder in VBENCH_WHISPER_MODEL, and "
+            "import the files again.",
+        ) from error
+
+
+def transcribe(audio: bytes, language: str | None) -> str:
+    model = _model(os.environ.get("VBENCH_WHISPER_MODEL") or DEFAULT_MODEL)
+    import av
+
+    try:
+        spoken = language if language in model.supported_languages else None
+        segments, _ = model.transcribe(
+            io.BytesIO(audio), language=spoken, condition_on_previous_text=False
+        )
+        return " ".join(segment.text.strip() for segment in segments)
+    except (av.FFmpegError, IndexError) as error:  # IndexError: no audio stream
+        raise UnreadableAudio from error

@@ -1,0 +1,1 @@
+"""Taking sources in: pseudonyms, scrubbing, merging and labelling; and erasing again."""

@@ -1,0 +1,128 @@
+"""Making a row safe before it is merged: nothing unscrubbed gets past this."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from vbench.domain.records import Entry, Person, Prompt
+from vbench.domain.study import Study
+from vbench.pipeline.intake.keyring import Keyring
+from vbench.pipeline.intake.redactions import REDACTED, Redactions
+from vbench.pipeline.intake.roster import Roster, as_letters
+from vbench.store import people
+from vbench.store.database import Connection
+from vbench.store.ledger import Ledger
+from vbench.text.personal import Found, Scrubbed, scrub
+
+PARTICULARS = ("state", "age_band", "fluency", "primary_language")
+_LABELS = (*PARTICULARS, "language", "bucket")
+
+
+def own_name(person: Person | None) -> tuple[Found, ...]:
+    return (Found("name", person.name),) if person and person.name else ()
+
+
+def scrub_prompt(entry: Entry) -> Scrubbed:
+    """A participant's own name goes even with no cue."""
+    return scrub(entry.prompt.text or "", known=own_name(entry.person))
+
+
+def is_among(person: Person, declined: Iterable[Person]) -> bool:
+    """Whether a chat's sender has the name or number of someone who refused on a form."""
+    names = {*person.ids, *person.aliases}
+    return person.may_be_known and any(names & {*other.ids, *other.aliases} for other in declined)
+
+
+class Cleaner:
+    def __init__(
+        self, keyring: Keyring, connection: Connection, study: Study, ledger: Ledger
+    ) -> None:
+        self.roster = Roster(keyring, connection, study.id)
+        self.declined: list[Person] = []
+        self.left_out: Counter[str] = Counter()  # rows, by `withdrawn` or `declined`
+        self.removed: Counter[str] = Counter()  # by kind
+        self._keyring = keyring
+        self._ledger = ledger
+        self._redactions = Redactions(keyring, connection, study.id)
+        self._withdrawn_prompts = people.withdrawn(connection, study.id, "prompt")
+        self._lost: dict[str, tuple[Found, ...]] = {}  # by scrubbed prompt, for its outputs
+        self._counted: set[tuple[str, str]] = set()
+        self._particulars = {
+            slot.record.participant: slot.record for slot in ledger.prompts.values()
+        }
+
+    def clean(self, entry: Entry) -> bool:
+        """Scrub the row in place. False if it must be left out."""
+        prompt = entry.prompt
+        if prompt.key and scrub(prompt.key).found:
+            prompt.key = f"p-{as_letters(self._keyring.digest(prompt.key))}"
+        if entry.person and is_among(entry.person, self.declined):
+            self.left_out["declined"] += 1
+            return False
+        if entry.person:
+            prompt.participant = self.roster.pseudonym(entry.person)
+        if prompt.participant in self.roster.withdrawn or prompt.key in self._withdrawn_prompts:
+            self._withdrawn_prompts.add(prompt.key or "")
+            self.left_out["withdrawn"] += 1
+            return False
+        for name in _LABELS:
+            if value := getattr(prompt, name):
+                setattr(prompt, name, str(scrub(value).text))
+        if entry.person:
+            self._share_particulars(entry.person, prompt)
+        key = self._clean_prompt(entry) if prompt.text else prompt.key
+        self._clean_results(entry, key)
+        return True
+
+    def _share_particulars(self, person: Person, prompt: Prompt) -> None:
+        """A chat says nothing of its senders, but their form may have."""
+        known = self._particulars.setdefault(prompt.participant, prompt)
+        for name in PARTICULARS if person.may_be_known else ():
+            setattr(prompt, name, getattr(known, name))
+
+    def _count(self, raw: str, context: str, scrubbed: Scrubbed) -> None:
+        if scrubbed.found and (raw, context) not in self._counted:
+            self._counted.add((raw, context))
+            self.removed.update(item.kind for item in scrubbed.found)
+
+    def _clean_prompt(self, entry: Entry) -> str | None:
+        """Returns the id under which the prompt's redactions are kept, if it has one."""
+        prompt, raw = entry.prompt, entry.prompt.text or ""
+        scrubbed = scrub_prompt(entry)
+        self._count(raw, "", scrubbed)
+        key, text = prompt.key, str(scrubbed.text)
+        for candidate in self._redactions.prompt_keys if key is None else ():
+            slot = self._ledger.prompts.get(candidate)
+            if slot and slot.record.text == self._redactions.apply(text, candidate):
+                key = candidate
+        prompt.text = self._redactions.apply(text, key)
+        prompt.removed = list(dict.fromkeys([*(prompt.removed or ()), *scrubbed.kinds])) or None
+        if scrubbed.found and prompt.key is None:
+            prompt.fingerprint = self._keyring.digest(raw)
+        if lost := (*scrubbed.found, *own_name(entry.person)):
+            self._lost[prompt.key or prompt.text] = lost
+        return key
+
+    def _clean_results(self, entry: Entry, key: str | None) -> None:
+        prompt = entry.prompt
+        stored = self._ledger.prompts.get(prompt.key or "")
+        context = prompt.text or (stored and stored.record.text) or ""
+        lost = self._lost.get(prompt.key or context, ())
+
+        def cleaned(text: str | None) -> str | None:
+            nonlocal lost
+            if not text:
+                return text
+            scrubbed = scrub(text, context.replace(REDACTED, ""), lost)
+            self._count(text, context, scrubbed)
+            lost = tuple(dict.fromkeys((*lost, *scrubbed.found)))  # a judge may quote the output
+            return self._redactions.apply(str(scrubbed.text), key)
+
+        prompt.answer, prompt.pattern = cleaned(prompt.answer), cleaned(prompt.pattern)
+        if entry.generation:
+            entry.generation.output = cleaned(entry.generation.output)
+        for verdict in entry.verdicts:
+            verdict.reasoning = cleaned(verdict.reasoning)
+        if rating := entry.rating:
+            rating.note = cleaned(rating.note)
+            if rating.rater and scrub(rating.rater).found:
+                rating.rater = f"R-{as_letters(self._keyring.digest(rating.rater.casefold()))}"

@@ -1,0 +1,184 @@
+"""Importing sources into a study, in one transaction."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from vbench.domain.errors import InputError, Origin, VbenchError, quoted
+from vbench.domain.records import Entry, Source
+from vbench.domain.study import HeavyBand, Scale, Study, StudySettings
+from vbench.pipeline.intake import voice
+from vbench.pipeline.intake.cleaning import Cleaner
+from vbench.pipeline.intake.keyring import Keyring
+from vbench.pipeline.intake.labelling import label_changed
+from vbench.pipeline.intake.merging import Added, Merger
+from vbench.pipeline.intake.summary import Imported, intake_notes
+from vbench.pipeline.settings import set_pass_mark
+from vbench.store import people, studies
+from vbench.store.database import Connection, Store
+from vbench.store.ledger import Ledger
+from vbench.text.locales import load_locale
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ImportOptions:
+    """None keeps what the study has or, for a new study, the default."""
+
+    locale: str | None = None
+    scale: Scale | None = None
+    pass_mark: float | None = None
+    heavy_band: HeavyBand | None = None
+    skip_bad_rows: bool = False
+    voice_language: str | None = None
+    on_transcribing: Callable[[int, int], None] = lambda done, total: None
+
+
+class _Intake:
+    """Each row is cleaned, then merged; prompts are labelled when every row has had its say."""
+
+    def __init__(self, store: Store, connection: Connection, study: Study) -> None:
+        self._connection, self._study = connection, study
+        keyring = Keyring(store, connection, study)
+        self.ledger = Ledger(connection, study.id)
+        self.cleaner = Cleaner(keyring, connection, study, self.ledger)
+        self.merger = Merger(
+            self.ledger, study.settings, people.withdrawn(connection, study.id, "prompt")
+        )
+        self.inbox = voice.Inbox(keyring, connection, study)
+        self.skipped: list[InputError] = []
+        self._people_before = self._participants()
+
+    def _participants(self) -> set[str | None]:
+        return {slot.record.participant for slot in self.ledger.prompts.values()} - {None}
+
+    def take(self, entry: Entry, *, is_ours: bool = False) -> None:
+        if not is_ours and not self.cleaner.clean(entry):
+            return
+        if entry.voice:
+            self.inbox.add(entry, entry.voice)
+        else:
+            self.merger.merge(entry)
+
+    def take_all(self, source: Source, skip_bad_rows: bool) -> None:
+        self.merger.start_source(source.digest)
+        for entry in source.entries:
+            try:
+                if isinstance(entry, InputError):
+                    raise entry
+                self.take(entry, is_ours=source.kind == "simulation")
+            except InputError as error:
+                if not skip_bad_rows:
+                    fix = f"{error.fix} --skip-bad-rows leaves such rows out."
+                    raise InputError(error.origin, error.cause, fix) from error
+                self.skipped.append(error)
+
+    def save(self) -> None:
+        added = self.merger.added
+        added.participants = len(self._participants() - self._people_before)
+        added.voice_notes = len(self.inbox.new)
+        label_changed(self.ledger, self._study.settings)
+        self.ledger.save()
+        self.cleaner.roster.save()
+        if self.inbox.new:
+            people.add_voice_notes(self._connection, self._study.id, self.inbox.new.values())
+            studies.update_study(self._connection, self._study.id)
+
+
+def import_sources(
+    store: Store, name: str, sources: Sequence[Source], options: ImportOptions
+) -> Imported:
+    with store.writing() as connection:
+        study = _study_for(connection, name, sources, options)
+        intake = _Intake(store, connection, study)
+        intake.cleaner.declined = [person for source in sources for person in source.declined]
+        # Forms say who people are, and prompts what their outputs must lose; scores that name no
+        # sample or temperature need their generation to be there.
+        for source in sorted(
+            sources,
+            key=lambda source: (
+                source.kind != "form",
+                not source.has_prompts,
+                not source.has_outputs,
+            ),
+        ):
+            intake.take_all(source, options.skip_bad_rows)
+        if intake.skipped and intake.merger.added == Added() and not intake.inbox.new:
+            first = intake.skipped[0]
+            raise InputError(
+                first.origin, f"every row is bad, here because {first.cause}", first.fix
+            )
+        notes = list(dict.fromkeys(note for source in sources for note in source.notes))
+        notes += intake_notes(intake.cleaner, intake.ledger)
+        intake.save()
+        study = studies.get_study(connection, name)
+    recordings = list(intake.inbox.recordings.values())
+    notes += voice.transcribe_all(
+        store, study, recordings, options.voice_language, options.on_transcribing
+    )
+    return Imported(
+        study=study,
+        added=intake.merger.added,
+        skipped=intake.skipped,
+        notes=notes,
+        removed=intake.cleaner.removed,
+        waiting=len(voice.waiting_notes(store, study)),
+        recordings=recordings,
+    )
+
+
+def confirm_voice_note(store: Store, study: Study, note: Any, text: str) -> None:
+    """Make a prompt of a transcript, as a person has corrected it."""
+    with store.erasing() as connection:
+        intake = _Intake(store, connection, study)
+        intake.take(Entry(origin=Origin("the voice note"), prompt=voice.as_prompt(note, text)))
+        intake.save()
+        voice.close_note(connection, study, note.key, voice.CONFIRMED)
+
+
+def _study_for(
+    connection: Connection, name: str, sources: Sequence[Source], options: ImportOptions
+) -> Study:
+    fixed_scale = next((source.scale for source in sources if source.scale), None)
+    credit = next((source.credit for source in sources if source.credit), None)
+    study = studies.find_study(connection, name)
+    if study is None:
+        default = StudySettings()
+        settings = StudySettings(
+            locale=load_locale(options.locale or default.locale).code,
+            scale=options.scale or fixed_scale or default.scale,
+            pass_mark=default.pass_mark if options.pass_mark is None else options.pass_mark,
+            heavy_band=options.heavy_band or default.heavy_band,
+            simulated=any(source.simulated for source in sources),
+            credit=credit,
+        )
+        study = studies.create_study(connection, name, settings)
+    _check_fit(study, sources, options)
+    if credit and not study.settings.credit:
+        studies.update_study(connection, study.id, credit=credit)
+    if options.pass_mark is not None and options.pass_mark != study.settings.pass_mark:
+        set_pass_mark(connection, study, options.pass_mark)
+    return study
+
+
+def _check_fit(study: Study, sources: Sequence[Source], options: ImportOptions) -> None:
+    settings, name = study.settings, quoted(study.name)
+    another = "Import into a study with another name."
+    for what, has, wanted in (
+        ("locale", settings.locale, options.locale),
+        ("scale", settings.scale, options.scale),
+        ("heavy band", settings.heavy_band, options.heavy_band),
+    ):
+        if wanted not in (None, has):
+            raise VbenchError(f"The study {name} has the {what} {has}, not {wanted}", another)
+    for source in sources:
+        if source.scale not in (None, settings.scale):
+            raise VbenchError(
+                f"{source.name} is scored on {source.scale}, "
+                f"but the study {name} on {settings.scale}",
+                "Import it into a new study, and leave the scale to vbench.",
+            )
+        if source.simulated != settings.simulated:
+            kinds = ("simulated", "real") if source.simulated else ("real", "simulated")
+            raise VbenchError(
+                f"{source.name} holds {kinds[0]} data, but the study {name} is {kinds[1]}", another
+            )

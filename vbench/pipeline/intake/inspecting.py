@@ -1,0 +1,61 @@
+"""What intake would make of some prompts. Nothing is stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from vbench.domain.errors import InputError
+from vbench.domain.records import Entry, Source
+from vbench.domain.study import StudySettings
+from vbench.domain.vocabulary import language_disagrees
+from vbench.pipeline.intake.cleaning import is_among, scrub_prompt
+from vbench.pipeline.intake.labelling import label, uses_our_buckets
+from vbench.store.ledger import PromptSlot
+from vbench.text.personal import Found
+
+
+@dataclass(frozen=True, slots=True)
+class Inspected:
+    row: dict[str, Any]
+    found: tuple[Found, ...]  # the personal data itself, to show to the person who uploaded it
+
+
+def inspect_sources(sources: Sequence[Source], settings: StudySettings) -> list[Inspected]:
+    """In input order. A prompt that stands on several rows of results is listed once."""
+    declined = [person for source in sources for person in source.declined]
+    entries: dict[object, Entry] = {}
+    for entry in (entry for source in sources for entry in source.entries):
+        if isinstance(entry, InputError):
+            raise entry
+        if entry.prompt.text and not (entry.person and is_among(entry.person, declined)):
+            same = entry.prompt.key or (
+                (entry.prompt.text, entry.person) if entry.generation else len(entries)
+            )
+            entries.setdefault(same, entry)
+    scrubbed = [scrub_prompt(entry) for entry in entries.values()]
+    slots = [
+        PromptSlot(replace(entry.prompt, text=str(clean.text)))
+        for entry, clean in zip(entries.values(), scrubbed, strict=True)
+    ]
+    label(slots, settings, suggest=uses_our_buckets(slot.record for slot in slots))
+    inspected = []
+    for slot, clean in zip(slots, scrubbed, strict=True):
+        labels = slot.labels
+        row = {
+            "text": slot.record.text,
+            "removed": clean.kinds,
+            "language": labels.language,
+            "script": labels.script,
+            "code_mix_ratio": labels.code_mix_ratio,
+            "english_share": labels.english_share,
+            "band": labels.band,
+            "bucket": labels.bucket,
+            "detected_language": labels.detected_language,
+            "language_confidence": labels.language_confidence,
+            "language_disagrees": language_disagrees(
+                slot.record.language, labels.detected_language
+            ),
+            "bucket_confidence": labels.bucket_confidence,
+        }
+        inspected.append(Inspected(row, clean.found))
+    return inspected

@@ -1,0 +1,58 @@
+"""The secret behind pseudonyms. It is never in the store, so the store cannot confirm a guess."""
+
+import hmac
+import os
+import secrets
+from functools import cached_property
+from pathlib import Path
+
+from vbench.domain.errors import VbenchError, quoted
+from vbench.domain.study import Study
+from vbench.store import people
+from vbench.store.database import Connection, Store
+
+
+def _key(path: Path, *, create: bool) -> bytes:
+    try:
+        if create and not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+                file.write(secrets.token_hex(32))
+        key = path.read_bytes().strip()
+    except OSError as error:
+        raise VbenchError(
+            f"The pseudonym key {path} cannot be used ({error.strerror})",
+            "Put back the key file that came with the store, or name it in VBENCH_KEY_FILE.",
+        ) from error
+    if len(key) < 32:
+        raise VbenchError(f"The pseudonym key {path} is too short", "Restore it from a backup.")
+    return key
+
+
+class Keyring:
+    """Keyed hashes for one study. The key is read, or made, only when one is needed."""
+
+    def __init__(self, store: Store, connection: Connection, study: Study) -> None:
+        self._path = store.key_path
+        self._connection = connection
+        self._study = study
+
+    @cached_property
+    def _secret(self) -> bytes:
+        salt, check = people.key_salt(self._connection, self._study.id)
+        key = _key(self._path, create=salt is None)
+        salt = salt or secrets.token_hex(16)  # so that two studies' pseudonyms cannot be joined
+        secret = hmac.digest(key, salt.encode(), "sha256")
+        proof = hmac.digest(secret, b"check", "sha256").hex()[:16]
+        if check is None:
+            people.set_key_salt(self._connection, self._study.id, salt, proof)
+        elif check != proof:
+            raise VbenchError(
+                f"The study {quoted(self._study.name)} got its pseudonyms from another key than "
+                f"{self._path}",
+                "Name the key file that came with the store in VBENCH_KEY_FILE.",
+            )
+        return secret
+
+    def digest(self, text: str) -> str:
+        return hmac.digest(self._secret, text.encode(), "sha256").hex()[:32]

@@ -1,0 +1,72 @@
+"""Words that a user redacted. Keyed hashes of them keep them out of later imports."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache
+
+import regex
+
+from vbench.pipeline.intake.keyring import Keyring
+from vbench.store import people
+from vbench.store.database import Connection
+
+REDACTED = "<REDACTED>"
+# A match starts where a word does. It may end anywhere but inside a Latin word or a number,
+# since Indic endings attach to a name.
+_START = regex.compile(
+    r"<[A-Z_]+>(*SKIP)(*FAIL)|(?<![\p{L}\p{M}])\p{L}|(?<=[^\x00-\x7f])[A-Za-z]|(?<!\d)\d|[^\s\w]"
+)
+_INSIDE = re.compile(r"[A-Za-z]{2}|\d\d")
+
+
+def _matches(
+    text: str, lengths: Collection[int], is_match: Callable[[str], bool]
+) -> Iterator[tuple[int, int]]:
+    done = 0
+    for start in (match.start() for match in _START.finditer(text)):
+        for end in sorted((start + length for length in lengths), reverse=True):
+            whole = (
+                done <= start
+                and end <= len(text)
+                and not _INSIDE.fullmatch(text[end - 1 : end + 1])
+            )
+            if whole and is_match(text[start:end].casefold()):
+                yield start, end
+                done = end
+
+
+def _without(text: str, spans: Iterator[tuple[int, int]]) -> str:
+    for start, end in reversed(list(spans)):
+        text = text[:start] + REDACTED + text[end:]
+    return text
+
+
+def redactor(phrase: str) -> Callable[[str], str]:
+    wanted = phrase.casefold()
+
+    def redact(text: str) -> str:
+        if wanted not in text.casefold():
+            return text
+        return _without(text, _matches(text, [len(phrase)], wanted.__eq__))
+
+    return redact
+
+
+class Redactions:
+    def __init__(self, keyring: Keyring, connection: Connection, study_id: int) -> None:
+        self._digest = lru_cache(maxsize=100_000)(keyring.digest)
+        self._scopes: dict[str | None, dict[str, int]] = {}  # by prompt id, or None for all
+        for row in people.redactions(connection, study_id):
+            self._scopes.setdefault(row.prompt_key, {})[row.digest] = row.length
+
+    @property
+    def prompt_keys(self) -> list[str]:
+        """The prompts that have redactions of their own."""
+        return [key for key in self._scopes if key is not None]
+
+    def apply(self, text: str, prompt_key: str | None) -> str:
+        digests = self._scopes.get(None, {}) | self._scopes.get(prompt_key, {})
+        if not digests:
+            return text
+        lengths = set(digests.values())
+        return _without(text, _matches(text, lengths, lambda part: self._digest(part) in digests))

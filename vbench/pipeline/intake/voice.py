@@ -1,0 +1,128 @@
+"""Voice notes: transcribed on this machine, scrubbed, and held until a person confirms them.
+
+The audio is never stored, since a voice cannot be scrubbed.
+"""
+
+import hashlib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from vbench.domain.errors import VbenchError
+from vbench.domain.records import Entry, Prompt, VoiceNote
+from vbench.domain.study import Study
+from vbench.llm.speech import UnreadableAudio, transcribe
+from vbench.pipeline.intake.cleaning import PARTICULARS, own_name
+from vbench.pipeline.intake.keyring import Keyring
+from vbench.store import people, studies
+from vbench.store.database import Connection, Store
+from vbench.text.labels import counted
+from vbench.text.personal import Found, scrub
+
+WAITING, CONFIRMED, DISCARDED = "waiting", "confirmed", "discarded"
+_WHATSAPP_NAME = re.compile(r"(?:(?:PTT|AUD)-\d{8}-WA\d+|\d+-AUDIO-[\d-]+)\.\w+")
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    key: str
+    audio: bytes
+    language: str | None
+    own_name: tuple[Found, ...]
+
+
+class Inbox:
+    """The voice notes of one import."""
+
+    def __init__(self, keyring: Keyring, connection: Connection, study: Study) -> None:
+        self._keyring = keyring
+        self._stored = {note.key: note for note in people.voice_notes(connection, study.id)}
+        self.new: dict[str, dict[str, Any]] = {}
+        self.recordings: dict[str, Recording] = {}
+
+    def add(self, entry: Entry, voice: VoiceNote) -> None:
+        who = entry.prompt.participant
+        content = voice.file if who else hashlib.sha256(voice.audio or b"").hexdigest()
+        key = self._keyring.digest(f"voice {who} {content}")
+        stored = self._stored.get(key)
+        if stored is None:
+            self.new[key] = {
+                "key": key,
+                "participant": who,
+                "file": voice.file
+                if _WHATSAPP_NAME.fullmatch(voice.file)
+                else None,  # others may hold a name
+                "particulars": {name: getattr(entry.prompt, name) for name in PARTICULARS},
+                "status": WAITING,
+            }
+        if voice.audio is not None and (stored is None or stored.status == WAITING):
+            self.recordings[key] = Recording(
+                key, voice.audio, entry.prompt.primary_language, own_name(entry.person)
+            )
+
+
+def waiting_notes(store: Store, study: Study) -> list[Any]:
+    with store.reading() as connection:
+        return [note for note in people.voice_notes(connection, study.id) if note.status == WAITING]
+
+
+def transcribe_all(
+    store: Store,
+    study: Study,
+    recordings: list[Recording],
+    language: str | None,
+    on_progress: Callable[[int, int], None],
+) -> list[str]:
+    """Each transcript is committed as it is made. Returns notes; a fault here loses nothing."""
+    untranscribed = {note.key for note in waiting_notes(store, study) if note.transcript is None}
+    todo = [recording for recording in recordings if recording.key in untranscribed]
+    unreadable, notes = 0, []
+    for done, recording in enumerate(todo):
+        on_progress(done, len(todo))
+        try:
+            heard = transcribe(recording.audio, language or recording.language)
+        except UnreadableAudio:
+            unreadable += 1
+            continue
+        except VbenchError as error:
+            return [str(error)]
+        scrubbed = scrub(heard, known=recording.own_name)
+        with store.writing() as connection:
+            people.update_voice_note(
+                connection,
+                study.id,
+                recording.key,
+                transcript=str(scrubbed.text),
+                removed=scrubbed.kinds,
+            )
+            studies.update_study(connection, study.id)
+    if unreadable:
+        notes.append(f"{counted(unreadable, 'voice note')} could not be read as audio.")
+    if not language and any(recording.language is None for recording in todo):
+        notes.append(
+            "Whisper had to guess the language of some voice notes, which it does badly; "
+            "--voice-language names it."
+        )
+    return notes
+
+
+def as_prompt(note: Any, text: str) -> Prompt:
+    if not text.strip():
+        raise VbenchError("The transcript is empty", "Type what is said, or discard the note.")
+    return Prompt(
+        text=text.strip(),
+        participant=note.participant,
+        removed=note.removed or None,
+        **note.particulars,
+    )
+
+
+def close_note(connection: Connection, study: Study, key: str, status: str) -> None:
+    people.update_voice_note(connection, study.id, key, status=status, transcript=None)
+    studies.update_study(connection, study.id)
+
+
+def discard(store: Store, study: Study, key: str) -> None:
+    with store.erasing() as connection:
+        close_note(connection, study, key, DISCARDED)

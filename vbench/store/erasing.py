@@ -1,0 +1,111 @@
+"""The only two things that change stored results: withdrawal and redaction."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+from uuid import uuid4
+
+from sqlalchemy import ColumnElement, Connection, Select, Table, delete, func, or_, select, update
+
+from vbench.store.tables import (
+    CALL,
+    GENERATION,
+    JUDGE_FAILURE,
+    LABEL,
+    PROMPT,
+    RATING,
+    VERDICT,
+    VOICE_NOTE,
+)
+
+
+def _generations_of(prompts: ColumnElement[bool]) -> Select[Any]:
+    return select(GENERATION.c.id).join(PROMPT).where(prompts)
+
+
+def erase_participants(
+    connection: Connection, study_id: int, pseudonyms: Collection[str]
+) -> list[str]:
+    """Delete their prompts and all that came from them. Returns the prompts' keys."""
+    theirs = (PROMPT.c.study_id == study_id) & PROMPT.c.participant.in_(pseudonyms)
+    keys = list(connection.scalars(select(PROMPT.c.key).where(theirs)))
+    generations = _generations_of(theirs)
+    for table in (VERDICT, RATING, JUDGE_FAILURE):
+        connection.execute(delete(table).where(table.c.generation_id.in_(generations)))
+    # A call that also answered someone else's identical text is now theirs alone.
+    heir = (
+        select(func.min(VERDICT.c.generation_id))
+        .where(VERDICT.c.call_id == CALL.c.id)
+        .scalar_subquery()
+    )
+    own_calls = CALL.c.generation_id.in_(generations)
+    connection.execute(update(CALL).where(own_calls, heir.is_not(None)).values(generation_id=heir))
+    connection.execute(delete(CALL).where(own_calls))
+    prompts = select(PROMPT.c.id).where(theirs)
+    for table in (GENERATION, LABEL):
+        connection.execute(delete(table).where(table.c.prompt_id.in_(prompts)))
+    connection.execute(delete(PROMPT).where(theirs))
+    connection.execute(
+        delete(VOICE_NOTE)
+        .filter_by(study_id=study_id)
+        .where(VOICE_NOTE.c.participant.in_(pseudonyms))
+    )
+    return keys
+
+
+def _rewritten(value: Any, change: Callable[[str], str]) -> Any:
+    """A text, or a stored request with each message's text changed."""
+    if isinstance(value, dict):
+        messages = [
+            message | {"content": change(message["content"])} for message in value["messages"]
+        ]
+        return value | {"messages": messages}
+    return value and change(value)
+
+
+def rewrite_texts(
+    connection: Connection,
+    study_id: int,
+    prompt_key: str | None,
+    change: Callable[[str], str],
+    *,
+    dry_run: bool,
+) -> dict[str, list[int]]:
+    """Apply `change` to one prompt, or all, and to every text that came from it.
+
+    Returns the ids of the rows that it alters, by table.
+    """
+    prompts = PROMPT.c.study_id == study_id
+    if prompt_key is not None:
+        prompts &= PROMPT.c.key == prompt_key
+    generations = _generations_of(prompts)
+    reused = select(VERDICT.c.call_id).where(VERDICT.c.generation_id.in_(generations))
+    places: list[tuple[Table, tuple[str, ...], ColumnElement[bool]]] = [
+        (PROMPT, ("text", "answer", "pattern"), prompts),
+        (GENERATION, ("output",), GENERATION.c.id.in_(generations)),
+        (VERDICT, ("reasoning",), VERDICT.c.generation_id.in_(generations)),
+        (RATING, ("note",), RATING.c.generation_id.in_(generations)),
+        (JUDGE_FAILURE, ("cause",), JUDGE_FAILURE.c.generation_id.in_(generations)),
+        (
+            CALL,
+            ("request", "reply", "error"),
+            or_(CALL.c.generation_id.in_(generations), CALL.c.id.in_(reused)),
+        ),
+    ]
+    if prompt_key is None:
+        places.append((VOICE_NOTE, ("transcript",), VOICE_NOTE.c.study_id == study_id))
+    altered: dict[str, list[int]] = {}
+    for table, columns, where in places:
+        for row_id, *old in connection.execute(
+            select(table.c.id, *table.c[columns]).where(where)
+        ).all():
+            new = {
+                name: _rewritten(value, change) for name, value in zip(columns, old, strict=True)
+            }
+            if list(new.values()) == old:
+                continue
+            altered.setdefault(table.name, []).append(row_id)
+            # The old key is a hash of the old text, against which a guess could be checked.
+            rekeyed = {"key": uuid4().hex} if table is CALL else {}
+            if not dry_run:
+                connection.execute(update(table).where(table.c.id == row_id).values(new | rekeyed))
+    return altered

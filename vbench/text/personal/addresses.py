@@ -1,0 +1,161 @@
+"""Street addresses: a house number and what follows it. A road or an area alone is a place."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import regex
+
+from vbench.text.personal.lexicon import listed, words
+from vbench.text.personal.passage import Passage, Span, Token
+
+# 17/4, B-204, 12-3-456/A, 23/বি; not a part of 4.5, 1,200 or 10:30.
+_HOUSE_NUMBER = regex.compile(
+    r"""(?<![\p{L}\p{M}\d/]|\d[.,:-]) (?:[A-Za-z]{1,2} | [\p{L}\p{M}]{1,2}[-/])? \d{1,5}
+        (?:[A-Za-z] | (?![a-z])\p{L}\p{M}?(?=,))?
+        (?:[-/] (?:\d{1,5}[A-Za-z]? | [\p{L}\p{M}]{1,2}))* (?![\p{L}\p{M}\d%]|[.,:]\d)""",
+    regex.X,
+)
+_DATE_OR_YEARS = regex.compile(r"\d\d?[-/]\d\d?[-/](?:19|20)\d\d|(?:19|20)\d\d-\d+")
+_COMMAS = {",", "،", "\n"}
+_JOINERS = {"-", "/", "#", "(", ")"}
+_WORDS_IN_A_NAME = 4  # of a building, street or area
+_MOST_TOKENS = 45
+
+
+@dataclass(slots=True)
+class _Extent:
+    end: int | None = None
+    streets: int = 0  # words such as `road` and `nagar`
+    parts: int = 0  # short pieces between commas
+
+
+def _is_street(token: Token) -> bool:
+    return listed(token.key, "streets") or token.key.endswith(tuple(words("street_endings").whole))
+
+
+def _ends_the_address(passage: Passage, index: int) -> bool:
+    token, previous, following = (passage.at(index + step) for step in (0, -1, 1))
+    if token.key == ".":
+        return not (previous.is_word and len(previous.key) <= 2)  # M.G. Road
+    if token.key.isdecimal():
+        return listed(following.key, "units")
+    if token.key == "main":  # also Hindi for `I`
+        return not (listed(previous.key, "ordinals") or _is_street(following))
+    if not token.is_word:
+        return token.key not in _JOINERS | _COMMAS
+    in_a_name = (
+        _is_street(token) or len(token.key) == 1 or (token.is_capitalised and _is_street(following))
+    )
+    in_a_name |= listed(following.key, "number")  # old no. 9, new no. 31
+    of_a_number = (
+        listed(token.key, "number") and following.key in (".", ":", "-")
+    ) or following.key.isdecimal()
+    return not (in_a_name or of_a_number) and listed(
+        token.key, "common", "copulas", "locatives", "units"
+    )
+
+
+def _extent(passage: Passage, first: int) -> _Extent:
+    """How far an address goes on from a token: to its last street word or closed part."""
+    extent, unclaimed, opens_a_part = _Extent(), 0, True
+    for index in range(first, first + _MOST_TOKENS):
+        token, previous = passage.at(index), passage.at(index - 1)
+        if _ends_the_address(passage, index) or unclaimed > _WORDS_IN_A_NAME:
+            break
+        if token.key in _COMMAS:
+            if index > first and previous.key not in _COMMAS:
+                extent.end, extent.parts = previous.end, extent.parts + 1
+            unclaimed, opens_a_part = 0, True
+        elif _is_street(token):
+            extent.end, extent.streets, unclaimed = token.end, extent.streets + 1, 0
+            opens_a_part = False
+        elif token.key.isdecimal() or (len(token.key) == 1 and token.is_word):
+            follows_on = extent.end == previous.end or previous.key in _JOINERS
+            if (
+                follows_on
+                or listed(previous.key, "number")
+                or previous.key == "."
+                or len(token.key) == 6
+            ):
+                extent.end = token.end  # Sector 15, Block C, gali no. 9, a PIN code
+        elif token.is_capitalised and opens_a_part and not unclaimed:
+            extent.end = token.end
+        elif token.is_word and not listed(token.key, "ordinals", "number"):
+            unclaimed += 1
+    return extent
+
+
+def _opening(passage: Passage, index: int) -> tuple[int, bool, bool]:
+    """Where the words before a house number start, and whether they say `house` and `number`."""
+    start, house, numbered = index, False, False
+    for at in range(index - 1, index - 7, -1):
+        key = passage.at(at).key
+        if listed(key, "number") or key == "#":
+            start, numbered = at, True
+        elif listed(key, "houses") and not house and (numbered or len(key) > 1):
+            start, house, numbered = at, True, numbered or key in ("hno", "dno")
+        elif key not in (".", ":", "-"):
+            break
+    return start, house, numbered
+
+
+def _asks_who(passage: Passage) -> bool:
+    return passage.mentions(words("who")) and not passage.mentions(words("my"))
+
+
+def _from_number(passage: Passage, number: regex.Match[str]) -> Span | None:
+    index, after = passage.index(number.start()), passage.index(number.end())
+    if listed(passage.at(after).key, "units") or _DATE_OR_YEARS.fullmatch(number[0]):
+        return None
+    start, house, numbered = _opening(passage, index)
+    extent = _extent(passage, after)
+    end = extent.end or number.end()
+    compound, comma = not number[0].isdecimal(), passage.at(after).key in (",", "،")
+    near = passage.before(passage.at(start).start, 8) + passage.after(end, 5)
+    own = any(listed(key, "my", "i") for key in near)
+    # `Who lives at 7 Lok Kalyan Marg?` has a cue too, but is not about the writer.
+    cued = any(
+        listed(key, "address") or (listed(key, "home") and not _asks_who(passage)) for key in near
+    )
+    if house:
+        signs = numbered + compound + (cued or bool(extent.end)) + comma
+        is_address = extent.streets or (signs >= 2 and (numbered or extent.end))
+    elif _is_street(passage.at(start - 1)) or _is_street(passage.at(after)):
+        # Alone, `Sector 17` and `80 Feet Road` are places.
+        is_address = cued and extent.streets and (comma or compound or own)
+        if _is_street(passage.at(start - 1)):
+            start -= 1 + (len(passage.at(start - 2).key) == 1)  # A wing 604
+    else:
+        signs = (
+            min(extent.streets, 2)
+            + 2 * cued
+            + own
+            + compound
+            + numbered
+            + (comma and bool(extent.end))
+        )
+        is_address = signs >= (3 if extent.streets else 4)
+    return Span(passage.at(start).start, end, "address") if is_address else None
+
+
+def _from_cue(passage: Passage, index: int) -> Span | None:
+    """`my address: Rose Villa, Market Road, …`, which has no number."""
+    if not listed(passage.at(index - 1).key, "my") and passage.at(index + 1).key != ":":
+        return None
+    first = index + 1
+    while passage.at(first).key in (":", "-") or listed(passage.at(first).key, "copulas"):
+        first += 1
+    extent = _extent(passage, first)
+    if extent.end is None or not extent.parts or extent.parts + extent.streets < 2:
+        return None
+    return Span(passage.at(first).start, extent.end, "address")
+
+
+def find_addresses(passage: Passage) -> Iterator[Span]:
+    at_home = passage.mentions(words("home"))
+    if at_home:
+        cues = (index for index, token in enumerate(passage.tokens) if listed(token.key, "address"))
+        yield from filter(None, (_from_cue(passage, index) for index in cues))
+    if at_home or passage.mentions(words("houses")) or passage.mentions(words("streets")):
+        numbers = _HOUSE_NUMBER.finditer(passage.text)
+        yield from filter(None, (_from_number(passage, number) for number in numbers))

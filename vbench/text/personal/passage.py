@@ -1,0 +1,103 @@
+"""A text as the recognisers read it: plain digits and separators, and its tokens."""
+
+import unicodedata
+from bisect import bisect_left
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
+
+import regex
+
+from vbench.text.personal.lexicon import Words, word_key
+
+CERTAIN = 1.0
+UNLESS_A_QUANTITY = 0.4  # has the form of personal data, but so may the answer to a sum
+
+_TOKEN = regex.compile(r"<[A-Z_]+>|[aA]/[cC](?!\p{L})|[\p{L}\p{M}\u200c\u200d]+|\d+|[^ \t\r]")
+_UNUSUAL = regex.compile(r"[[\p{Nd}\p{Zs}\p{Pd}\p{Cf}\uff01-\uff5e−]--[\x00-\x7f]]", regex.V1)
+_JOINERS = "\u200c\u200d"
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    kind: str
+    score: float = CERTAIN
+
+
+class Token(NamedTuple):
+    start: int
+    end: int
+    text: str
+    key: str
+
+    @property
+    def is_word(self) -> bool:
+        return self.text[:1].isalpha()
+
+    @property
+    def is_capitalised(self) -> bool:
+        return self.text[:1].isupper()
+
+
+_NOTHING = Token(0, 0, "", "")
+
+
+@cache
+def _plain(char: str) -> str:
+    category = unicodedata.category(char)
+    if category == "Nd":
+        return str(unicodedata.digit(char))
+    if category == "Pd" or char == "−":
+        return "-"
+    if category in ("Zs", "Cf"):
+        return char if char in _JOINERS else " "
+    return unicodedata.normalize("NFKC", char)
+
+
+class Passage:
+    def __init__(self, original: str) -> None:
+        # One character for one, so that positions hold in the original.
+        self.text = _UNUSUAL.sub(lambda match: _plain(match[0]), original)
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        return [
+            Token(*match.span(), match[0], word_key(match[0]))
+            for match in _TOKEN.finditer(self.text)
+        ]
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        return frozenset(map(word_key, set(_TOKEN.findall(self.text))))
+
+    def mentions(self, listed: Words) -> bool:
+        return any(key in listed for key in self.keys)
+
+    def at(self, index: int) -> Token:
+        """An empty token beyond either end."""
+        return self.tokens[index] if 0 <= index < len(self.tokens) else _NOTHING
+
+    def index(self, position: int) -> int:
+        """Of the first token that starts at or after a position."""
+        return bisect_left(self.tokens, position, key=lambda token: token.start)
+
+    def before(self, position: int, count: int) -> list[str]:
+        """The keys of the tokens before a position, nearest first."""
+        index = self.index(position)
+        return [token.key for token in reversed(self.tokens[max(0, index - count) : index])]
+
+    def after(self, position: int, count: int) -> list[str]:
+        index = self.index(position)
+        return [token.key for token in self.tokens[index : index + count]]
+
+    def distance_to(self, cues: Words, start: int, end: int) -> int | None:
+        """Tokens between a span and its nearest cue. One that follows counts as further off."""
+        ahead = (n for n, key in enumerate(self.before(start, 9)) if key in cues)
+        behind = (n + 3 for n, key in enumerate(self.after(end, 5)) if key in cues)
+        return min((*ahead, *behind), default=None)
+
+
+@lru_cache(maxsize=8)
+def passage(text: str) -> Passage:
+    """Shared, since Presidio hands each recogniser the same text in turn."""
+    return Passage(text)

@@ -1,0 +1,101 @@
+"""Replacing what the recognisers find."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+import regex
+
+from vbench.text.personal.numbers import asks_for_a_quantity
+from vbench.text.personal.passage import CERTAIN, UNLESS_A_QUANTITY, Passage, Span, passage
+from vbench.text.personal.people import find_known_names
+
+PLACEHOLDER = regex.compile(r"<[A-Z_]+>")
+
+
+class Found(NamedTuple):
+    """A piece of personal data. It is for this process's memory alone: never store or log it."""
+
+    kind: str
+    value: str
+
+
+class SafeText(str):
+    """Text that is fit to send. The model client takes nothing else."""
+
+    __slots__ = ()
+
+    @classmethod
+    def fill(cls, template: str, **parts: "SafeText | int") -> Self:
+        """Put safe parts into a template of vbench's own."""
+        if unsafe := [name for name, part in parts.items() if not isinstance(part, SafeText | int)]:
+            raise TypeError(f"{unsafe[0]} has not been scrubbed")
+        return cls(template.format(**parts))
+
+
+@dataclass(frozen=True, slots=True)
+class Scrubbed:
+    text: SafeText
+    found: tuple[Found, ...]
+
+    @property
+    def kinds(self) -> list[str]:
+        return list(dict.fromkeys(item.kind for item in self.found))
+
+
+@lru_cache(maxsize=4096)
+def scrub(text: str, prompt: str = "", known: tuple[Found, ...] = ()) -> Scrubbed:
+    """Replace personal data with placeholders such as `<PHONE>`, until none is left to find.
+
+    For an output, `prompt` is its scrubbed prompt: if that asks for a quantity, a bare number is
+    the answer. `known` is what is private even with no cue, such as what the prompt lost.
+    """
+    from vbench.text.personal.engine import analyse  # Presidio takes seconds to import
+
+    asks = bool(prompt) and asks_for_a_quantity(Passage(prompt))
+    found: list[Found] = []
+    while True:
+        spans = analyse(text, CERTAIN if asks else UNLESS_A_QUANTITY)
+        spans += _repeats(passage(text), (*known, *found))
+        if not spans:
+            return Scrubbed(SafeText(text), tuple(found))
+        pieces, done = [], 0
+        for span in _merged(spans, text):
+            found.append(Found(span.kind, text[span.start : span.end]))
+            pieces += [text[done : span.start], f"<{span.kind.upper()}>"]
+            done = span.end
+        text = "".join([*pieces, text[done:]])
+
+
+def _repeats(read: Passage, known: tuple[Found, ...]) -> Iterator[Span]:
+    yield from find_known_names(read, {item.value for item in known if item.kind == "name"})
+    for kind, value in dict.fromkeys(known):
+        if kind == "name":
+            continue
+        plain = Passage(value).text
+        for part in plain.split(",") if kind == "address" else [plain]:
+            letters = regex.findall(r"[\p{L}\p{M}\d]", PLACEHOLDER.sub("", part))
+            letters = letters[-10:] if kind == "phone" else letters  # with or without +91
+            # A lone word of an address may be its city.
+            if len(letters) >= 6 and (kind != "address" or " " in part.strip()):
+                spaced = r"[\s.,/@_+-]{0,2}".join(letters)
+                for match in regex.finditer(
+                    rf"(?<!<)(?<!\d{{3}}){spaced}(?!\d)", read.text, regex.I
+                ):
+                    yield Span(*match.span(), kind)
+
+
+def _merged(spans: list[Span], text: str) -> list[Span]:
+    """Overlapping spans become one, of the first and longest one's kind; so do a name's words."""
+    merged: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end, span.kind)):
+        last = merged[-1] if merged else None
+        between = text[last.end : span.start] if last else ""
+        if last and (
+            span.start < last.end or (last.kind == span.kind == "name" and between == " ")
+        ):
+            merged[-1] = last._replace(end=max(last.end, span.end))
+        else:
+            merged.append(span)
+    return merged

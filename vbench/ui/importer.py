@@ -1,0 +1,223 @@
+"""The import form: choose files, check how they will be read, and import them."""
+
+import hashlib
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from vbench.analysis.view import View
+from vbench.domain.errors import VbenchError
+from vbench.domain.study import HeavyBand, Scale, StudySettings
+from vbench.formats import sources
+from vbench.formats.columns import IGNORED, ROLES
+from vbench.formats.grids import is_blank
+from vbench.formats.tables import read_layout
+from vbench.pipeline.intake.importing import ImportOptions, import_sources
+from vbench.pipeline.intake.inspecting import inspect_sources
+from vbench.pipeline.intake.summary import Imported
+from vbench.store.database import Store
+from vbench.text.labels import column_label, counted, value_label
+from vbench.text.languages import language_codes, language_name
+from vbench.text.locales import load_locale, locale_codes
+from vbench.ui import url
+from vbench.ui.plain import caption, escaped, notice
+
+_ROLE_LABELS = {
+    IGNORED: "Do not read",
+    "name": "Name (replaced by a pseudonym)",
+    "email": "E-mail (replaced by a pseudonym)",
+    "phone": "Phone (replaced by a pseudonym)",
+    "participant": "Participant ID (replaced by a pseudonym)",
+    "language": "Prompt's language",
+    "human_score": "Rating",
+}
+_INSTEAD_OF_FLAGS = {
+    "--skip-bad-rows": "“Skip bad rows”",
+    "with --scale": "under Settings",
+    "with --pass-mark": "under Settings",
+    "with --column HEADING=prompt": "under Columns",
+    "--voice-language": "a setting",
+}
+
+
+def _in_page_words(message: object) -> str:
+    text = str(message)
+    for flag, words in _INSTEAD_OF_FLAGS.items():
+        text = text.replace(flag, words)
+    return text
+
+
+def switch_to(result: Imported) -> None:
+    st.session_state["imported"] = result
+    st.session_state["imports"] = st.session_state.get("imports", 0) + 1  # empties the form
+    url.rerun_at({"study": result.study.name})
+
+
+def last_import(view: View) -> None:
+    result: Imported | None = st.session_state.get("imported")
+    if result is None or result.study != view.data.study:
+        return
+    notice("success", result.summary())
+    if result.notes:
+        notice("info", "\n".join(map(_in_page_words, result.notes)))
+    if result.skipped:
+        rows = [(error.origin.file, error.origin.row, error.cause) for error in result.skipped]
+        with st.expander("The skipped rows"):
+            st.dataframe(pd.DataFrame(rows, columns=["File", "Row", "Cause"]), hide_index=True)
+    if result.added.generations:
+        st.page_link("pages/overview.py", label="See the results", icon=":material/arrow_forward:")
+
+
+def _one_line(text: str, look: str) -> str:
+    shown = escaped(text[:300])
+    return f'<div class="vb-one-line {look}" dir="auto" title="{shown}">{shown}</div>'
+
+
+def _column_choices(contents: sources.Contents) -> dict[str, str]:
+    """The headings whose role the user changed. A heading means one thing in every file."""
+    changed: dict[str, str] = {}
+    seen: set[str] = set()
+    for number, file in enumerate(file for file in contents.files if file.kind == "table"):
+        grid, layout = read_layout(file.read(), file.name, {}, lenient=True)
+        if not (new := [heading for heading in layout.roles if heading not in seen]):
+            continue
+        seen.update(new)
+        needs_a_look = layout.is_form or IGNORED in layout.roles.values()
+        with st.expander(f"Columns of table {number + 1}", expanded=needs_a_look):
+            caption(
+                f"{file.name}, read as "
+                f"{'a form: one row a participant' if layout.is_form else 'a long table'}."
+            )
+            cells = st.grid(4, min_column_width=220, gap="small")
+            for heading in new:
+                values = (row.cells.get(heading) for row in grid.good_rows)
+                example = next((str(value) for value in values if not is_blank(value)), "empty")
+                with cells.container(gap="xxsmall"):
+                    st.html(_one_line(heading, "vb-model") + _one_line(example, "vb-caption"))
+                    roles = [IGNORED, *ROLES]
+                    role = st.selectbox(
+                        f"Role of column {list(layout.roles).index(heading) + 1}",
+                        roles,
+                        roles.index(layout.roles[heading]),
+                        format_func=lambda name: _ROLE_LABELS.get(name) or column_label(name),
+                        key=f"role_{hashlib.sha256(f'{file.name} {heading}'.encode()).hexdigest()}",
+                        label_visibility="collapsed",
+                    )
+                if role != layout.roles[heading]:
+                    changed[heading] = role
+    return changed
+
+
+def _choices(contents: sources.Contents) -> sources.Choices:
+    columns = _column_choices(contents)
+    opened = sources.open_sources(contents, sources.Choices(columns=columns))
+    kinds = Counter(source.kind for source in opened)
+    caption(f"Found {', '.join(counted(count, kind) for kind, count in kinds.items())}.")
+    senders = list(dict.fromkeys(sender for source in opened for sender in source.senders))
+    skipped = []
+    if senders:
+        skipped = st.multiselect(
+            "Leave out these senders",
+            senders,
+            placeholder="Yourself, and anyone who has not agreed",
+        )
+    return sources.Choices(columns=columns, skip_senders=skipped)
+
+
+def _preview(contents: sources.Contents, choices: sources.Choices, locale: str | None) -> None:
+    """The only place that shows the personal data itself, and it comes from the upload."""
+    settings = StudySettings(locale=locale) if locale else StudySettings()
+    inspected = inspect_sources(sources.open_sources(contents, choices), settings)
+    rows = [
+        {
+            "Prompt, as it will be stored": item.row["text"],
+            "Removed": "; ".join(found.value for found in item.found),
+            **{
+                column_label(field): value_label(field, item.row[field] or "unknown")
+                for field in ("language", "band", "bucket")
+            },
+        }
+        for item in sorted(inspected, key=lambda item: not item.found)
+    ]
+    caption(
+        f"{counted(len(rows), 'prompt')}; those with personal data come first. Nothing is stored "
+        "yet."
+    )
+    if rows:
+        st.dataframe(pd.DataFrame(rows), hide_index=True)
+
+
+def _options() -> ImportOptions:
+    with st.expander("Settings"):
+        cells = st.grid(3, min_column_width=200)
+        locale = cells.selectbox(
+            "Locale",
+            locale_codes(),
+            index=None,
+            placeholder="India",
+            format_func=lambda code: load_locale(code).name,
+            help="Decides whether romanised Hindi or Urdu is called the one or the other.",
+        )
+        scale = cells.text_input("Score scale", placeholder="1-5")
+        pass_mark = cells.number_input("Pass mark", value=None, step=1.0, placeholder="4")
+        heavy = cells.text_input("Latin share of heavy code-mix", placeholder="0.2-0.8")
+        spoken = cells.selectbox(
+            "Language of voice notes",
+            language_codes(),
+            index=None,
+            placeholder="The sender's own",
+            format_func=language_name,
+        )
+    skip = st.checkbox("Skip bad rows, and list them")
+    progress = st.empty()
+
+    def show(done: int, total: int) -> None:
+        progress.progress(done / total, f"Transcribing voice note {done + 1} of {total}…")
+
+    return ImportOptions(
+        locale=locale,
+        scale=Scale.parse(scale) if scale.strip() else None,
+        pass_mark=pass_mark,
+        heavy_band=HeavyBand.parse(heavy) if heavy.strip() else None,
+        skip_bad_rows=skip,
+        voice_language=spoken,
+        on_transcribing=show,
+    )
+
+
+def import_form(store: Store, label: str) -> None:
+    round_ = st.session_state.get("imports", 0)
+    uploads = st.file_uploader(
+        label, sources.SUFFIXES, accept_multiple_files=True, key=f"files_{round_}"
+    )
+    left, right = st.columns(2)
+    path = left.text_input("Or a file or folder on this machine", key=f"path_{round_}").strip()
+    name = right.text_input(
+        "Study name", placeholder="A new study, or one to add to", key=f"name_{round_}"
+    )
+    try:
+        contents = sources.unpack_uploads((file.name, file.getvalue()) for file in uploads)
+        if path:
+            sources.unpack_paths([Path(path)], contents)
+        with st.container():
+            is_empty = not contents.files and not contents.checkouts
+            choices = sources.Choices() if is_empty else _choices(contents)
+        options = _options()
+        with st.container(horizontal=True):
+            importing = st.button("Import", type="primary", disabled=is_empty)
+            previewing = st.button("Preview the prompts", disabled=is_empty)
+        if previewing:
+            with st.spinner("Scrubbing and labelling…"):
+                _preview(contents, choices, options.locale)
+        if importing:
+            if not name.strip():
+                raise VbenchError("The study has no name", "Type one under Study name.")
+            with st.spinner("Scrubbing, labelling and storing…"):
+                result = import_sources(
+                    store, name, sources.open_sources(contents, choices), options
+                )
+            switch_to(result)
+    except VbenchError as error:
+        notice("error", f"{_in_page_words(error)} Nothing was imported.")
