@@ -26,7 +26,9 @@ def test_the_sample_cases():
     assert [case["text"] for case in cases("personal-data.jsonl") if not is_right(case)] == []
 
 
-@pytest.mark.parametrize("name", ["personal-data-2.jsonl", "personal-data-3.jsonl"])
+@pytest.mark.parametrize(
+    "name", [f"personal-data-{name}.jsonl" for name in ("a", "b", "c", "held-out")]
+)
 @pytest.mark.parametrize("look_alikes", [False, True])
 def test_cases_written_apart(name, look_alikes):
     right = [is_right(case) for case in cases(name) if (case["kind"] == "none") == look_alikes]

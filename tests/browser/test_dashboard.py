@@ -47,7 +47,7 @@ def test_filter_read_edit_rejudge_compare_and_download(cli, server, dashboard):
     dashboard.click("Prompts", "tab")
     page.get_by_role("textbox", name="Edit a copy").fill("Reward brevity above all.")
     dashboard.click("Save as a new version")
-    dashboard.shows("Saved v4")
+    expect(page.get_by_test_id("stToast")).to_contain_text("Saved v4")
     expect(page.locator("ins")).to_contain_text("Reward brevity")
 
     dashboard.click("Re-judge", "tab")

@@ -32,7 +32,7 @@ def coverage_bars(report: Report) -> go.Figure:
         )
     )
     figure.update_yaxes(label_axis([slice_label(report, value) for value in table["slice"]]))
-    figure.update_xaxes(title="Prompts", range=[0, 1.45 * table["prompts"].max()], showgrid=True)
+    figure.update_xaxes(title="Prompts", range=[0, 1.45 * table["prompts"].max()], showgrid=False)
     return finish(figure, max(70, 32 * len(table)), legend=False)
 
 
@@ -41,7 +41,7 @@ def coverage_grid(report: Report) -> go.Figure:
     buckets, bands = list(table["bucket"].unique()), list(table["band"].unique())
     shape = (len(buckets), len(bands))
     cells = table[["prompts", "thin"]].itertuples(index=False)
-    labels = [f"<b>{prompts:,}</b>" + " thin" * thin for prompts, thin in cells]
+    labels = [f"<b>{prompts:,}</b>" + " (thin)" * thin for prompts, thin in cells]
     figure = go.Figure(
         go.Heatmap(
             z=table["thin"].astype(int).to_numpy().reshape(shape).tolist(),

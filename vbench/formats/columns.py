@@ -56,7 +56,7 @@ _BY_SPELLING = {squashed(name): role for role, more in ROLES.items() for name in
 _REPEATABLE = (IGNORED, "consent", "name", "email", "phone")
 _ONLY_IN_LONG_TABLES = {"prompt_id", "model", "output", "judge_score", "human_score"}
 
-_TIMESTAMP = re.compile(r"^\s*(time ?stamp|टाइमस्टैम्प|ٹائم اسٹیمپ)\s*$", re.I)
+TIMESTAMP = re.compile(r"^\s*(time ?stamp|टाइमस्टैम्प|ٹائم اسٹیمپ)\s*$", re.I)
 _NUMBERED = re.compile(
     r"^\s*(prompt|question|sawa+l|q|प्रश्न|सवाल|سوال)[\s_#(-]*(no\.?\s*)?\d+", re.I
 )
@@ -88,7 +88,7 @@ def _named_role(heading: str) -> str | None:
 
 
 def is_known_heading(heading: str) -> bool:
-    return bool(_named_role(heading) or _TIMESTAMP.match(heading) or _NUMBERED.match(heading))
+    return bool(_named_role(heading) or TIMESTAMP.match(heading) or _NUMBERED.match(heading))
 
 
 def lay_out(rows: list[Row], chosen: Mapping[str, str]) -> Layout:
@@ -102,7 +102,7 @@ def lay_out(rows: list[Row], chosen: Mapping[str, str]) -> Layout:
     named = {own.get(heading) or _named_role(heading) for heading in headings}
     is_form = not named & _ONLY_IN_LONG_TABLES and (
         any(_NUMBERED.match(heading) for heading in headings)
-        or ("prompt" not in named and any(map(_TIMESTAMP.match, headings)))
+        or ("prompt" not in named and any(map(TIMESTAMP.match, headings)))
         or ("prompt" not in named and len(named - {None}) >= 2)
         or list(own.values()).count("prompt") > 1
     )
@@ -153,7 +153,7 @@ def _form_roles(headings: list[str], rows: list[Row], taken: set[str]) -> dict[s
             if not is_blank(row.cells.get(heading))
         ]
         for heading in headings
-        if not _TIMESTAMP.match(heading)
+        if not TIMESTAMP.match(heading)
     }
     labelled_prompts = any(re.match(r"\s*prompt", heading, re.I) for heading in answers)
     roles = {}

@@ -32,11 +32,20 @@ def agrees(answer: str | None) -> bool:
 def age_band(age: str) -> str | None:
     """An exact age helps to identify a person, so only its band is kept."""
     text = "".join(str(unicodedata.digit(char)) if char.isdecimal() else char for char in age)
-    if span := re.fullmatch(r"(\d\d?) ?(?:[-–—]|to) ?(\d\d?)(?: ?y\w*)?", text, re.I):
-        return f"{span[1]}-{span[2]}"
-    if exact := re.fullmatch(r"(\d{1,3})(?:\.\d+)? ?(?:y[a-z. ]*|saa?l|साल|वर्ष|سال)?", text, re.I):
-        return next((band for limit, band in _AGE_BANDS if int(exact[1]) < limit), "55+")
-    return None if re.search(r"\d{4}|\d[/.]\d", text) else text  # never a date of birth
+    numbers = re.findall(r"\d+(?:\.\d+)?", text)
+    if not numbers:
+        return text if re.fullmatch(r"(?!nan$|inf$)[^\W\d][\w ]*", text, re.I) else None  # "Senior"
+    if (
+        len(numbers) == 2
+        and re.search(r"\d ?(?:[-–—]|to) ?\d\d?(?!\d)", text)
+        and len(numbers[0]) <= 2
+    ):
+        return "-".join(numbers)
+    if len(numbers) > 1 or float(numbers[0]) > 120:
+        return None  # a date of birth
+    if re.search(r"[+<>]|under|below|above|over|older|less|more|up ?to", text, re.I):
+        return text
+    return next((band for limit, band in _AGE_BANDS if float(numbers[0]) < limit), "55+")
 
 
 def identity(text: str) -> str:

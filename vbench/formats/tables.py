@@ -9,7 +9,14 @@ from vbench.domain.keys import content_key
 from vbench.domain.records import Entry, Person, Source
 from vbench.formats import long_table
 from vbench.formats.cells import Cells
-from vbench.formats.columns import IGNORED, Layout, check_claims, is_known_heading, lay_out
+from vbench.formats.columns import (
+    IGNORED,
+    TIMESTAMP,
+    Layout,
+    check_claims,
+    is_known_heading,
+    lay_out,
+)
 from vbench.formats.decoding import shown
 from vbench.formats.grids import Grid, Row, is_blank, read_grid
 from vbench.formats.respondents import agrees, person_of
@@ -72,7 +79,7 @@ def read_table(content: bytes, name: str, chosen: Mapping[str, str]) -> Source:
         simulated=any(str(cell).lower() in ("true", "yes", "1") for cell in cells_of("simulated")),
         notes=list(grid.notes),
     )
-    if unused := layout.headings(IGNORED):
+    if unused := [heading for heading in layout.headings(IGNORED) if not TIMESTAMP.match(heading)]:
         source.notes.append(
             f"{name}: these columns were not read: {listing(quoted(h, 30) for h in unused)}."
         )

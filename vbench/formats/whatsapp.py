@@ -69,7 +69,7 @@ def _messages(text: str) -> Iterator[_Message]:
 def _attachment(text: str) -> tuple[str | None, str]:
     """The attached file's name, and the caption beside it."""
     first, _, rest = text.replace(_MARK, "").partition("\n")
-    match = _ATTACHMENT.search(first)
+    match = _ATTACHMENT.search(first.rstrip())
     if match is None:
         return None, text
     file = match[1] or match[2]

@@ -16,6 +16,7 @@ from vbench.text.labels import value_label
 from vbench.ui import url
 from vbench.ui.blocks import model_palette
 from vbench.ui.plain import escaped, notice, tag, verbatim
+from vbench.ui.scripts import run_script
 
 PAGE_SIZE = 10
 _VERDICTS_UNFOLDED = 4
@@ -126,6 +127,7 @@ def _name(case: Case) -> str:
 
 
 def _open(case: Case) -> None:
+    st.session_state["opened"] = st.session_state.get("opened", 0) + 1
     kept = {
         name: st.query_params[name]
         for name in ("view", "mode", "q", "page", "by")
@@ -158,6 +160,7 @@ def _close() -> None:
 
 
 def prompt_view(view: View, prompt_id: str) -> None:
+    run_script("to_top", f"{prompt_id} {st.session_state.get('opened')}")
     st.button("Back to the list", icon=":material/arrow_back:", on_click=_close)
     found = browsing.cases(view, browsing.of_prompt(view, prompt_id))
     if not found:

@@ -23,6 +23,7 @@ from vbench.text.languages import language_codes, language_name
 from vbench.text.locales import load_locale, locale_codes
 from vbench.ui import url
 from vbench.ui.plain import caption, escaped, notice
+from vbench.ui.scripts import run_script
 
 _ROLE_LABELS = {
     IGNORED: "Do not read",
@@ -51,6 +52,9 @@ def _in_page_words(message: object) -> str:
 
 def switch_to(result: Imported) -> None:
     st.session_state["imported"] = result
+    st.session_state["recordings"] = {
+        recording.key: recording.audio for recording in result.recordings
+    }
     st.session_state["imports"] = st.session_state.get("imports", 0) + 1  # empties the form
     url.rerun_at({"study": result.study.name})
 
@@ -59,15 +63,22 @@ def last_import(view: View) -> None:
     result: Imported | None = st.session_state.get("imported")
     if result is None or result.study != view.data.study:
         return
-    notice("success", result.summary())
+    run_script("to_top", str(st.session_state["imports"]))
+    notice("success", _in_page_words(result.summary()))
     if result.notes:
         notice("info", "\n".join(map(_in_page_words, result.notes)))
     if result.skipped:
         rows = [(error.origin.file, error.origin.row, error.cause) for error in result.skipped]
         with st.expander("The skipped rows"):
             st.dataframe(pd.DataFrame(rows, columns=["File", "Row", "Cause"]), hide_index=True)
-    if result.added.generations:
-        st.page_link("pages/overview.py", label="See the results", icon=":material/arrow_forward:")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if result.added.generations:
+            st.page_link(
+                "pages/overview.py", label="See the results", icon=":material/arrow_forward:"
+            )
+        st.button(
+            "Dismiss", type="tertiary", on_click=st.session_state.pop, args=("imported", None)
+        )
 
 
 def _one_line(text: str, look: str) -> str:

@@ -28,8 +28,7 @@ def voice_notes(view: View, notes: list[Any]) -> None:
         "is spelt out in words. The audio is never stored, so it plays here only just after an "
         "import."
     )
-    last = st.session_state.get("imported")
-    audio = {recording.key: recording.audio for recording in last.recordings} if last else {}
+    audio = st.session_state.get("recordings", {})
     store, study = view.data.store, view.data.study
     for note in notes[:_AT_ONCE]:
         with st.form(f"voice_{note.key}_{note.transcript is None}"):

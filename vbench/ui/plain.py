@@ -40,11 +40,11 @@ def show_error(error: VbenchError) -> None:
 
 
 def flash(message: str) -> NoReturn:
-    """Run the page again on the changed store, and say there what was done."""
+    """Run the page again on the changed store, and say what was done, in our own words."""
     st.session_state["flash"] = message
     st.rerun()
 
 
 def show_flash() -> None:
     if message := st.session_state.pop("flash", None):
-        notice("success", message)
+        st.toast(message, icon=":material/check:", duration="long")

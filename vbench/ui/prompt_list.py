@@ -43,7 +43,7 @@ def _tags(row: dict[Any, Any]) -> str:
     tags = []
     if known("language"):
         guessed = row["language"] == row["detected_language"] and known("language_confidence")
-        sure = f", {row['language_confidence']:.0%} sure" if guessed else ""
+        sure = f", {min(row['language_confidence'], 0.99):.0%} sure" if guessed else ""
         tags.append(tag(language_name(row["language"]) + sure))
     if row["language_disagrees"]:
         tags.append(tag(f"Reads as {language_name(row['detected_language'])}", "vb-fail"))

@@ -13,7 +13,7 @@ from vbench.ui import url
 from vbench.ui.plain import caption, flash, notice
 
 _WHY = {
-    "bucket": "The classifier was unsure of these. Its suggestion counts until you change it.",
+    "bucket": "The classifier was unsure of these. Its suggestions count until changed.",
     "language": "The model was unsure of these, or reads another language than the file states.",
 }
 

@@ -15,6 +15,7 @@ from vbench.text.labels import counted, filters_in_words
 from vbench.ui import server, url
 from vbench.ui.filters import filter_bar
 from vbench.ui.plain import notice, show_error, show_flash, tag
+from vbench.ui.scripts import run_script
 
 _HERE = Path(__file__).parent
 
@@ -33,9 +34,7 @@ def run(page: st.Page) -> None:
     )
     st.logo(_HERE / "logo.svg")
     st.html(_HERE / "style.css")
-    with st.container(key="hidden"):
-        script = (_HERE / "history.js").read_text(encoding="utf-8")
-        st.components.v2.component("vbench_history", js=script)()
+    run_script("history")
     url.begin_run(page.title)
     try:
         st.session_state["view"] = filter_bar(server.store())
@@ -54,8 +53,7 @@ def open_page(title: str) -> View:
     tags.append(tag(", ".join(size)))
     st.title(title, anchor=False)
     st.html(f'<div class="vb-tags">{"".join(tags)}</div>')
-    with st.container():
-        show_flash()
+    show_flash()
     return view
 
 

@@ -54,7 +54,7 @@ class Cleaner:
         """Scrub the row in place. False if it must be left out."""
         prompt = entry.prompt
         if prompt.key and scrub(prompt.key).found:
-            prompt.key = f"p-{as_letters(self._keyring.digest(prompt.key))}"
+            prompt.key = f"q-{as_letters(self._keyring.digest(prompt.key))}"
         if entry.person and is_among(entry.person, self.declined):
             self.left_out["declined"] += 1
             return False

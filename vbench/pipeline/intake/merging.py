@@ -219,7 +219,7 @@ class Merger:
         if key is None:
             # Numbered, not hashed: a hash of the text would outlive a redaction of it.
             while (
-                key := f"p-{next(self._numbers):05}"
+                key := f"q-{next(self._numbers):05}"
             ) in self._ledger.prompts or key in self._retired:
                 pass
         self.added.prompts += 1

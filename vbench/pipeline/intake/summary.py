@@ -50,7 +50,7 @@ class Imported:
             sentences.append("The pass mark is low for that scale; set another with --pass-mark.")
         if self.removed:
             kinds = (
-                f"{value_label('removed', kind)} {n:,}" for kind, n in self.removed.most_common()
+                f"{value_label('removed', kind)} ({n:,})" for kind, n in self.removed.most_common()
             )
             sentences.append(f"Personal data removed: {listing(kinds, 20)}.")
         if self.waiting:

@@ -12,7 +12,7 @@ from vbench.text.personal.passage import Passage, Span, Token
 _HOUSE_NUMBER = regex.compile(
     r"""(?<![\p{L}\p{M}\d/]|\d[.,:-]) (?:[A-Za-z]{1,2} | [\p{L}\p{M}]{1,2}[-/])? \d{1,5}
         (?:[A-Za-z] | (?![a-z])\p{L}\p{M}?(?=,))?
-        (?:[-/] (?:\d{1,5}[A-Za-z]? | [\p{L}\p{M}]{1,2}))* (?![\p{L}\p{M}\d%]|[.,:]\d)""",
+        (?:[-/] (?:\d{1,5}[A-Za-z]? | [\p{L}\p{M}]{1,2}))* (?![\p{L}\p{M}\d%]|[.,:]\d|\ \d{4})""",
     regex.X,
 )
 _DATE_OR_YEARS = regex.compile(r"\d\d?[-/]\d\d?[-/](?:19|20)\d\d|(?:19|20)\d\d-\d+")
@@ -99,8 +99,17 @@ def _opening(passage: Passage, index: int) -> tuple[int, bool, bool]:
     return start, house, numbered
 
 
-def _asks_who(passage: Passage) -> bool:
-    return passage.mentions(words("who")) and not passage.mentions(words("my"))
+def _is_cue(passage: Passage, index: int) -> bool:
+    """Whether the word says that an address is being given."""
+    key, following = passage.at(index).key, passage.at(index + 1).key
+    if listed(key, "doubtful_address"):  # `pata nahi` is "I don't know"
+        return listed(passage.at(index - 1).key, "my", "of") or not following[:1].isalpha()
+    if listed(key, "address"):
+        return True
+    # `Who lives at 7 Lok Kalyan Marg?` is not about the writer.
+    return listed(key, "home") and (
+        passage.mentions(words("my")) or not passage.mentions(words("who"))
+    )
 
 
 def _from_number(passage: Passage, number: regex.Match[str]) -> Span | None:
@@ -111,12 +120,9 @@ def _from_number(passage: Passage, number: regex.Match[str]) -> Span | None:
     extent = _extent(passage, after)
     end = extent.end or number.end()
     compound, comma = not number[0].isdecimal(), passage.at(after).key in (",", "،")
-    near = passage.before(passage.at(start).start, 8) + passage.after(end, 5)
-    own = any(listed(key, "my", "i") for key in near)
-    # `Who lives at 7 Lok Kalyan Marg?` has a cue too, but is not about the writer.
-    cued = any(
-        listed(key, "address") or (listed(key, "home") and not _asks_who(passage)) for key in near
-    )
+    near = [*range(start - 8, start), *range(passage.index(end), passage.index(end) + 5)]
+    own = any(listed(passage.at(at).key, "my", "i") for at in near)
+    cued = any(_is_cue(passage, at) for at in near)
     if house:
         signs = numbered + compound + (cued or bool(extent.end)) + comma
         is_address = extent.streets or (signs >= 2 and (numbered or extent.end))
@@ -134,7 +140,9 @@ def _from_number(passage: Passage, number: regex.Match[str]) -> Span | None:
             + numbered
             + (comma and bool(extent.end))
         )
-        is_address = signs >= (3 if extent.streets else 4)
+        is_address = (
+            signs >= 3 if extent.streets else cued and comma and extent.parts + compound > 1
+        )
     return Span(passage.at(start).start, end, "address") if is_address else None
 
 

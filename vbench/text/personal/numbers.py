@@ -217,7 +217,8 @@ def _classify(number: _Number) -> _Reading | None:
         return _Reading(2, fitting)  # nobody writes an amount that way
     if about_numbers:
         return None
-    if fitting and (fitting != "cnic" or named):  # any 13 digits would fit a CNIC
+    is_personal = named or any(listed(key, "my", "kin", "of") for key in before)
+    if fitting and (fitting != "cnic" or is_personal):  # any 13 digits would fit a CNIC
         return _Reading(2, fitting, UNLESS_A_QUANTITY)
     is_local = len(number.digits) <= 8 and len(number.groups) <= 2
     if is_local and named and any(listed(key, "phone") for key in before[:3]):
