@@ -117,7 +117,7 @@ def main() -> int:
         sys.exit(f"The development sets are not in {DEV}.")
     with TemporaryDirectory() as scratch:
         baseline = Path(os.environ.get(lid176.VARIABLE) or fetch_lid176(Path(scratch)))
-        os.environ[lid176.VARIABLE] = str(Path(scratch) / "absent")  # hides a downloaded copy
+        os.environ[lid176.VARIABLE] = ""  # hides a downloaded copy
         speed = microseconds_a_question()
         alone = measure(ours)
         os.environ[lid176.VARIABLE] = str(baseline)

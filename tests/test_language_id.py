@@ -180,10 +180,11 @@ def test_lid176_needs_an_iso_code_and_the_right_script(tiny_lid, monkeypatch):
 
 
 @pytest.mark.parametrize("size", [0, 100, 300, -1])
-def test_a_damaged_lid176_is_left_out(tiny_lid, tmp_path, monkeypatch, size):
+def test_a_damaged_lid176_is_an_error(tiny_lid, tmp_path, monkeypatch, size):
     (tmp_path / "cut.bin").write_bytes(tiny_lid.read_bytes()[:size])
     monkeypatch.setenv(lid176.VARIABLE, str(tmp_path / "cut.bin"))
-    assert language(ELSEWHERE["zh"]) is None
+    with pytest.raises(VbenchError, match="not a whole fastText model"):
+        language(ELSEWHERE["zh"])
 
 
 def test_a_download_is_used_and_outlives_a_failed_one(site):

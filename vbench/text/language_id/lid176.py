@@ -7,6 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
+from vbench.domain.errors import VbenchError
 from vbench.text.language_id.models import Model
 
 URL = "https://dl.fbaipublicfiles.com/fasttext/supervised-models/lid.176.ftz"
@@ -45,11 +46,18 @@ def _load(path: str, modified: int) -> Model | None:
 
 
 def _model() -> Model | None:
-    try:
-        path = Path(os.environ.get(VARIABLE) or download_path()).expanduser()
-        return _load(str(path), path.stat().st_mtime_ns)
-    except (OSError, RuntimeError):
+    named = os.environ.get(VARIABLE)
+    path = Path(named).expanduser() if named else download_path()
+    if named == "" or (named is None and not path.exists()):
         return None
+    model = _load(str(path), path.stat().st_mtime_ns) if path.is_file() else None
+    if model is None:
+        # Going on without it would quietly give other labels.
+        raise VbenchError(
+            f"{path} is not a whole fastText model",
+            f"Correct or unset {VARIABLE}, or run `vbench language download` again.",
+        )
+    return model
 
 
 def guess(line: str) -> tuple[str | None, float] | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib import import_module
 from typing import NamedTuple
 
@@ -171,6 +172,7 @@ def _is_dialled(number: _Number) -> bool:
     return False
 
 
+@lru_cache(maxsize=1)
 def _is_about_numbers(passage: Passage) -> bool:
     several = len(_RUN.findall(passage.text)) > 1
     return passage.mentions(words("arithmetic")) or (
@@ -192,6 +194,8 @@ def _cued_kind(number: _Number) -> tuple[str | None, int]:
 
 def _classify(number: _Number) -> _Reading | None:
     passage, before = number.passage, number.passage.before(number.start, 4)
+    if not number.alone and len(number.groups) > 6:
+        return None  # the middle of a list of small numbers
     cued, distance = _cued_kind(number)
     fitting = next((form.kind for form in number_formats() if _fits(number, form)), None)
     if _is_dialled(number):

@@ -58,6 +58,7 @@ class Passage:
     def __init__(self, original: str) -> None:
         # One character for one, so that positions hold in the original.
         self.text = _UNUSUAL.sub(lambda match: _plain(match[0]), original)
+        self._mentioned: dict[Words, bool] = {}
 
     @cached_property
     def tokens(self) -> list[Token]:
@@ -71,7 +72,9 @@ class Passage:
         return frozenset(map(word_key, set(_TOKEN.findall(self.text))))
 
     def mentions(self, listed: Words) -> bool:
-        return any(key in listed for key in self.keys)
+        if listed not in self._mentioned:
+            self._mentioned[listed] = any(key in listed for key in self.keys)
+        return self._mentioned[listed]
 
     def at(self, index: int) -> Token:
         """An empty token beyond either end."""

@@ -116,10 +116,13 @@ def _after_name_word(passage: Passage, index: int) -> list[Token]:
     found = _stated(passage, index + 1)
     if not found or any(listed(key, "works") for key in passage.after(found[-1].end, 2)):
         return []
-    if (owned and is_clear) or is_label:
+    if (owned and is_clear) or (
+        is_label
+        and (owned or not found[0].text.islower() or name_likeness(found[0].key) > _LATER_WORD)
+    ):
         return found
     # Here the cue is weak, as in `naam Asha, umar 30`, so the word itself must be a name.
-    in_place = owned or previous.key in _BREAKS
+    in_place = (owned and previous.key != passage.at(index).key) or previous.key in _BREAKS
     return found if in_place and name_likeness(found[0].key) > _CLEARLY else []
 
 
@@ -170,7 +173,9 @@ def _after_son_of(passage: Passage, index: int) -> list[Token]:
     """s/o, d/o, w/o and c/o."""
     is_cue = passage.before(passage.at(index).start, 2) in (["/", letter] for letter in "sdwc")
     found = _stated(passage, index + 1) if is_cue else []
-    return found if found and name_likeness(found[0].key) > _FIRST_WORD else []
+    return (
+        found if found and (_capitalised(found) or name_likeness(found[0].key) > _CLEARLY) else []
+    )
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import regex
 
+from vbench.text.names import squashed
 from vbench.text.personal.numbers import asks_for_a_quantity
 from vbench.text.personal.passage import CERTAIN, UNLESS_A_QUANTITY, Passage, Span, passage
 from vbench.text.personal.people import find_known_names
@@ -70,6 +71,7 @@ def scrub(text: str, prompt: str = "", known: tuple[Found, ...] = ()) -> Scrubbe
 
 def _repeats(read: Passage, known: tuple[Found, ...]) -> Iterator[Span]:
     yield from find_known_names(read, {item.value for item in known if item.kind == "name"})
+    bare = squashed(read.text) if known else ""
     for kind, value in dict.fromkeys(known):
         if kind == "name":
             continue
@@ -78,7 +80,8 @@ def _repeats(read: Passage, known: tuple[Found, ...]) -> Iterator[Span]:
             letters = regex.findall(r"[\p{L}\p{M}\d]", PLACEHOLDER.sub("", part))
             letters = letters[-10:] if kind == "phone" else letters  # with or without +91
             # A lone word of an address may be its city.
-            if len(letters) >= 6 and (kind != "address" or " " in part.strip()):
+            telling = len(letters) >= 6 and (kind != "address" or " " in part.strip())
+            if telling and squashed("".join(letters)) in bare:
                 spaced = r"[\s.,/@_+-]{0,2}".join(letters)
                 for match in regex.finditer(
                     rf"(?<!<)(?<!\d{{3}}){spaced}(?!\d)", read.text, regex.I
