@@ -13,7 +13,7 @@ view = shell.open_page("Judge")
 with st.container():
     run_status(view)
 tabs = {"compare": "Compare", "prompts": "Prompts", "run": "Re-judge", "cost": "Cost and failures"}
-tab = url.tabs(tabs)
+tab, _ = url.tabs(tabs)
 
 if tab == "prompts":
     prompt_editor(view)

@@ -17,7 +17,7 @@ notes = waiting_notes(view.data.store, view.data.study)
 finding(findings.intake(view, len(notes)))
 with st.container():
     importer.last_import(view)
-tab = url.tabs(
+tab, panes = url.tabs(
     {
         "read": "Read",
         "add": "Add",
@@ -28,11 +28,17 @@ tab = url.tabs(
     }
 )
 
-if tab == "add":
+# Always drawn, so that a look at another tab loses no upload or edit.
+with panes["add"]:
     importer.import_form(
         view.data.store, "Google Forms exports, WhatsApp chats, voice notes, or lists of prompts"
     )
-elif tab == "voice":
+with panes["review"]:
+    review(view)
+
+if tab in ("add", "review"):
+    st.stop()
+if tab == "voice":
     participants.voice_notes(view, notes)
 elif tab == "withdraw":
     participants.withdrawal(view)
@@ -40,8 +46,6 @@ elif view.prompts.empty:
     shell.stop_for_lack("There is no prompt to show. Widen the filters, or use the Add tab.")
 elif tab == "read":
     prompt_list(view)
-elif tab == "review":
-    review(view)
 else:
     by = url.choice("Split by", "by", {field: column_label(field) for field in GROUPINGS[:5]})
     people, cells = coverage(view, by), coverage(view)

@@ -14,7 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from loopback import verdict
 
-from vbench.formats.respondents import age_band, agrees
+from vbench.formats.consent import agrees
+from vbench.formats.respondents import age_band
 from vbench.formats.whatsapp import read_chat
 from vbench.pipeline.intake.labelling import choose_labels
 from vbench.store.database import Store
@@ -181,7 +182,15 @@ def test_pseudonyms_need_a_key_that_the_store_does_not_hold(cli, db):
 
 
 @pytest.mark.parametrize(
-    "answer", ["Yes, I agree", "I consent", "हाँ", "Haan ji", "TRUE", "Yes, if my name is not used"]
+    "answer",
+    [
+        "Yes, I agree",
+        "I consent",
+        "हाँ",
+        "Haan ji",
+        "TRUE",
+        "I agree, and know that my name will not be used",
+    ],
 )
 def test_consent(answer):
     assert agrees(answer)
@@ -194,6 +203,8 @@ def test_consent(answer):
         "I don’t agree",
         "Disagree",
         "Maybe",
+        "Yes, but not with AI firms",
+        "I agree to nothing",
         "Not sure",
         "",
         None,
@@ -237,6 +248,73 @@ def test_a_later_refusal_takes_back_earlier_answers(cli):
     assert "1 prompt from 1 participant" in cli.load([first, other, refusal]).out
     cli.load([first], study="t")
     assert "vbench withdraw" in cli.load([first, other, refusal], study="t").err
+
+
+def test_consent_is_found_however_it_is_asked_and_answered(cli):
+    answers = ["Yes", "I agree", "Haan ji", "हाँ", "ok", "No", "I would rather not, thanks"]
+    rows = [
+        {
+            "Timestamp": n,
+            "May we use your answers?": answer,
+            "Own a phone?": "No" if n else "Yes",
+            "Prompt 1": f"sawal {n}",
+        }
+        for n, answer in enumerate(answers)
+    ]
+    assert "5 prompts from 5 participants" in cli.load(rows).out
+
+
+@pytest.mark.parametrize(
+    ("heading", "answers", "role"),
+    [
+        ("Tick if you do NOT consent", ["", "Yes"], "opt_out"),
+        ("Sab theek?", ["Yes", "No"], "consent"),
+    ],
+)
+def test_a_column_that_may_be_consent_is_never_guessed(cli, heading, answers, role):
+    rows = [
+        {"Timestamp": 1, heading: answer, "Prompt 1": text}
+        for answer, text in zip(answers, ["willing", "refuser"], strict=True)
+    ]
+    assert "may record consent" in cli.error("import", cli.file(rows), "--study", "s")
+    cli.load(rows, "--column", f"{heading}={role}")
+    assert [row["prompt"] for row in cli.report("prompts")] == ["willing"]
+
+
+def test_a_refusal_counts_without_the_contact_and_in_later_imports(cli, tmp_path):
+    kiran = {"Name": "Kiran Das", "State": "Goa"}
+    rows = [
+        submission("k@example.com", "Yes", "pehla sawal kya hai", **kiran),
+        submission("", "No", "", **kiran),
+    ]
+    assert "0 prompts" in cli.load(rows).out
+    messages = ("Kiran Das: ek sawal", "Ravi: kiran das ko bolo")
+    (tmp_path / "chat.txt").write_text("".join(f"1/2/26, 9:00 - {line}\n" for line in messages))
+    cli.ok("import", tmp_path / "chat.txt", "--study", "s")
+    assert [row["prompt"] for row in cli.report("prompts")] == ["<NAME> ko bolo"]
+
+
+def test_people_under_one_address_are_told_apart_and_found_by_name(cli):
+    rows = [
+        submission("worker@example.com", "Yes", f"mera sawal number {n}", Name=name)
+        | {"Father's name": "Abdul Karim"}
+        for n, name in enumerate(["Gita Bai", "Imran Shaikh"])
+    ]
+    assert "from 2 participants" in cli.load(rows).out
+    assert "fits 2 participants" in cli.error("withdraw", "worker@example.com", "--study", "s")
+    assert "erased 1 prompt" in cli.ok("withdraw", "Gita Bai", "--study", "s").out
+
+
+def test_a_form_sent_again_from_another_state_adds_only_what_is_new(cli):
+    first = submission("a@example.com", "Yes", "pehla sawal kya hai", State="Goa")
+    cli.load([first])
+    assert (
+        "Added 1 prompt "
+        in cli.load(
+            [first, submission("a@example.com", "Yes", "doosra sawal kya hai", State="बिहार")]
+        ).out
+    )
+    assert [row["state"] for row in cli.report("prompts")] == ["Goa", "Bihar"]
 
 
 def test_a_sender_is_matched_with_their_form(cli, tmp_path):

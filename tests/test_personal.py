@@ -118,6 +118,21 @@ def test_an_output_is_read_with_its_prompt(prompt, output, expected):
     assert scrub(expected, asked.text).text == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("98450 12349 rs 500 bhejo", "<PHONE> rs 500 bhejo"),
+        ("call me on 9845012346 - 5 pm ke baad", "call me on <PHONE> - 5 pm ke baad"),
+        ("account me 9845012346 rs hain", None),
+        ("My account balance if I deposit 123456789?", None),
+        ("patta transfer, en number 94861 30572", "patta transfer, en number <PHONE>"),
+        ("A house has 3 floors, and the road is 20 feet wide", None),
+    ],
+)
+def test_neighbours_decide(text, expected):
+    assert scrub(text).text == (expected or text)
+
+
 def test_the_model_client_takes_only_scrubbed_text(server):
     request = {"model": "openai/j", "messages": [{"role": "user", "content": "call 9826450713"}]}
     with pytest.raises(TypeError, match="scrubbed"):

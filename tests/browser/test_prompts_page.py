@@ -17,6 +17,8 @@ def test_from_one_upload_to_a_reviewed_study(cli, dashboard, db):
     dashboard.click("Preview the prompts")
     dashboard.shows("56 prompts; those with personal data come first")
     page.get_by_role("textbox", name="Study name").fill("s")
+    dashboard.click("Coverage", "tab")
+    dashboard.click("Add", "tab")
     dashboard.click("Import")
     dashboard.shows("Added 56 prompts from 10 participants")
     dashboard.shows("1 person who did not give consent")

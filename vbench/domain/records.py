@@ -49,6 +49,7 @@ class Person:
     aliases: tuple[str, ...] = ()  # others may share these
     name: str | None = None
     code: str | None = None  # the `participant` cell
+    profile: str | None = None  # name, state and age together
     may_be_known: bool = False  # a chat's sender, who may have filled in a form too
 
 
@@ -99,6 +100,7 @@ class Entry:
     origin: Origin
     prompt: Prompt
     person: Person | None = None
+    others: tuple[str, ...] = ()  # the full names of those in the same chat
     voice: VoiceNote | None = None
     generation: Generation | None = None
     verdicts: tuple[Verdict, ...] = ()

@@ -7,12 +7,14 @@ from functools import lru_cache
 from statistics import median
 
 from vbench.domain.errors import InputError, Origin, listing, quoted
+from vbench.formats.consent import asks_the_opposite, consent_role
 from vbench.formats.grids import Row, is_blank
 from vbench.text.languages import is_language
 from vbench.text.locales import load_locale, locale_codes
 from vbench.text.names import squashed
 
 IGNORED = "ignore"
+UNDECIDED = "undecided"  # may be about consent, so the user has to say
 IDENTITIES = ("participant", "email", "phone", "name")
 # Each role with the headings that name it. Case, spaces and punctuation do not matter.
 ROLES = {
@@ -22,6 +24,7 @@ ROLES = {
     "email": ("email_address", "username"),
     "phone": ("phone_number", "mobile", "mobile_number"),
     "consent": (),
+    "opt_out": (),
     "state": ("province", "region"),
     "age_band": ("age_group", "age"),
     "primary_language": ("mother_tongue", "first_language", "native_language"),
@@ -53,7 +56,7 @@ ROLES = {
     "simulated": (),
 }
 _BY_SPELLING = {squashed(name): role for role, more in ROLES.items() for name in (role, *more)}
-_REPEATABLE = (IGNORED, "consent", "name", "email", "phone")
+_REPEATABLE = (IGNORED, UNDECIDED, "consent", "opt_out", "name", "email", "phone")
 _ONLY_IN_LONG_TABLES = {"prompt_id", "model", "output", "judge_score", "human_score"}
 
 TIMESTAMP = re.compile(r"^\s*(time ?stamp|टाइमस्टैम्प|ٹائم اسٹیمپ)\s*$", re.I)
@@ -62,8 +65,10 @@ _NUMBERED = re.compile(
 )
 _ASKS_FOR_A_PROMPT = re.compile(r"prompt|question|\bask\b|\btype\b|chatbot|sawa+l", re.I)
 _NOT_A_PROMPT = re.compile(r"feedback|comment|suggestion|address|occupation|anything else", re.I)
+_ANOTHERS_NAME = re.compile(
+    r"(father|husband|mother|guardian|spouse|village|college|school|district).{0,25}name", re.I
+)
 _HEADINGS = {
-    "consent": re.compile(r"consent|\bagree|permission|willing to|सहमत|رضامند|اجازت|متفق", re.I),
     "fluency": re.compile(r"fluen|proficien|english|अंग्रे|انگریزی", re.I),
     "primary_language": re.compile(r"language|tongue|भाषा|زبان", re.I),
     "age_band": re.compile(r"\bage\b|how old|उम्र|आयु|عمر", re.I),
@@ -77,6 +82,10 @@ _HEADINGS = {
 class Layout:
     is_form: bool
     roles: dict[str, str]  # by heading, in the file's order
+
+    @property
+    def asks_consent(self) -> bool:
+        return bool(self.headings("consent") or self.headings("opt_out"))
 
     def headings(self, role: str) -> list[str]:
         return [heading for heading, meant in self.roles.items() if meant == role]
@@ -112,14 +121,30 @@ def lay_out(rows: list[Row], chosen: Mapping[str, str]) -> Layout:
         guessed = {}
         for shape in shapes:
             guessed |= _long_roles([h for h in shape if h not in own], set(own.values()))
-        asks_consent = (
-            h for h in headings if not _named_role(h) and _HEADINGS["consent"].search(h)
-        )
-        guessed |= dict.fromkeys(asks_consent if "model" not in named else (), "consent")
-    return Layout(is_form, {h: own.get(h) or guessed.get(h, IGNORED) for h in headings})
+        for heading in headings if not named & _ONLY_IN_LONG_TABLES else ():
+            if heading not in guessed and (role := consent_role(heading, _answers(rows, heading))):
+                guessed[heading] = role
+    roles = {heading: own.get(heading) or guessed.get(heading, IGNORED) for heading in headings}
+    if {"consent", "opt_out"} & set(roles.values()):  # then other yes-or-no questions are just that
+        roles = {
+            h: IGNORED if role == UNDECIDED and not asks_the_opposite(h) else role
+            for h, role in roles.items()
+        }
+    return Layout(is_form, roles)
+
+
+def _answers(rows: list[Row], heading: str) -> list[str]:
+    cells = (row.cells.get(heading) for row in rows[:500])
+    return [str(cell).strip() for cell in cells if not is_blank(cell)]
 
 
 def check_claims(rows: list[Row], layout: Layout, name: str) -> None:
+    if undecided := layout.headings(UNDECIDED):
+        raise InputError(
+            Origin(name),
+            f"the column {quoted(undecided[0], 120)} may record consent or refusal",
+            "Give it the role consent, opt_out or ignore with --column HEADING=ROLE.",
+        )
     repeatable = (*_REPEATABLE, "prompt") if layout.is_form else _REPEATABLE
     for shape in dict.fromkeys(tuple(row.cells) for row in rows):
         for role in set(layout.roles.values()) - set(repeatable):
@@ -146,15 +171,7 @@ def _long_roles(headings: list[str], taken: set[str]) -> dict[str, str]:
 
 
 def _form_roles(headings: list[str], rows: list[Row], taken: set[str]) -> dict[str, str]:
-    answers = {
-        heading: [
-            str(row.cells[heading]).strip()
-            for row in rows[:500]
-            if not is_blank(row.cells.get(heading))
-        ]
-        for heading in headings
-        if not TIMESTAMP.match(heading)
-    }
+    answers = {h: _answers(rows, h) for h in headings if not TIMESTAMP.match(h)}
     labelled_prompts = any(re.match(r"\s*prompt", heading, re.I) for heading in answers)
     roles = {}
     # Short headings first: "State" has a better claim than "What does only your state know?".
@@ -188,9 +205,10 @@ def _personal_role(heading: str, answers: list[str]) -> str | None:
         "bucket",
     ):
         return role
-    few_kinds = len(set(answers)) <= 4 and not _mostly(answers, lambda answer: "?" in answer)
-    if _HEADINGS["consent"].search(heading) and few_kinds:
-        return "consent"
+    if role := consent_role(heading, answers):
+        return role
+    if _ANOTHERS_NAME.search(heading):
+        return None
     is_region = [load_locale(code).knows for code in locale_codes()]
     if _mostly(answers, lambda answer: any(knows(answer) for knows in is_region)):
         return "state"
@@ -201,11 +219,7 @@ def _personal_role(heading: str, answers: list[str]) -> str | None:
         return "fluency"
     if is_short and not re.search(r"translat|\bask\b|prompt|chatbot", heading, re.I):
         return next(
-            (
-                r
-                for r, words in _HEADINGS.items()
-                if r not in ("consent", "phone") and words.search(heading)
-            ),
+            (r for r, words in _HEADINGS.items() if r != "phone" and words.search(heading)),
             None,
         )
     return None

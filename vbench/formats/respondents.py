@@ -1,7 +1,8 @@
-"""Who a table's row is from, and whether they agreed to take part."""
+"""Who a table's row is from."""
 
 import re
 import unicodedata
+from dataclasses import replace
 
 import regex
 
@@ -10,23 +11,7 @@ from vbench.formats.cells import Cells
 from vbench.formats.columns import Layout
 from vbench.text.names import folded, squashed
 
-_YES = regex.compile(
-    r"\b(?:yes|y|yeah|true|1|ok|okay|sure|agreed?|consents?|accept(?:ed)?|confirm|understand|willing|ha+n?|ji|jee)\b"
-    r"|✓|✔|✅|हाँ|हां|होय|सहमत|হ্যাঁ|সম্মত|ਹਾਂ|હા|ହଁ|ஆம்|అవును|ಹೌದು|അതെ|ہاں|جی|متفق"
-)
-_NO = regex.compile(
-    r"^(?:no|n|false|0)\b|\b(?:not|never|disagree|decline[ds]?|refuse|withdraw|dont|nahin?|nhi)\b|n['’]t\b"
-    r"|नहीं|नाही|असहमत|না\b|নই|ਨਹੀਂ|ના\b|નથી|ନାହିଁ|இல்லை|లేదు|కాదు|ಇಲ್ಲ|ഇല്ല|അല്ല|نہیں"
-)
 _AGE_BANDS = ((18, "under 18"), (25, "18-24"), (35, "25-34"), (45, "35-44"), (55, "45-54"))
-
-
-def agrees(answer: str | None) -> bool:
-    """Only a clear yes is consent: a blank or a "maybe" is not."""
-    text = folded(answer or "").strip()
-    if regex.match(r"(?:yes|i agree|i consent)\b", text):  # "Yes, if my name is not used"
-        return not regex.search(r"\b(?:not|n['’]t) (?:agree|consent)|^yes\W+no\b", text)
-    return bool(_YES.search(text)) and not _NO.search(text)
 
 
 def age_band(age: str) -> str | None:
@@ -64,15 +49,15 @@ def person_of(cells: Cells, layout: Layout) -> Person | None:
         return [value for heading in layout.headings(role) if (value := cells.name(heading))]
 
     code = next((value for value in given("participant") if value.casefold() != "unknown"), None)
-    contacts = [identity(value) for value in (*given("email"), *given("phone"))]
-    ids = [contact for contact in contacts if not contact.startswith("name:")]  # not "none"
+    reached_at = map(identity, [*given("email"), *given("phone"), *([code] if code else [])])
+    contacts = [contact for contact in reached_at if not contact.startswith("name:")]  # not "none"
     name = " ".join(given("name")) or None
-    if code:
-        # Not squashed: P-1 and P1 may be two people.
-        ids = [f"code:{folded(code)}", *(c for c in [identity(code)] if not c.startswith("name:"))]
-    elif name and not ids:
-        # Two people can share a name; they seldom share a state and an age as well.
-        ids = ["/".join([identity(name), *map(squashed, given("state") + given("age_band"))])]
+    # Two people can share a name; they seldom share a state and an age as well.
+    profile = name and "/".join(
+        [identity(name), *map(squashed, given("state") + given("age_band"))]
+    )
+    # A code is not squashed: P-1 and P1 may be two people.
+    ids = [f"code:{folded(code)}"] if code else contacts or ([profile] if profile else [])
     if not ids:
         return None
     return Person(
@@ -80,4 +65,25 @@ def person_of(cells: Cells, layout: Layout) -> Person | None:
         aliases=(*contacts, *([identity(name)] if name else ())),
         name=name or code,
         code=code,
+        profile=profile,
     )
+
+
+def told_apart(people: list[Person]) -> dict[Person, Person]:
+    """People with wholly different names under one address or number, such as a field worker's."""
+    names: dict[str, list[set[str]]] = {}
+    for person in people:
+        for one in person.ids if person.profile and not person.code else ():
+            names.setdefault(one, []).append(set(folded(person.name or "").split()))
+    shared = {one for one, used in names.items() if not set.intersection(*used)}
+    return {
+        person: replace(
+            person,
+            ids=tuple(
+                f"{one}/{squashed(person.name or '')}" if one in shared else one
+                for one in person.ids
+            ),
+        )
+        for person in people
+        if shared.intersection(person.ids)
+    }

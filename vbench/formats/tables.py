@@ -10,6 +10,7 @@ from vbench.domain.records import Entry, Person, Source
 from vbench.formats import long_table
 from vbench.formats.cells import Cells
 from vbench.formats.columns import (
+    IDENTITIES,
     IGNORED,
     TIMESTAMP,
     Layout,
@@ -17,9 +18,10 @@ from vbench.formats.columns import (
     is_known_heading,
     lay_out,
 )
+from vbench.formats.consent import agrees, opts_out
 from vbench.formats.decoding import shown
 from vbench.formats.grids import Grid, Row, is_blank, read_grid
-from vbench.formats.respondents import agrees, person_of
+from vbench.formats.respondents import person_of, told_apart
 from vbench.text.labels import counted
 from vbench.text.names import squashed
 
@@ -83,7 +85,7 @@ def read_table(content: bytes, name: str, chosen: Mapping[str, str]) -> Source:
         source.notes.append(
             f"{name}: these columns were not read: {listing(quoted(h, 30) for h in unused)}."
         )
-    if layout.is_form and not layout.headings("consent"):
+    if layout.is_form and not layout.asks_consent:
         source.notes.append(
             f"{name} has no consent question, so everyone in it was taken to agree."
         )
@@ -99,42 +101,39 @@ Answered = tuple[Row, Person | None] | InputError
 
 def _consenting(grid: Grid, layout: Layout, source: Source) -> list[Answered]:
     """A refusal also takes back what the same person sent before it."""
-    questions = layout.headings("consent")
-    names_people = layout.is_form or any(
-        role in ("participant", "email", "phone", "name") for role in layout.roles.values()
-    )
-    kept: list[Answered] = []
-    refused_at: dict[str, int] = {}
-    declined: dict[object, Person | None] = {}
-    for row in grid.rows:
-        if isinstance(row, InputError):
-            kept.append(row)
-            continue
+    questions, opt_outs = layout.headings("consent"), layout.headings("opt_out")
+    names_people = any(role in IDENTITIES for role in layout.roles.values())
+    errors = [row for row in grid.rows if isinstance(row, InputError)]
+    read: list[tuple[Row, Person | None, bool]] = []
+    for row in grid.good_rows:
+        cells = Cells(row.origin, row.cells)
         try:
-            cells = Cells(row.origin, row.cells)
-            person = person_of(cells, layout) if names_people else None
-            consents = all(agrees(cells.name(question)) for question in questions)
+            consents = all(agrees(cells.name(heading)) for heading in questions)
+            consents &= not any(opts_out(cells.name(heading)) for heading in opt_outs)
+            read.append((row, person_of(cells, layout) if names_people else None, consents))
         except InputError as error:
-            kept.append(error)
-            continue
-        who = person.ids[0] if person else row.origin
-        if consents:
+            errors.append(error)
+    distinct = told_apart([person for _, person, _ in read if person])
+
+    kept: list[Answered] = []
+    refused_later: set[str] = set()
+    agreed_later: set[str] = set()
+    for row, found, consents in reversed(read):
+        person = distinct.get(found, found) if found else None
+        marks = {*person.ids, *filter(None, [person.profile])} if person else set()
+        if consents and not marks & refused_later:
             kept.append((row, person))
-            declined.pop(who, None)
-        else:
-            declined[who] = person
-            refused_at |= dict.fromkeys(person.ids if person else (), len(kept))
-    if declined:
-        people = f"{len(declined):,} {'person' if len(declined) == 1 else 'people'}"
+            agreed_later |= marks
+        elif not consents:
+            if not marks & (refused_later | agreed_later):
+                source.declined.append(
+                    person or Person(ids=(f"row:{source.digest}/{row.origin.row}",))
+                )
+            refused_later |= marks
+    if count := len(source.declined):
+        people = f"{count:,} {'person' if count == 1 else 'people'}"
         source.notes.append(f"{source.name}: left out {people} who did not give consent.")
-    source.declined = [person for person in declined.values() if person]
-    return [
-        item
-        for position, item in enumerate(kept)
-        if isinstance(item, InputError)
-        or not item[1]
-        or all(refused_at.get(one, 0) <= position for one in item[1].ids)
-    ]
+    return [*errors, *reversed(kept)]
 
 
 def _by_role(row: Row, grid: Grid, layout: Layout) -> Cells:
@@ -182,7 +181,11 @@ def _form_entries(
     repeats = 0
     for sent in submissions.values():
         row, person, _ = sent[-1]
-        person = replace(person, ids=tuple(dict.fromkeys(one for _, p, _ in sent for one in p.ids)))
+        person = replace(
+            person,
+            ids=tuple(dict.fromkeys(one for _, each, _ in sent for one in each.ids)),
+            aliases=tuple(dict.fromkeys(one for _, each, _ in sent for one in each.aliases)),
+        )
         try:
             labels = long_table.labels(_by_role(row, grid, layout))
         except InputError as error:
@@ -194,6 +197,15 @@ def _form_entries(
             Entry(origin=origin, prompt=replace(labels, text=text), person=person)
             for text, origin in origins.items()
         ]
+    if minors := {
+        entry.person
+        for entry in entries
+        if isinstance(entry, Entry) and entry.prompt.age_band == "under 18"
+    }:
+        source.notes.append(
+            f"{source.name} has {counted(len(minors), 'participant')} under 18, who may need a "
+            "guardian's consent."
+        )
     if again := sum(len(sent) - 1 for sent in submissions.values()):
         source.notes.append(
             f"{source.name}: {counted(again, 'duplicate submission')} merged with the same "

@@ -119,6 +119,11 @@ def read_chat(
         voice = VoiceNote(file=file, audio=audio(file)) if file and is_voice else None
         origin = Origin(name, message.line)
         entries.append(Entry(origin=origin, prompt=Prompt(text=typed), person=person, voice=voice))
+    full_names = tuple(
+        sender for sender in senders if " " in sender and identity(sender).startswith("name:")
+    )
+    for entry in entries:
+        entry.others = full_names
     # The notes name no file: a chat's is called after a person.
     notes = ["A chat records no consent, so make sure that every sender has given it."]
     if repeats:

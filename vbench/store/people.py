@@ -41,7 +41,7 @@ def add_aliases(connection: Connection, study_id: int, pairs: Iterable[tuple[str
 
 
 def withdrawn(connection: Connection, study_id: int, kind: str) -> set[str]:
-    """The pseudonyms (`participant`) or prompt ids (`prompt`) that must not come back."""
+    """The keys of one kind that must not come back."""
     return {row.key for row in _rows(connection, WITHDRAWN, study_id) if row.kind == kind}
 
 

@@ -120,7 +120,7 @@ class WithdrawnRow(_Row, table=True):
     __tablename__ = "withdrawn"
 
     study_id: int = Field(foreign_key="study.id", index=True)
-    kind: str  # participant or prompt
+    kind: str  # participant, prompt, or refusal (a keyed hash)
     key: str
 
 

@@ -11,7 +11,7 @@ from vbench.analysis.view import View
 from vbench.domain.errors import VbenchError
 from vbench.domain.study import HeavyBand, Scale, StudySettings
 from vbench.formats import sources
-from vbench.formats.columns import IGNORED, ROLES
+from vbench.formats.columns import IGNORED, ROLES, UNDECIDED
 from vbench.formats.grids import is_blank
 from vbench.formats.tables import read_layout
 from vbench.pipeline.intake.importing import ImportOptions, import_sources
@@ -27,6 +27,8 @@ from vbench.ui.scripts import run_script
 
 _ROLE_LABELS = {
     IGNORED: "Do not read",
+    UNDECIDED: "Choose: is this consent?",
+    "opt_out": "Refusal, if ticked",
     "name": "Name (replaced by a pseudonym)",
     "email": "E-mail (replaced by a pseudonym)",
     "phone": "Phone (replaced by a pseudonym)",
@@ -38,6 +40,7 @@ _INSTEAD_OF_FLAGS = {
     "--skip-bad-rows": "“Skip bad rows”",
     "with --scale": "under Settings",
     "with --pass-mark": "under Settings",
+    "with --column HEADING=ROLE": "under Columns",
     "with --column HEADING=prompt": "under Columns",
     "--voice-language": "a setting",
 }
@@ -95,8 +98,10 @@ def _column_choices(contents: sources.Contents) -> dict[str, str]:
         if not (new := [heading for heading in layout.roles if heading not in seen]):
             continue
         seen.update(new)
-        needs_a_look = layout.is_form or IGNORED in layout.roles.values()
-        with st.expander(f"Columns of table {number + 1}", expanded=needs_a_look):
+        needs_a_look = layout.is_form or bool({IGNORED, UNDECIDED} & set(layout.roles.values()))
+        with st.expander(
+            "Columns" + f" of table {number + 1}" * bool(number), expanded=needs_a_look
+        ):
             caption(
                 f"{file.name}, read as "
                 f"{'a form: one row a participant' if layout.is_form else 'a long table'}."
@@ -107,7 +112,7 @@ def _column_choices(contents: sources.Contents) -> dict[str, str]:
                 example = next((str(value) for value in values if not is_blank(value)), "empty")
                 with cells.container(gap="xxsmall"):
                     st.html(_one_line(heading, "vb-model") + _one_line(example, "vb-caption"))
-                    roles = [IGNORED, *ROLES]
+                    roles = [*[UNDECIDED] * (layout.roles[heading] == UNDECIDED), IGNORED, *ROLES]
                     role = st.selectbox(
                         f"Role of column {list(layout.roles).index(heading) + 1}",
                         roles,
@@ -126,6 +131,8 @@ def _choices(contents: sources.Contents) -> sources.Choices:
     opened = sources.open_sources(contents, sources.Choices(columns=columns))
     kinds = Counter(source.kind for source in opened)
     caption(f"Found {', '.join(counted(count, kind) for kind, count in kinds.items())}.")
+    if about_consent := [note for source in opened for note in source.notes if "consent" in note]:
+        notice("warning", "\n".join(dict.fromkeys(about_consent)))
     senders = list(dict.fromkeys(sender for source in opened for sender in source.senders))
     skipped = []
     if senders:

@@ -22,7 +22,7 @@ def review(view: View) -> None:
     with st.container(horizontal=True, gap="medium"):
         field = url.choice("Review", "field", {"bucket": "Task buckets", "language": "Languages"})
         everything = (
-            url.choice("Show", "doubt", {"only": "In doubt", "all": "All prompts"}) == "all"
+            url.choice("Rows", "doubt", {"only": "In doubt", "all": "All prompts"}) == "all"
         )
     found = prompts(view, "all" if everything else field).table
     found = found.dropna(subset="prompt").sort_values(f"{field}_confidence", kind="stable")

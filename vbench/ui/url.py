@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from vbench.domain.vocabulary import FILTER_FIELDS
 
@@ -101,15 +102,15 @@ def choice(
     return chosen
 
 
-def tabs(options: Mapping[str, str]) -> str:
-    """A row of tabs. The caller draws the chosen one's content below it."""
+def tabs(options: Mapping[str, str]) -> tuple[str, dict[str, DeltaGenerator]]:
+    """The open tab, and every tab's pane. What is drawn in a closed pane keeps its state."""
     values = {label: value for value, label in options.items()}
     first = next(iter(options))
     binding = bound("tab", options.get(st.query_params.get("tab", first), options[first]))
-    st.tabs(list(values), **binding)
+    panes = dict(zip(options, st.tabs(list(values), **binding), strict=True))
     value = values[st.session_state[binding["key"]]]
     write("tab", [] if value == first else [value])
-    return value
+    return value, dict(panes)
 
 
 def search_box(placeholder: str) -> str:

@@ -11,7 +11,7 @@ from vbench.pipeline.intake.roster import Roster, as_letters
 from vbench.store import people
 from vbench.store.database import Connection
 from vbench.store.ledger import Ledger
-from vbench.text.personal import Found, Scrubbed, scrub
+from vbench.text.personal import FULL_NAME, Found, Scrubbed, scrub
 
 PARTICULARS = ("state", "age_band", "fluency", "primary_language")
 _LABELS = (*PARTICULARS, "language", "bucket")
@@ -22,8 +22,9 @@ def own_name(person: Person | None) -> tuple[Found, ...]:
 
 
 def scrub_prompt(entry: Entry) -> Scrubbed:
-    """A participant's own name goes even with no cue."""
-    return scrub(entry.prompt.text or "", known=own_name(entry.person))
+    """A participant's own name goes even with no cue, as do the full names in their chat."""
+    others = (Found(FULL_NAME, name) for name in entry.others)
+    return scrub(entry.prompt.text or "", known=(*own_name(entry.person), *others))
 
 
 def is_among(person: Person, declined: Iterable[Person]) -> bool:
@@ -55,7 +56,9 @@ class Cleaner:
         prompt = entry.prompt
         if prompt.key and scrub(prompt.key).found:
             prompt.key = f"q-{as_letters(self._keyring.digest(prompt.key))}"
-        if entry.person and is_among(entry.person, self.declined):
+        if entry.person and (
+            is_among(entry.person, self.declined) or self.roster.has_refused(entry.person)
+        ):
             self.left_out["declined"] += 1
             return False
         if entry.person:

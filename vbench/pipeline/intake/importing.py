@@ -78,6 +78,7 @@ class _Intake:
         added.voice_notes = len(self.inbox.new)
         label_changed(self.ledger, self._study.settings)
         self.ledger.save()
+        self.cleaner.roster.note_refusals(self.cleaner.declined)
         self.cleaner.roster.save()
         if self.inbox.new:
             people.add_voice_notes(self._connection, self._study.id, self.inbox.new.values())

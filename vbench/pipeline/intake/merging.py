@@ -17,6 +17,7 @@ _FIELDS = {
     for kind in (Prompt, Generation)
 }
 _FREE_LABELS = ("state", "age_band", "fluency")
+_PARTICULARS = (*_FREE_LABELS, "primary_language")
 _NUMBER_THEM = "If they are separate samples, number them in a sample column."
 
 
@@ -140,6 +141,13 @@ class Merger:
             for slot in self._ledger.prompts_by_text.get(given.text or "", ())
         ]
         matches = [(slot, gaps) for slot, gaps, clash in compared if not clash]
+        if not matches and entry.person and entry.generation is None:
+            # They sent the form again, with other particulars.
+            matches = [
+                (slot, {})
+                for slot, _, clash in compared
+                if clash in _PARTICULARS and slot.record.participant == given.participant
+            ]
         if len(matches) > 1 and entry.generation is None:
             return matches[0][0], {}
         if len(matches) > 1:

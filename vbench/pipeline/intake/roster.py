@@ -30,6 +30,7 @@ class Roster:
         self._new: list[tuple[str, str]] = []
         self._given: dict[Person, str] = {}
         self.withdrawn = people.withdrawn(connection, study_id, "participant")
+        self._refusals = people.withdrawn(connection, study_id, "refusal")
 
     def _under(self, name: str) -> set[str]:
         return self._known.get(self._keyring.digest(name), set())
@@ -55,6 +56,24 @@ class Roster:
                     self._new.append((digest, pseudonym))
             self._given[person] = pseudonym
         return self._given[person]
+
+    def note_refusals(self, declined: list[Person]) -> None:
+        """So that their chats are left out of later imports too."""
+        digests = {
+            self._keyring.digest(f"refusal {one}") for person in declined for one in person.aliases
+        }
+        people.add_withdrawn(
+            self._connection, self._study_id, "refusal", sorted(digests - self._refusals)
+        )
+        self._refusals |= digests
+
+    def has_refused(self, person: Person) -> bool:
+        """Whether a chat's sender refused on a form, and has not agreed on one since."""
+        if not person.may_be_known or not self._refusals or self.recognise(person):
+            return False
+        return any(
+            self._keyring.digest(f"refusal {one}") in self._refusals for one in person.aliases
+        )
 
     def look_up(self, typed: str) -> set[str]:
         """Everyone with this name, e-mail address, phone number or participant id."""

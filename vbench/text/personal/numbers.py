@@ -66,7 +66,9 @@ class _Number:
     def is_amount(self) -> bool:
         text, before = self.passage.text, self.passage.before(self.start, 2)
         sign = next((key for key in before if key != "."), "")
-        following = "".join(self.passage.after(self.end, 1))
+        following, *rest = self.passage.after(self.end, 3) or [""]
+        if listed(following, "currency") and any(key.isdecimal() for key in rest):
+            following = ""  # in `98450 12349 rs 500`, the rupees are the 500's
         in_a_sum = _OPERATOR_BEFORE.search(self.lead) or _OPERATOR_AFTER.match(text, self.end)
         # A lone point makes a decimal, unless it splits a mobile number into halves.
         decimal = self.written.count(".") == 1 and self.grouping not in ("5-5", "4-7")
@@ -74,7 +76,7 @@ class _Number:
             regex.search(r"\d,$", self.lead) and len(self.groups[0]) <= 3
         )
         decimal |= bool(regex.match(r"\.\d", text[self.end :][:2]))
-        with_unit = listed(sign, "currency") or listed(following, "units")
+        with_unit = listed(sign, "currency", "sums_of_money") or listed(following, "units")
         return bool(in_a_sum or decimal or mid_number or with_unit)
 
     @property
@@ -205,7 +207,8 @@ def _classify(number: _Number) -> _Reading | None:
         return None
 
     named = any(listed(key, "number") for key in before[:3])
-    labelled = distance == 0 or (named and distance <= 3)  # `aadhaar 1234…`, `phone no: 98…`
+    # As in `aadhaar 1234…`, `phone no: 98…` and `call me on 98…`.
+    labelled = distance == 0 or (named and distance <= 3) or (distance <= 2 and fitting == cued)
     of_a_thing = any(listed(key, "reference") for key in before[:3])
     if not labelled and (number.is_amount or number.looks_counted or of_a_thing):
         return None
@@ -216,7 +219,10 @@ def _classify(number: _Number) -> _Reading | None:
     if not number.alone:
         return None
     if named and any(listed(key, "my", "kin") for key in before) and len(number.digits) >= 10:
-        return _Reading(1, fitting or ("phone" if len(number.digits) <= 11 else "id_number"))
+        is_phone = any(
+            f.kind == "phone" and f.cued.fullmatch(number.digits) for f in number_formats()
+        )
+        return _Reading(1, fitting or ("phone" if is_phone else "id_number"))
     if fitting and "-" in number.grouping and number.grouping != "5-5":
         return _Reading(2, fitting)  # nobody writes an amount that way
     if about_numbers:

@@ -13,6 +13,7 @@ from vbench.text.personal.passage import CERTAIN, UNLESS_A_QUANTITY, Passage, Sp
 from vbench.text.personal.people import find_known_names
 
 PLACEHOLDER = regex.compile(r"<[A-Z_]+>")
+FULL_NAME = "full name"  # a kind of known name whose words are not private one by one
 
 
 class Found(NamedTuple):
@@ -86,7 +87,7 @@ def _repeats(read: Passage, known: tuple[Found, ...]) -> Iterator[Span]:
                 for match in regex.finditer(
                     rf"(?<!<)(?<!\d{{3}}){spaced}(?!\d)", read.text, regex.I
                 ):
-                    yield Span(*match.span(), kind)
+                    yield Span(*match.span(), "name" if kind == FULL_NAME else kind)
 
 
 def _merged(spans: list[Span], text: str) -> list[Span]:
