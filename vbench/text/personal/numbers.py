@@ -18,7 +18,7 @@ _RUN = regex.compile(
 _GROUP = regex.compile(r"\d+")
 _SHORTEST, _LONGEST = 7, 19
 _COUNTRY = regex.compile(r"^(?:(?:00)?9[12]|0)-")
-_DATE = regex.compile(r"\d\d?([-./])\d\d?\1\d{2,4}(?!\d)|\d{4}([-./])\d\d?\2\d\d?(?!\d)")
+_DATE = regex.compile(r"(?:\d\d?([-./])\d\d?\1\d{2,4}|\d{4}([-./])\d\d?\2\d\d?)(?= |$)")
 _OPERATOR_BEFORE = regex.compile(r"(?:[\d)] *(?:[+×÷^]|[-*/xX] )|\d[*xX]|[=×÷√≈]) *$")
 _OPERATOR_AFTER = regex.compile(r" *(?:[+×÷^*xX] *\(?\d|[-/] \d|[=×÷²³])")
 _AFTER_A_POINT = regex.compile(r"(?<![\d.])\d{1,3}\.$(?<!^[1-9]\.|\n\d\.)")
@@ -75,7 +75,7 @@ class _Number:
         mid_number = _AFTER_A_POINT.search(self.lead) or (
             regex.search(r"\d,$", self.lead) and len(self.groups[0]) <= 3
         )
-        decimal |= bool(regex.match(r"\.\d", text[self.end :][:2]))
+        decimal |= bool(regex.match(r"\.\d", text[self.end : self.end + 2]))
         with_unit = listed(sign, "currency", "sums_of_money") or listed(following, "units")
         return bool(in_a_sum or decimal or mid_number or with_unit)
 
