@@ -154,6 +154,12 @@ def test_every_text_of_a_result_is_scrubbed_and_a_sum_keeps_its_answer(cli, db):
     )
 
 
+def test_ids_that_only_resemble_personal_data_are_kept(cli):
+    ids = ["0b6a1c52-11d2-4e0a-9c3e-a9826450713f", "3fa9826450713bc7", "qid0000012"]
+    cli.load([{"prompt_id": key, "prompt": "Hi"} for key in ids])
+    assert [row["prompt_id"] for row in cli.report("prompts")] == ids
+
+
 def test_prompts_that_differ_only_in_personal_data_stay_apart(cli):
     rows = [
         {"prompt": f"call 982645071{n}", "model": "m", "output": word}

@@ -16,6 +16,11 @@ _RUN = regex.compile(
     r"\d+(?:(?:[ ]{0,2}[-./)][ ]{0,2}\(?|[ ]{1,2}\(?|\(|[\u200c\u200d])\d+)*", regex.A
 )
 _GROUP = regex.compile(r"\d+")
+# UUIDs and hashes hold long runs of digits by chance.
+_HEXADECIMAL = regex.compile(
+    r"\b(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?=\d*[a-f]+\d)(?![a-f]+\d+\b)[\da-f]{12,})\b",
+    regex.I | regex.A,
+)
 _SHORTEST, _LONGEST = 7, 19
 _COUNTRY = regex.compile(r"^(?:(?:00)?9[12]|0)-")
 _DATE = regex.compile(r"(?:\d\d?([-./])\d\d?\1\d{2,4}|\d{4}([-./])\d\d?\2\d\d?)(?= |$)")
@@ -99,9 +104,10 @@ class _Reading(NamedTuple):
 
 
 def find_numbers(passage: Passage) -> Iterator[Span]:
-    for run in _RUN.finditer(passage.text):
+    text = _HEXADECIMAL.sub(lambda match: "_" * len(match[0]), passage.text)
+    for run in _RUN.finditer(text):
         if len(run[0]) >= _SHORTEST:
-            yield from _in_run(passage, list(_GROUP.finditer(passage.text, *run.span())))
+            yield from _in_run(passage, list(_GROUP.finditer(text, *run.span())))
 
 
 def _in_run(passage: Passage, groups: list[regex.Match[str]]) -> Iterator[Span]:
