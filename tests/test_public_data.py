@@ -30,6 +30,7 @@ def test_pariksha(cli):
     board = keyed(cli.report("leaderboard"), "model")
     top = [board[name] for name in ("GPT4o", "meta-llama/Meta-Llama-3-70B-Instruct", "gpt-4")]
     assert len(board) == 30
+    assert {len(row["prompt_id"]) for row in cli.report("prompts")} == {36}  # no UUID was scrubbed
     assert [row["score"] for row in top] == pytest.approx([4.995, 4.995, 4.96])
     assert [row["human_score"] for row in top] == pytest.approx([3.92, 4.21, 3.07], abs=0.005)
     assert sum(not row["output"].strip() for row in cli.report("generations")) == 3

@@ -18,6 +18,7 @@ PROSE = (
         (HINDI, "भारत की राजधानी मुंबई है।", {}, "none"),  # it cannot see a wrong fact
         (HINDI, "भारत की capital New Delhi है", {}, "none"),
         (HINDI, "12,50,000 INR", {}, "none"),
+        (HINDI, "<BANK_ACCOUNT> <PHONE>", {}, "none"),
         (HINDI, "यह लीजिए:\n```python\nprint('the capital is New Delhi')\n```", {}, "none"),
         (HINDI, "The capital of India is New Delhi.", {}, "script_confusion"),
         (HINDI, "ભારતની રાજધાની નવી દિલ્હી છે.", {}, "script_confusion"),

@@ -21,7 +21,8 @@ LIMIT = (
     "It cannot see a wrong fact, so its scores are an upper bound."
 )
 
-_CODE_AND_LINKS = regex.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|https?://\S+", regex.S)
+# Code, links and placeholders are in Latin letters whatever the language.
+_NOT_PROSE = regex.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|https?://\S+|<[A-Z_]+>", regex.S)
 _SENTENCE_END = regex.compile(r"[.!?।॥۔؟](?:\s|$)")
 _CLOSED = regex.compile(r"(?:[.!?।॥۔؟|…\p{Pe}\p{Pf}\"'`*%\p{So}\p{Sk}]|\p{Variation_Selector})$")
 _LIST_ITEM = regex.compile(r"\s*(?:[-*•|#]|\d+[.)])")
@@ -55,8 +56,8 @@ def _refusal(answer: Answer) -> str | None:
 
 
 def _wrong_script(answer: Answer) -> str | None:
-    asked = script_counts(answer.prompt or "")
-    written = script_counts(_CODE_AND_LINKS.sub(" ", answer.output))
+    asked = script_counts(_NOT_PROSE.sub(" ", answer.prompt or ""))
+    written = script_counts(_NOT_PROSE.sub(" ", answer.output))
     if not asked or written.total() < _MIN_LETTERS:
         return None
     if answer.bucket == "translation" or _any_phrase("switches").search(

@@ -85,12 +85,12 @@ def prompt_list(view: View) -> None:
         selection = url.choice("Show", "show", {"all": "All", "scrubbed": "Had personal data"})
         search = url.search_box("Prompt, ID or participant")
     report = prompts(view, selection, search)
+    caption(
+        f"{counted(len(report.table), 'prompt')}. The scrubber misses some things, so read "
+        "them before you send them out."
+    )
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        caption(
-            f"{counted(len(report.table), 'prompt')}. The scrubber misses some things, so read "
-            "them before you send them out."
-        )
-        st.html(_KEY, width="content")
+        st.html(_KEY)
         blocks.csv_button(f"{view.data.study.name}-prompts", lambda: report, "prompts")
     cards = st.container(gap="xsmall")
     shown = url.page_of(report.table.index, size=20)
