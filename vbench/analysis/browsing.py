@@ -93,12 +93,8 @@ def find(
     wanted = folded(search.strip())
     if not wanted:
         return frame.index
-    with view.data.store.reading() as connection:
-        texts = frames.texts(connection, frame.index)
-        verdicts = frames.verdict_details(connection, frame.index)
-    version_id = view.data.version_ids[view.judge] if view.judge else None
-    own = verdicts[verdicts["judge_version_id"] == version_id].set_index("generation_id")
-    searched = pd.concat([frame["prompt_id"], texts["prompt"], texts["output"], own["reasoning"]])
+    texts = view.texts(frame.index)
+    searched = pd.concat([frame["prompt_id"], texts["prompt"], texts["output"], texts["reasoning"]])
     hits = {text for text in searched.dropna().unique() if wanted in folded(text)}
     return frame.index[frame.index.isin(searched.index[searched.isin(hits)])]
 

@@ -6,7 +6,6 @@ from vbench.analysis.scores import judge_columns
 from vbench.analysis.view import View
 from vbench.domain.report import Report
 from vbench.domain.vocabulary import SLICE_FIELDS, UNKNOWN
-from vbench.store import frames
 
 _COLUMNS = [
     "prompt_id", "prompt", "participant", "state", "age_band", "fluency", "language", "script",
@@ -20,16 +19,10 @@ _COLUMNS = [
 def generations(view: View, ids: pd.Index | None = None) -> Report:
     """In the long table's columns, so that the CSV can be imported again."""
     frame = view.generations if ids is None else view.generations.loc[ids]
-    with view.data.store.reading() as connection:
-        texts = frames.texts(connection, frame.index)
-        verdicts = frames.verdict_details(connection, frame.index if view.judge else [])
-    version_id = view.data.version_ids[view.judge] if view.judge else None
-    own = verdicts[verdicts["judge_version_id"] == version_id].set_index("generation_id")
     labels = {field: frame[field].mask(frame[field] == UNKNOWN) for field in SLICE_FIELDS}
     table = (
         frame.assign(**labels)
-        .join(texts)
-        .join(own["reasoning"])
+        .join(view.texts(frame.index))
         .assign(
             model=frame["model_name"],
             temperature=lambda rows: rows["temperature"].astype(float),

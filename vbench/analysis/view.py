@@ -14,6 +14,7 @@ from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.report import Report, Signature
 from vbench.domain.study import Filters, JudgeVersion, StudySettings
 from vbench.domain.vocabulary import ALL, RULES, SCORE_SOURCES, SLICE_FIELDS, canonical
+from vbench.store import frames
 from vbench.text.languages import language_code
 from vbench.text.locales import load_locale
 from vbench.text.names import folded
@@ -69,6 +70,15 @@ class View:
         if version is None:
             return pd.DataFrame({"score": pd.Series(dtype=float), "failure_mode": []})
         return self.data.verdicts[version]
+
+    def texts(self, ids: pd.Index) -> pd.DataFrame:
+        """`prompt`, `output` and this judge's `reasoning`, by generation id."""
+        with self.data.store.reading() as connection:
+            texts = frames.texts(connection, ids)
+            verdicts = frames.verdict_details(connection, ids if self.judge else [])
+        version_id = self.data.version_ids[self.judge] if self.judge else None
+        own = verdicts[verdicts["judge_version_id"] == version_id].set_index("generation_id")
+        return texts.join(own["reasoning"])
 
     def pairs(self, version: JudgeVersion) -> pd.DataFrame:
         """Every (verdict, rating) pair: `ratings` with the verdict's score as `judge`."""

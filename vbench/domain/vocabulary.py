@@ -16,6 +16,7 @@ FAILURE_MODES: tuple[str, ...] = get_args(FailureMode)
 
 FILTER_FIELDS = ("state", "bucket", "band", "language", "model")
 SLICE_FIELDS = ("bucket", "band", "state", "language", "age_band", "fluency", "temperature")
+PARTICULARS = ("state", "age_band", "fluency", "primary_language")  # of a participant
 SCORE_SOURCES = ("judge", "human")
 
 MAX_REASONING = 500

@@ -74,6 +74,11 @@ def _as_windows_text(content: bytes) -> str:
         return ""
 
 
+def split_lines(text: str) -> list[str]:
+    """Not `splitlines`: U+2028 and its kin may stand inside a prompt or a JSON string."""
+    return re.split(r"\r\n|\r|\n", text)
+
+
 def parse_json(text: str, origin: Origin) -> Any:
     try:
         return json.loads(text)

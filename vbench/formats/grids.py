@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +12,7 @@ from pathlib import PurePath
 from typing import Any
 
 from vbench.domain.errors import InputError, Origin, quoted
-from vbench.formats.decoding import decode, parse_json, shown
+from vbench.formats.decoding import decode, parse_json, shown, split_lines
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet")
 _DELIMITERS = ",\t;|"
@@ -119,7 +118,7 @@ def _under_header(
 
 
 def _top(text: str) -> list[str]:
-    return re.split(r"\r\n|\r|\n", text[:100_000])[:_TITLE_ROWS]
+    return split_lines(text[:100_000])[:_TITLE_ROWS]
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -240,8 +239,7 @@ def _json(text: str, name: str, *, lines: bool) -> list[Row | InputError]:
 
 
 def _json_lines(text: str, name: str) -> Iterator[tuple[int, Any]]:
-    # Not splitlines(): U+2028 and its kin may stand inside a JSON string.
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):
+    for number, line in enumerate(split_lines(text), 1):
         if line.strip():
             try:
                 yield number, parse_json(line, Origin(name, number))

@@ -5,12 +5,13 @@ import re
 
 from vbench.domain.errors import Origin
 from vbench.domain.records import Entry, Prompt, Source
+from vbench.formats.decoding import split_lines
 
 _BULLET = re.compile(r"(?:\d{1,5}[.)]|[-*•])\s+")
 
 
 def read_list(text: str, name: str) -> Source:
-    numbered = enumerate(re.split(r"\r\n|\r|\n", text), 1)
+    numbered = enumerate(split_lines(text), 1)
     lines = {number: line.strip() for number, line in numbered if line.strip()}
     if lines and lines[min(lines)].casefold().rstrip(":s") in ("prompt", "question", "text"):
         del lines[min(lines)]

@@ -8,6 +8,7 @@ import regex
 
 from vbench.domain.errors import Origin
 from vbench.domain.records import Entry, Person, Prompt, Source, VoiceNote
+from vbench.formats.decoding import split_lines
 from vbench.formats.respondents import identity
 from vbench.text.labels import counted
 
@@ -41,18 +42,14 @@ class _Message:
     text: str
 
 
-def _lines(text: str) -> list[str]:
-    return regex.split(r"\r\n|\r|\n", text)
-
-
 def is_chat(text: str) -> bool:
-    top = [line for line in _lines(text[:5000]) if line.strip()]
+    top = [line for line in split_lines(text[:5000]) if line.strip()]
     return any(_HEAD.match(line) for line in top[:3])
 
 
 def _messages(text: str) -> Iterator[_Message]:
     entries: list[tuple[int, regex.Match[str], list[str]]] = []
-    for number, line in enumerate(_lines(text), 1):
+    for number, line in enumerate(split_lines(text), 1):
         head = _HEAD.match(line)
         # A pasted message from the other kind of phone is part of the message that holds it.
         if head and (not entries or bool(head[1]) == bool(entries[0][1][1])):

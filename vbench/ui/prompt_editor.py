@@ -4,7 +4,7 @@ import streamlit as st
 
 from vbench.analysis.view import View
 from vbench.domain.errors import VbenchError
-from vbench.domain.study import JudgePrompt
+from vbench.domain.study import JudgePrompt, Scale
 from vbench.pipeline.judging import library, protocol
 from vbench.text.diff import differences
 from vbench.ui import url
@@ -14,17 +14,20 @@ _NOTHING = ""
 _ELEMENTS = {"same": "span", "removed": "del", "added": "ins"}
 
 
+def prompt_picker(prompts: dict[str, JudgePrompt], scale: Scale) -> str:
+    """By default, the first judge prompt on the study's scale."""
+    options = {name: f"{name} (scale {prompt.scale})" for name, prompt in prompts.items()}
+    fitting = [name for name, prompt in prompts.items() if prompt.scale == scale]
+    return url.choice("Judge prompt", "text", options, (fitting or [*prompts])[0], dropdown=True)
+
+
 def prompt_editor(view: View) -> None:
     prompts = library.all_prompts(view.data.store)
-    options = {name: f"{name} (scale {prompt.scale})" for name, prompt in prompts.items()}
-    fitting = [name for name, prompt in prompts.items() if prompt.scale == view.settings.scale]
     reading, editing = st.columns(2, gap="large")
     with reading:
         left, right = st.columns(2)
         with left:
-            name = url.choice(
-                "Judge prompt", "text", options, (fitting or [*prompts])[0], dropdown=True
-            )
+            name = prompt_picker(prompts, view.settings.scale)
         with right:
             others = {_NOTHING: "Nothing"} | {other: other for other in prompts if other != name}
             base = url.choice("Show changes from", "diff", others, dropdown=True)

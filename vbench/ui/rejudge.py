@@ -14,6 +14,7 @@ from vbench.pipeline.judging.run import CONCURRENCY, Run
 from vbench.text.labels import counted
 from vbench.ui import url
 from vbench.ui.plain import caption, finding, notice, show_error
+from vbench.ui.prompt_editor import prompt_picker
 
 
 def current_job(view: View) -> jobs.Job | None:
@@ -46,13 +47,9 @@ def _llm_and_prompt(view: View) -> tuple[str, str] | None:
         key="judge_model",
         persist_state="session",
     ).strip()
-    fitting = [name for name, prompt in prompts.items() if prompt.scale == scale]
-    options = {name: f"{name} (scale {prompt.scale})" for name, prompt in prompts.items()}
     with right:
-        name = url.choice(
-            "Judge prompt", "text", options, (fitting or [*prompts])[0], dropdown=True
-        )
-    if name not in fitting:
+        name = prompt_picker(prompts, scale)
+    if prompts[name].scale != scale:
         notice(
             "warning",
             f"{name} scores on {prompts[name].scale} and this study on {scale}, so it cannot be "

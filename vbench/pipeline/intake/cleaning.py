@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from vbench.domain.records import Entry, Person, Prompt
 from vbench.domain.study import Study
+from vbench.domain.vocabulary import PARTICULARS
 from vbench.pipeline.intake.keyring import Keyring
 from vbench.pipeline.intake.redactions import REDACTED, Redactions
 from vbench.pipeline.intake.roster import Roster, as_letters
@@ -13,7 +14,6 @@ from vbench.store.database import Connection
 from vbench.store.ledger import Ledger
 from vbench.text.personal import FULL_NAME, Found, Scrubbed, scrub
 
-PARTICULARS = ("state", "age_band", "fluency", "primary_language")
 _LABELS = (*PARTICULARS, "language", "bucket")
 
 

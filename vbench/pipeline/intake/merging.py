@@ -8,6 +8,7 @@ from typing import Any
 from vbench.domain.errors import InputError, quoted
 from vbench.domain.records import Entry, Generation, Prompt, Rating
 from vbench.domain.study import StudySettings
+from vbench.domain.vocabulary import PARTICULARS
 from vbench.store.ledger import GenerationSlot, Ledger, PromptSlot
 from vbench.text.locales import load_locale
 from vbench.text.names import folded
@@ -17,7 +18,6 @@ _FIELDS = {
     for kind in (Prompt, Generation)
 }
 _FREE_LABELS = ("state", "age_band", "fluency")
-_PARTICULARS = (*_FREE_LABELS, "primary_language")
 _NUMBER_THEM = "If they are separate samples, number them in a sample column."
 
 
@@ -146,7 +146,7 @@ class Merger:
             matches = [
                 (slot, {})
                 for slot, _, clash in compared
-                if clash in _PARTICULARS and slot.record.participant == given.participant
+                if clash in PARTICULARS and slot.record.participant == given.participant
             ]
         if len(matches) > 1 and entry.generation is None:
             return matches[0][0], {}

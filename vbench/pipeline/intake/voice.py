@@ -12,8 +12,9 @@ from typing import Any
 from vbench.domain.errors import VbenchError
 from vbench.domain.records import Entry, Prompt, VoiceNote
 from vbench.domain.study import Study
+from vbench.domain.vocabulary import PARTICULARS
 from vbench.llm.speech import UnreadableAudio, transcribe
-from vbench.pipeline.intake.cleaning import PARTICULARS, own_name
+from vbench.pipeline.intake.cleaning import own_name
 from vbench.pipeline.intake.keyring import Keyring
 from vbench.store import people, studies
 from vbench.store.database import Connection, Store
