@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vbench.analysis.data import StudyData, on_criterion
+from vbench.analysis.data import StudyData, on_criterion, sufficiency
 from vbench.analysis.data.cells import coded, codes, numbers
 from vbench.analysis.data.prompts import LABELS
-from vbench.analysis.data.sampling_design import MOST_UNREACHED
 from vbench.analysis.subset import Subset
 from vbench.analysis.warnings.guesses import guess_warnings
 from vbench.analysis.warnings.unscored import unscored_warnings
@@ -21,6 +20,7 @@ from vbench.domain.defaults import TRUST_THRESHOLD
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.report import Report, Signature
 from vbench.domain.schema import OVERALL, Criterion
+from vbench.domain.slices import fields_of
 from vbench.domain.study import JudgeVersion, StudySettings
 from vbench.domain.vocabulary import CHECK_RESULTS, CHRF, RULES, SCORE_SOURCES
 from vbench.stats.clusters import Floats, Ints
@@ -139,23 +139,52 @@ class View(Subset):
         return wanted
 
     def best_source(self, wanted: str | None, by: str | None) -> str:
-        """Choose a source, which by default is corrected if every cell has enough ratings."""
+        """Choose a source, which by default is corrected if the ratings allow that everywhere."""
         if wanted is not None or not self.by_model:
             return self.source(wanted)
         view = self.split(by)
         data = view.data
         if self.has_checks and view.total(data.cells.checked) == self.n_generations:
             return "check"
+        if not (self.judge and len(data.ratings)):
+            return self.source(None)
+        pooled: frozenset[str] = frozenset()
+        if data.derived(sufficiency.rated_in_study) >= sufficiency.WELL_RATED:
+            pooled = data.derived(sufficiency.poolable_models, view.slicing_fields(by))
+        can_be_corrected = all(
+            sufficiency.is_reached(data, own)
+            and (model in pooled or sufficiency.rated_families(data, own) >= MIN_RATED_PROMPTS)
+            for model, own in view._shown_cells(by) or view._cells(by)
+        )
+        return "corrected" if can_be_corrected else self.source(None)
 
-        def is_enough(own: Ints) -> bool:
-            beyond = data.unreached[0][own].sum() if data.unreached else 0
-            reached = not beyond or beyond <= MOST_UNREACHED * data.cells.runs.count[own].sum()
-            return bool(reached and data.rated_runs.any[own].sum() >= MIN_RATED_PROMPTS)
+    def _cells(self, by: str | None) -> list[tuple[str, Ints]]:
+        names = self.data.cells.models
+        return [(names[at], own) for parts in self.parts(by).values() for at, own in parts.items()]
 
-        slices = view.parts(by).values()
-        if self.judge and all(is_enough(own) for parts in slices for own in parts.values()):
-            return "corrected"
-        return self.source(None)
+    def _shown_cells(self, by: str | None) -> list[tuple[str, Ints]]:
+        return [one for one in self._cells(by) if not sufficiency.is_masked(self.data, len(one[1]))]
+
+    def slicing_fields(self, by: str | None) -> tuple[str, ...]:
+        """Name the fields by which the filters and this split divide a model's generations."""
+        data, names = self.data, {*self.filters.active(), *fields_of(by)}
+        return tuple(
+            sorted(n for n in names if data.fields[n].of != "model" and len(data.values[n]) > 1)
+        )
+
+    @cached_property
+    def _lacks_ratings(self) -> dict[str | None, bool]:
+        return {}
+
+    def lacks_ratings(self, by: str | None) -> bool:
+        """Whether some cell has too few ratings of its own for a direct estimate."""
+        if by not in self._lacks_ratings:
+            self._lacks_ratings[by] = any(
+                sufficiency.rated_families(self.data, own) < MIN_RATED_PROMPTS
+                and sufficiency.is_reached(self.data, own)
+                for _, own in self._shown_cells(by)
+            )
+        return self._lacks_ratings[by]
 
     def _score_in_words(self, source: str) -> str:
         versions = self.data.check_versions

@@ -207,15 +207,31 @@ def with_short_names(figure: go.Figure, models: Sequence[str]) -> go.Figure:
 
 
 def note_gaps(
-    builder: FigureBuilder, panel: int, places: Sequence[tuple[float, float]], side: str
+    builder: FigureBuilder, panel: int, places: Sequence[tuple[float, float]], side: str, why: str = ""
 ) -> None:
     """Mark the places with no data, so that they are not taken for no failures."""
     if places:
         x, y = map(list, zip(*places, strict=True))
         look = {"mode": "text", "textposition": f"middle {side}", "hoverinfo": "skip"}
         font = {"color": NEUTRAL, "size": 11}
-        text = ["no data" if side == "right" else "–"] * len(x)
+        text = [why or ("no data" if side == "right" else "–")] * len(x)
         builder.add("scatter", panel, x=x, y=y, text=text, textfont=font, showlegend=False, **look)
+
+
+def mark_pooled(
+    builder: FigureBuilder,
+    panel: int,
+    rows: Sequence[Row],
+    column: str,
+    places: Sequence[tuple[float, float]],
+    side: str,
+) -> None:
+    """Put the mark of a pooled value beside each such row's place."""
+    marked = [at for row, at in zip(rows, places, strict=True) if labels.pooled_mark(row, column)]
+    if marked:
+        x, y = map(list, zip(*marked, strict=True))
+        look = {"mode": "text", "textposition": side, "hoverinfo": "skip", "showlegend": False}
+        builder.add("scatter", panel, x=x, y=y, text=f" {labels.POOLED_MARK} ", cliponaxis=False, **look)
 
 
 def grouped(rows: Iterable[Row], column: str) -> dict[str, list[Row]]:

@@ -29,6 +29,7 @@ SPLITS = WORKING, HELD_OUT = ("working", "held out")
 PARTICULARS = ("state", "age_band", "fluency", "primary_language")  # of a participant
 BUILT_IN_FIELDS = (*SLICE_FIELDS, "primary_language", "model")
 SCORE_SOURCES = ("judge", "human", "corrected", "check")
+DIRECT, POOLED = "direct", "pooled"  # how a corrected score was estimated
 
 CUT_OFF, FILTERED = "length", "content_filter"  # finish reasons
 CUT_OFF_REASONS = (CUT_OFF, "max_tokens", "max_output_tokens")  # as imported files spell it

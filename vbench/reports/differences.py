@@ -8,26 +8,36 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from vbench.analysis.estimation import provenance
+from vbench.analysis.data.sufficiency import LEAST_PROMPTS
 from vbench.analysis.estimation.comparison import Comparison
 from vbench.analysis.estimation.estimates import ModelEstimates
 from vbench.analysis.estimation.observations import CENSUS
 from vbench.analysis.view import View
 from vbench.domain.report import Column, Report
+from vbench.domain.vocabulary import POOLED
 from vbench.reports.options import BY, SCORE
 from vbench.reports.spec import ReportSpec, table_of
 from vbench.stats import correction
 from vbench.stats.clusters import Clusters, Ints
 from vbench.stats.means import Estimate
-from vbench.stats.multiple import ALPHA, holm, shared_ranks
+from vbench.stats.multiple import ALPHA, holm, position_ranges, shared_ranks
 
+POSITIONS = ("position", "position_low", "position_high")
+POSITIONS_IN_WORDS = (
+    "Beside each position is the range that it may truly have, by paired tests against the other "
+    "models at 95%."
+)
 _MEASURED = ("difference", "low", "high", "p_value")
 _COLUMNS = ("model_a", "model_b", "n", "paired", *_MEASURED)
 
 
 def best_first(models: list[ModelEstimates]) -> list[ModelEstimates]:
-    """Sort models by their scores. Those with none come last."""
-    return sorted(models, key=lambda one: np.inf if one.score.value is None else -one.score.value)
+    """Sort models by their scores. Those with too few prompts come after, and with none last."""
+
+    def order(one: ModelEstimates) -> tuple[bool, bool, float]:
+        return one.score.value is None, one.score.n < LEAST_PROMPTS, -(one.score.value or 0)
+
+    return sorted(models, key=order)
 
 
 def _compared(
@@ -35,7 +45,7 @@ def _compared(
 ) -> Iterator[tuple[str, str, Ints, bool, Estimate, float]]:
     """Compare each model with each one below it, on their shared families if those are enough."""
     scored = [one for one in models if one.score.value is not None]
-    samples = [one.sample() for one in scored]
+    samples = [None if one.method == POOLED else one.sample() for one in scored]
     # Most models were asked the same, so each set of families is kept once, under a number.
     sets: list[Ints] = []
     numbers: dict[bytes, int] = {}
@@ -47,7 +57,7 @@ def _compared(
         return number
 
     asked = [
-        numbered(Clusters((sample if one.source in CENSUS else sample.population).clusters).names)
+        numbered(Clusters(sample.clusters if sample and one.source in CENSUS else one.families).names)
         for one, sample in zip(scored, samples, strict=True)
     ]
 
@@ -60,6 +70,9 @@ def _compared(
         one, sample = scored[at], samples[at]
         if families == asked[at] and one.is_corrected:
             return one.score_fit
+        if sample is None:
+            pooled, kept = one.pooled("score"), np.isin(one.families, sets[families])
+            return pooled.fit(one.cells[kept], one.families[kept]) if pooled else None
         if families != asked[at] or len(one.scores.cell) != len(one.cells):
             sample = sample.within(sets[families])
         found = correction.fit(sample)
@@ -106,21 +119,34 @@ def _prompts_needed(table: pd.DataFrame) -> "pd.Series[int]":
     return pd.Series(tens).where(~table["told_apart"] & (tens < 1e9)).astype("Int64")
 
 
-def ranks(models: list[ModelEstimates]) -> dict[str, int]:
-    """Rank the models that have a score. They must come best first."""
-    pairs = [(a, b, gap.value or 0, p) for a, b, _, _, gap, p in _compared(models)]
-    adjusted = holm(np.array([pair[3] for pair in pairs], np.float64))
-    beaten = {
-        pair[:2] for pair, p in zip(pairs, adjusted, strict=True) if p < ALPHA and pair[2] > 0
-    }
-    names = [one.model for one in models if one.score.value is not None]
-    return shared_ranks(names, lambda a, b: (a, b) in beaten)
+def standings(models: list[ModelEstimates]) -> dict[str, dict[str, int]]:
+    """Give the `rank` and the positions of the models that have a score. They must come best first.
+
+    Models share a rank until a test tells them apart, and a position only if their scores are equal.
+    """
+    scored = [one for one in models if one.score.value is not None]
+    place = {one.model: at for at, one in enumerate(scored)}
+    gaps, p_values = np.full((2, len(scored), len(scored)), np.nan)
+    for a, b, _, _, gap, p_value in _compared(models):
+        gaps[place[a], place[b]], p_values[place[a], place[b]] = gap.value, p_value
+    beats = (holm(p_values.ravel()).reshape(gaps.shape) < ALPHA) & (gaps > 0)
+    ranks = shared_ranks(list(place), lambda a, b: bool(beats[place[a], place[b]]))
+    found = {model: {"rank": rank} for model, rank in ranks.items()}
+    placed = [one for one in scored if one.score.n >= LEAST_PROMPTS]
+    among = slice(len(placed)), slice(len(placed))
+    lows, highs = position_ranges(np.fmax(gaps, -gaps.T)[among], np.fmax(p_values, p_values.T)[among])
+    scores = np.array([one.score.value for one in placed], np.float64)
+    for one, score, low, high in zip(placed, scores, lows, highs, strict=True):
+        position = 1 + int((scores > score + 1e-9).sum())
+        ends = position, min(int(low), position), max(int(high), position)
+        found[one.model] |= dict(zip(POSITIONS, ends, strict=True))
+    return found
 
 
 def differences(view: View, by: str | None = None, score: str | None = None) -> Report:
     source = view.source(score)
     models = Comparison(view, by, source)
-    tables = [pairwise(best_first(own)).assign(slice=value) for value, own in models.slices()]
+    tables = [pairwise(best_first(own)).assign(slice=value) for value, own in models.slices]
     table = pd.concat(tables or [pairwise([]).assign(slice=None)], ignore_index=True)
     span = 1 if source == "check" else view.criterion.scale.high - view.criterion.scale.low
     table[["low", "high"]] = table[["low", "high"]].clip(-span, span)
@@ -131,7 +157,7 @@ def differences(view: View, by: str | None = None, score: str | None = None) -> 
         headline=columns,
         ci="95-paired-by-prompt",
         method=(
-            f"Scores from {provenance.source_words(view, source)}, paired by prompt, with 95% "
+            f"Scores from {models.source_words}, paired by prompt, with 95% "
             "intervals. p is adjusted by Holm's method for all the pairs in a slice."
             + ("" if table["paired"].all() else unpaired)
         ),

@@ -22,7 +22,7 @@ def failure_modes(view: View, by: str | None = None, score: str | None = None) -
         raise VbenchError("A single failure has no corrected score", "Use judge or human.")
     models, rows = Comparison(view, by, source), []
     by_mode = models.view.data.derived(observations.failures, source, view.judge_for(source))
-    for value, own in models.slices():
+    for value, own in models.slices:
         for one in own:
             for mode, counts in by_mode.items() if one.n_decided else ():
                 failed = counts[one.passes.at].astype(float)

@@ -35,7 +35,7 @@ def frontier(
     metric = "accuracy" if source == "check" else metric
     models = Comparison(view, by, source)
     rows = [
-        {"slice": value} | row for value, own in models.slices() for row in _slice_rows(own, metric)
+        {"slice": value} | row for value, own in models.slices for row in _slice_rows(own, metric)
     ]
     columns = ["slice", "model", "n", *_MEASURED, "cost_estimated", "on_frontier", "p_frontier"]
     table = table_of(rows, columns, (*_MEASURED, "p_frontier"), on_frontier="boolean")

@@ -6,19 +6,21 @@ from itertools import product
 import pandas as pd
 import plotly.graph_objects as go
 
+from vbench.analysis.data.sufficiency import LEAST_PROMPTS
 from vbench.charts import style
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.domain.report import Report, Row
 from vbench.domain.vocabulary import SLICE_FIELDS
-from vbench.reports.spec import Chart, ChartContext
-from vbench.text.labels import counted, estimate, number, slice_label
+from vbench.reports.spec import Chart, ChartContext, shown_rows
+from vbench.text.labels import counted, estimate, number, pooled_mark, slice_label
 
 _MOST_ACROSS = 8  # slices whose names may be long; more of them become the rows
 
 
 def heatmap(report: Report, context: ChartContext, measure: str) -> go.Figure:
     """Draw `accuracy` or `score`. Each cell's `customdata` is its model and slice."""
-    cells = {(r["model"], r["slice"]): r for r in report.records if pd.notna(r[measure])}
+    cells = {(r["model"], r["slice"]): r for r in shown_rows(report, measure)}
+    thin = {(r["model"], r["slice"]) for r in report.records if 0 < r["n"] < LEAST_PROMPTS}
     scored, slices = (style.grouped(cells.values(), column) for column in ("model", "slice"))
     models = [model for model in context.model_order(report) if model in scored]
     sizes = {value: {cell["n"] for cell in own} for value, own in slices.items()}
@@ -71,7 +73,10 @@ def heatmap(report: Report, context: ChartContext, measure: str) -> go.Figure:
         customdata=[list(key) for key in cells],
         hoverinfo="skip",
     )
-    style.note_gaps(builder, 0, [at for key, at in places.items() if key not in cells], "center")
+    gaps = {key: at for key, at in places.items() if key not in cells}
+    style.note_gaps(builder, 0, [at for key, at in gaps.items() if key not in thin], "center")
+    masked = [at for key, at in gaps.items() if key in thin]
+    style.note_gaps(builder, 0, masked, "center", f"n &lt; {LEAST_PROMPTS}")
     counts = {value: f"n = {min(own):,}" if one_n else "" for value, own in sizes.items()}
     if is_turned:
         rows = [", ".join(filter(None, (slice_label(report, v), n))) for v, n in counts.items()]
@@ -92,7 +97,7 @@ def _cell_text(cell: Row, measure: str, *, with_n: bool) -> str:
         value = number("score", cell["score"])
         details = [f"{cell['low']:.2f}–{cell['high']:.2f}"] if pd.notna(cell["low"]) else []
     details += [f"n = {cell['n']:,}"] if with_n else []
-    return f"<b>{value}</b><br><span style='font-size:11px'>{'<br>'.join(details)}</span>"
+    return f"<b>{value}</b>{pooled_mark(cell, measure)}<br><span style='font-size:11px'>{'<br>'.join(details)}</span>"
 
 
 HEATMAPS = {

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from vbench.analysis.data.sufficiency import LEAST_PROMPTS
 from vbench.analysis.estimation import provenance
 from vbench.analysis.estimation.comparison import Comparison
 from vbench.analysis.estimation.estimates import ModelEstimates
@@ -17,10 +18,10 @@ from vbench.charts.figure_builder import FigureBuilder
 from vbench.domain.errors import listing
 from vbench.domain.report import Column, Report
 from vbench.domain.slices import fields_of
-from vbench.reports.differences import best_first, pairwise, ranks
+from vbench.reports.differences import POSITIONS, POSITIONS_IN_WORDS, best_first, pairwise, standings
 from vbench.reports.heatmaps import HEATMAPS
 from vbench.reports.options import BY, SCORE
-from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
+from vbench.reports.spec import Chart, ChartContext, ReportSpec, shown_rows, table_of, well_measured
 from vbench.stats.means import percentiles
 from vbench.text.labels import counted, estimate, number, slice_label
 
@@ -29,9 +30,10 @@ COLUMNS = (
     "slice", "rank", "model", "n", "score", "low", "high", "accuracy", "accuracy_low",
     "accuracy_high", "cost_per_1k", "cost_per_correct", "cost_estimated", "latency_p50",
     "latency_p95", "output_tokens", *_COUNTS[1:], "human_score", "human_low", "human_high",
-    "corrected", "corrected_low", "corrected_high",
+    "corrected", "corrected_low", "corrected_high", "corrected_method", *POSITIONS,
 )  # fmt: skip
 _SATURATED = 0.95
+_NOTHING = f"No model has scores for {LEAST_PROMPTS} prompts here."
 _IF_KNOWN = ("cost_per_1k", "cost_per_correct", "latency_p50", "latency_p95", "output_tokens")
 
 
@@ -39,27 +41,32 @@ def leaderboard(view: View, by: str | None = None, score: str | None = None) -> 
     source = view.source(score)
     models, rows = Comparison(view, by, source), []
     failed = np.bincount(view.data.failed_cells(view.judge), minlength=len(view.data.cells))
-    for value, unsorted in models.slices():
+    for value, unsorted in models.slices:
         ordered = best_first(unsorted)
-        ranked = ranks(ordered)
+        standing = standings(ordered)
         rows += [
-            {"slice": value, "rank": ranked.get(one.model), "model": _name(one, by)}
+            {"slice": value, "model": _name(one, by)}
+            | standing.get(one.model, {})
             | _measures(one)
             | {"judge_failures": int(failed[one.cells].sum())}
             for one in ordered
         ]
     measured = [column for column in COLUMNS[3:] if column not in (*_COUNTS, "cost_estimated")]
-    table = table_of(rows, COLUMNS, measured, rank="Int64")
+    whole = dict.fromkeys(("rank", *POSITIONS), "Int64")
+    table = table_of(rows, COLUMNS, measured, **whole, corrected_method="str")
     shown = "corrected" if table["corrected"].notna().any() else source
     warnings = cost_warnings(view, models.overall)
     if source == "check" and by is None:
         warnings += _power_warnings(table, pairwise(best_first(models.overall)))
+    notes = [POSITIONS_IN_WORDS]
+    if source == "judge" and models.has_pooled:  # in the column of corrected scores
+        notes.append(provenance.POOLING)
     return models.report(
         table,
         used="corrected",
         headline=_headline(table, source),
-        method=_basis(view, source) + provenance.assumption(view, shown),
-        of_columns="A paired test cannot tell apart the models that share a rank.",
+        method=_basis(view, source, models.source_words) + provenance.assumption(view, shown),
+        of_columns=" ".join(notes),
         warnings=warnings,
     )
 
@@ -86,8 +93,7 @@ def _power_warnings(leaderboard: pd.DataFrame, differences: pd.DataFrame) -> lis
     return warnings[:4]
 
 
-def _basis(view: View, source: str) -> str:
-    words = provenance.source_words(view, source)
+def _basis(view: View, source: str, words: str) -> str:
     if source == "check":
         return (
             f"Accuracy from {words}. 95% intervals count the forms and draws of a question as one."
@@ -105,7 +111,7 @@ def _headline(table: pd.DataFrame, source: str) -> tuple[str, ...]:
         people = ("n_rated", "corrected")
     known = (column for column in _IF_KNOWN if table[column].notna().any())
     measures = ("accuracy",) if source == "check" else ("score", "accuracy")
-    return ("slice", "rank", "model", "n", *measures, *people, *known)
+    return ("slice", "position", "model", "n", *measures, *people, *known)
 
 
 def _name(one: ModelEstimates, by: str | None) -> str:
@@ -117,10 +123,11 @@ def _name(one: ModelEstimates, by: str | None) -> str:
 
 def _measures(one: ModelEstimates) -> dict[str, Any]:
     score, accuracy = one.score, one.accuracy
-    human, corrected = (
-        (one if one.source == source else replace(one, source=source)).score
+    by_people, corrected = (
+        one if one.source == source else replace(one, source=source)
         for source in ("human", "corrected")
     )
+    human = by_people.score
     p50, p95 = percentiles(one.latencies, (0.5, 0.95))
     return {
         "n": score.n or accuracy.n,
@@ -136,13 +143,14 @@ def _measures(one: ModelEstimates) -> dict[str, Any]:
         "n_scored": int(one.scores.counts.sum()),
         "n_rated": human.n,
         **human.columns("human_score", "human_"),
-        **corrected.columns("corrected", "corrected_"),
+        **corrected.score.columns("corrected", "corrected_"),
+        "corrected_method": corrected.method,
     }
 
 
 def leaderboard_chart(report: Report, context: ChartContext) -> go.Figure:
     palette, scale = context.models, context.scale
-    rows = [row for row in report.records if pd.notna(row["score"])]
+    rows = shown_rows(report, "score")
     measure = "accuracy" if rows[0]["score_source"] == "check" else "score"
     mean = "Corrected" if rows[0]["score_source"] == "corrected" else "Mean"
     builder = FigureBuilder()
@@ -158,6 +166,7 @@ def leaderboard_chart(report: Report, context: ChartContext) -> go.Figure:
             hovertext=f"{name}<br>{estimate(row, measure)}, n = {row['n']:,}",
         )
     style.name_rows(builder, [row["model"] for row in rows], lines=True)
+    style.mark_pooled(builder, 0, rows, "score", [(row["high"], at) for at, row in enumerate(rows)], "middle right")
     title = "Accuracy" if measure == "accuracy" else f"{mean} score ({scale})"
     builder.axis("x", title=f"{title}, with 95% interval", showgrid=True, zeroline=False)
     if measure == "accuracy":
@@ -168,7 +177,9 @@ def leaderboard_chart(report: Report, context: ChartContext) -> go.Figure:
 
 
 def best_model(leaderboard: Report) -> str:
-    table = leaderboard.table.dropna(subset="score")
+    table = well_measured(leaderboard.table, "score")
+    if table.empty:
+        return _NOTHING
     best = table.iloc[0]
     measure = "accuracy" if best["score_source"] == "check" else "score"
     result = f"{estimate(best, measure)} over {counted(best['n'], 'prompt')}"
@@ -188,8 +199,11 @@ def best_model(leaderboard: Report) -> str:
 
 
 def weakest_cell(leaderboard: Report, measure: str = "accuracy") -> str:
-    cell = leaderboard.table.sort_values(measure, kind="stable").iloc[0]
-    if (tied := int(((leaderboard.table[measure] - cell[measure]).abs() < 1e-9).sum())) > 1:
+    table = well_measured(leaderboard.table, measure)
+    if table.empty:
+        return _NOTHING
+    cell = table.sort_values(measure, kind="stable").iloc[0]
+    if (tied := int(((table[measure] - cell[measure]).abs() < 1e-9).sum())) > 1:
         return f"{tied} cells share the lowest {measure}, {number(measure, cell[measure])}."
     return (
         f"The weakest cell is {cell['model']} × {slice_label(leaderboard, cell['slice'])}: "

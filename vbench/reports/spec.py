@@ -8,10 +8,11 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 import pandas as pd
 import plotly.graph_objects as go
 
+from vbench.analysis.data.sufficiency import LEAST_PROMPTS
 from vbench.analysis.name_lookup import resolve_split
 from vbench.analysis.view import View
 from vbench.charts.style import Palette
-from vbench.domain.report import Column, Report
+from vbench.domain.report import Column, Report, Row
 from vbench.domain.schema import Scale
 from vbench.reports.options import Option
 from vbench.text.labels import span
@@ -73,6 +74,19 @@ def table_of(
     if not len(rows):  # `astype` takes longer than the rest of an empty report
         return pd.DataFrame({name: pd.Series(dtype=types.get(name, object)) for name in columns})
     return pd.DataFrame(rows, columns=list(columns)).astype(types)
+
+
+def well_measured(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Keep the rows that have this value, but for any from a prompt or two beside better ones."""
+    known = table[table[column].notna()]
+    enough = known["n"] >= LEAST_PROMPTS
+    return known[enough] if enough.any() else known
+
+
+def shown_rows(report: Report, column: str) -> list[Row]:
+    """Give the records that are `well_measured`, for a chart."""
+    known = [row for row in report.records if pd.notna(row[column])]
+    return [row for row in known if row["n"] >= LEAST_PROMPTS] or known
 
 
 def usual_size(report: Report, rated_for: tuple[str, ...] = ("corrected",)) -> str:

@@ -23,6 +23,11 @@ class Clusters:
     def __len__(self) -> int:
         return len(self.names)
 
+    @property
+    def places(self) -> Ints:
+        """Each row's place in `names`."""
+        return np.arange(len(self.names)) if self._at is None else self._at
+
     def totals(self, values: ArrayLike) -> Floats:
         numbers = np.asarray(values, np.float64)
         return numbers if self._at is None else np.asarray(np.bincount(self._at, numbers), float)

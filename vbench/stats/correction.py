@@ -3,6 +3,7 @@
 PPI++ (Angelopoulos, Duchi and Zrnic 2023, arXiv:2311.01453), with weights and clusters.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, TypeVar
 
@@ -13,7 +14,7 @@ from vbench.stats.clusters import Clusters
 from vbench.stats.means import Estimate, Floats, Ints, wilson
 
 MIN_RATED_PROMPTS = 10
-_MOSTLY_JUDGED = 0.9
+MOSTLY_JUDGED = 0.9
 _MOST_FOR_AN_EXACT_TEST = 14
 
 
@@ -34,7 +35,7 @@ class Population:
     def is_mostly_judged(self) -> bool:
         """Whether the judge scored most generations. If not, those may be just the rated ones."""
         judged = self.judged
-        return judged is not None and bool(judged.sum() >= _MOSTLY_JUDGED * self.sizes.sum())
+        return judged is not None and bool(judged.sum() >= MOSTLY_JUDGED * self.sizes.sum())
 
     def guesses(self) -> tuple[float, Floats, Floats]:
         """The judge's mean, and each cell's mean and mean square with that for missing scores."""
@@ -74,7 +75,11 @@ def _within(rows: _Rows, clusters: Ints) -> _Rows:
 
 @dataclass(frozen=True, slots=True)
 class Fit:
-    """A mean, and each cluster's `influence` on it. Their squares add up to its variance."""
+    """A mean, and each cluster's `influence` on it. Their squares add up to its variance.
+
+    A pooled mean has two more errors: one `shared` with other cells, as loadings on independent
+    standard normals, and one of its `own`, as a variance.
+    """
 
     value: float
     clusters: Ints
@@ -83,11 +88,22 @@ class Fit:
     effective_n: float  # Kish's
     unseen: float  # the share of the generations whose value is not known
     parts: Floats  # each cluster's part of the uncorrected mean
-    deviations: Floats  # `influence` without its allowance for a small sample
+    shared: Floats | None = None
+    own: float = 0.0
 
     @property
     def variance(self) -> float:
-        return float(self.influence @ self.influence)
+        shared = 0 if self.shared is None else self.shared @ self.shared
+        return float(self.influence @ self.influence + shared + self.own)
+
+
+def model_covariance(fits: Sequence[Fit]) -> Floats:
+    """Give the covariance of the errors that pooling adds to these means."""
+    covariance = np.diag([one.own for one in fits])
+    if pooled := [at for at, one in enumerate(fits) if one.shared is not None]:
+        loadings = np.array([fits[at].shared for at in pooled])
+        covariance[np.ix_(pooled, pooled)] += loadings @ loadings.T
+    return covariance
 
 
 def fit(sample: Sample) -> Fit | None:
@@ -128,7 +144,6 @@ def fit(sample: Sample) -> Fit | None:
         effective_n=float(1 / (of_cluster @ of_cluster)),
         unseen=unseen,
         parts=by_cluster(weights * values),
-        deviations=residuals + spread,
     )
 
 
@@ -148,8 +163,10 @@ def share_interval(one: Fit) -> Estimate:
     """Wilson's interval, at the size at which a binomial has this variance."""
     share = float(np.clip(one.value, 0, 1))
     size = one.effective_n
-    if one.variance > 1e-18 and 0 < share < 1:
-        size = min(share * (1 - share) / one.variance, len(one.clusters))
+    # A pooled share's variance is the study's, and does not vanish as the share nears 0 or 1.
+    edge = 0 if one.shared is None else min(0.5, 2 * one.variance**0.5)
+    if one.variance > 1e-18 and 0 < (inner := min(max(share, edge), 1 - edge)) < 1:
+        size = min(inner * (1 - inner) / one.variance, len(one.clusters))
     return Estimate(share, *wilson(share, size), len(one.clusters))
 
 
@@ -174,7 +191,11 @@ def difference(a: Fit, b: Fit) -> tuple[Estimate, float]:
     degrees = max(1, min(a.effective_n, b.effective_n) - 1)
     quantile, gap = float(stdtrit(degrees, 0.975)), a.value - b.value
     least = max(_least_margin(a), _least_margin(b)) / quantile
-    error = max(float(influence @ influence) ** 0.5, least)
+    variance = float(influence @ influence) + a.own + b.own
+    if a.shared is not None or b.shared is not None:
+        shared = np.subtract(*(0 if one.shared is None else one.shared for one in (a, b)))
+        variance += float(shared @ shared)
+    error = max(variance**0.5, least)
     if error < 1e-12:
         error = 3 / min(a.n, b.n) / quantile
     p_value = 2 * float(stdtr(degrees, -abs(gap) / error))

@@ -1,11 +1,11 @@
-"""Many comparisons at once: adjusted p values, and shared ranks."""
+"""Many comparisons at once: adjusted p values, shared ranks, and the range of a position."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
 
-from vbench.stats.means import Floats
+from vbench.stats.means import Floats, Ints
 
 ALPHA = 0.05
 Name = TypeVar("Name")
@@ -30,3 +30,13 @@ def shared_ranks(
             first = at
         ranks[name] = first + 1
     return ranks
+
+
+def position_ranges(gaps: Floats, p_values: Floats) -> tuple[Ints, Ints]:
+    """Give the best and worst position that each item may truly have, with 95% confidence for each.
+
+    Row i of both matrices compares item i with the others, and NaN is no test. Each row is adjusted
+    on its own (Mogstad, Romano, Shaikh and Wilhelm 2024, Review of Economic Studies 91:476).
+    """
+    is_clear = np.array([holm(row) < ALPHA for row in p_values]).reshape(gaps.shape)
+    return 1 + (is_clear & (gaps < 0)).sum(axis=1), len(gaps) - (is_clear & (gaps > 0)).sum(axis=1)

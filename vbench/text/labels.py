@@ -9,7 +9,7 @@ import pandas as pd
 from vbench.domain.report import Column, Report
 from vbench.domain.slices import fields_of, slice_values
 from vbench.domain.study import Filters
-from vbench.domain.vocabulary import ALL, BUILT_IN_FIELDS, UNKNOWN, as_number
+from vbench.domain.vocabulary import ALL, BUILT_IN_FIELDS, POOLED, UNKNOWN, as_number
 from vbench.text.languages import language_name
 
 # Columns that several reports have. A report's spec declares those that it alone has.
@@ -72,6 +72,8 @@ SOURCE_WORDS = {
 }
 _YES_OR_NO = ("yes", "no", "true", "false")
 MISSING = "–"
+POOLED_MARK = "†"
+_CORRECTED = ("corrected", "score", "accuracy", "share")
 
 
 def in_words(name: str) -> str:
@@ -225,7 +227,17 @@ def estimate(row: Any, column: str, form: str | None = None) -> str:
     low, high = interval_columns(row, column)
     if low not in row or pd.isna(row[low]):
         return text
+    if column == "position":
+        return f"{row[column]:.0f}" + ("" if row[low] == row[high] else f" ({row[low]:.0f}–{row[high]:.0f})")
+    text += pooled_mark(row, column)
     return f"{text} [{number(column, row[low], form)}, {number(column, row[high], form)}]"
+
+
+def pooled_mark(row: Any, column: str) -> str:
+    """Give the mark that follows a value which is pooled, or nothing."""
+    is_corrected = column == "corrected" or row.get("score_source") == "corrected"
+    method = row.get("corrected_method") if is_corrected and column in _CORRECTED else None
+    return POOLED_MARK if isinstance(method, str) and method == POOLED else ""
 
 
 def heading(report: Report, column: str) -> str:

@@ -137,9 +137,10 @@ def require_costs(view: View, for_what: str) -> None:
 def require_scores(view: View, source: str) -> None:
     require_generations(view)
     if source == "corrected":
-        if all(one.scores.prompts < MIN_RATED_PROMPTS for one in each_model(view, source)):
-            lack = f"A corrected score needs {MIN_RATED_PROMPTS} rated prompts for its model."
-            stop_for_lack(f"{lack} Widen the filters, or rate more.", "rate")
+        models = each_model(view, source)
+        if all(one.scores.prompts < MIN_RATED_PROMPTS and not one.is_pooled for one in models):
+            lack = f"A corrected score needs {MIN_RATED_PROMPTS} rated prompts."
+            stop_for_lack(f"{lack} Rate more, some for each model, or use the judge.", "rate")
         return
     if has_scores(view, source):
         return

@@ -1,6 +1,7 @@
 """What the reports that compare models' scores have in common."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -28,9 +29,25 @@ class Comparison:
         self._whole = view.split(None)
         self.overall = each_model(self._whole, source)
 
-    def slices(self) -> Iterator[tuple[str, list[ModelEstimates]]]:
-        for value, parts in self.view.parts(self.by).items():
-            yield value, each_model(self.view, self.source, parts) if self.by else self.overall
+    @cached_property
+    def slices(self) -> list[tuple[str, list[ModelEstimates]]]:
+        return [
+            (value, each_model(self.view, self.source, parts, self.by) if self.by else self.overall)
+            for value, parts in self.view.parts(self.by).items()
+        ]
+
+    @cached_property
+    def _every(self) -> list[ModelEstimates]:
+        return [one for _, own in self.slices for one in own]
+
+    @cached_property
+    def has_pooled(self) -> bool:
+        """Whether a corrected score here is pooled, or would be."""
+        return any(one.is_pooled for one in self._every)
+
+    @property
+    def source_words(self) -> str:
+        return provenance.source_words(self.view, self.source, is_pooled=self.has_pooled)
 
     def report(
         self,
@@ -45,9 +62,12 @@ class Comparison:
         `used` names the source whose values the table rests on, if that is a wider one.
         """
         view, by, source = self.view, self.by, self.source
+        notes = [provenance.POOLING] if source == "corrected" and self.has_pooled else []
+        notes += [provenance.MASKING] if any(one.has_masked for one in self._every) else []
+        more["method"] = " ".join(filter(None, [more.get("method"), *notes]))
         return view.report(
             table.assign(score_source=source, **provenance.judge_columns(view, source)),
-            used=provenance.used(view, used or source, by),
+            used=provenance.used(view, used or source, by, is_pooled=self.has_pooled),
             by=by,
             source=source,
             warnings=[*score_warnings(self._whole, source, self.overall), *warnings],

@@ -7,11 +7,14 @@ from typing import TypeVar
 
 import numpy as np
 
+from vbench.analysis.data import sufficiency
 from vbench.analysis.data.cells import numbers
-from vbench.analysis.data.sampling_design import MOST_UNREACHED
 from vbench.analysis.estimation import observations
+from vbench.analysis.estimation.pooling import Pooled, pool
+from vbench.analysis.estimation.predictors import best_predictions
 from vbench.analysis.subset import Parts
 from vbench.analysis.view import View
+from vbench.domain.vocabulary import DIRECT, POOLED
 from vbench.stats import correction
 from vbench.stats.clusters import Floats, Ints
 from vbench.stats.means import Estimate, clustered_mean, clustered_share
@@ -41,12 +44,16 @@ class Selection:
 
 @dataclass(frozen=True, eq=False)
 class ModelEstimates:
-    """One model's estimates in some cells. Corrected ones are people's, helped by the judge."""
+    """One model's estimates in some cells. Corrected ones are people's, helped by the judge.
+
+    `by` is the split of which the cells are a slice.
+    """
 
     view: View
     source: str
     model: str
     cells: Ints
+    by: str | None = None
 
     def derived(self, make: Callable[..., _Derived]) -> _Derived:
         source = "human" if self.source == "corrected" else self.source
@@ -93,17 +100,13 @@ class ModelEstimates:
         weights = np.where(is_checked, 1 / sizes, selection.weights * rest / rated)
         return replace(selection, weights=weights, stands_for=weights * sizes)
 
-    def sample(self, target: str = "score", *, by_prompt: bool = False) -> correction.Sample:
-        """Gather the values of `score` or `correct`, clustered by family unless `by_prompt`."""
+    def sample(self, target: str = "score") -> correction.Sample:
+        """Gather the values of `score` or `correct`, clustered by family."""
         selection, data = self.scores if target == "score" else self.passes, self.view.data
-        every, known = (
-            (data.cells.cluster[self.cells], data.cells.cluster[selection.cell])
-            if by_prompt
-            else (self.families, self._families_of(selection))
-        )
+        every, known = self.families, self._families_of(selection)
         population, each = correction.Population(every, self.sizes), None
         if self.is_corrected:
-            predicted = data.derived(observations.predictions, target, self.view.judge)
+            predicted = best_predictions(data, target, self.view.judge)
             sums = (x[self.cells] for x in (predicted.judged, predicted.sums, predicted.squares))
             population = correction.Population(every, self.sizes, *sums)
             assert selection.known.rows is not None
@@ -112,15 +115,52 @@ class ModelEstimates:
             selection.values, selection.weights, known, selection.counts, each, population
         )
 
-    def corrected(self, target: str, *, by_prompt: bool = False) -> correction.Fit | None:
-        if unreached := self.view.data.unreached:
-            beyond = unreached[target == "correct"][self.cells].sum()
-            if beyond > MOST_UNREACHED * self.sizes.sum():
-                return None
+    @cached_property
+    def is_pooled(self) -> bool:
+        """Whether its corrected values come from the whole study's ratings.
+
+        A table of slices has one method for all its cells. A whole model is pooled only if it must
+        be, since pooled intervals cover on average, and not for each model.
+        """
+        view, data = self.view, self.view.data
+        fields = view.slicing_fields(self.by)
+        if self.model not in data.derived(sufficiency.poolable_models, fields):
+            return False
+        if fields:
+            return view.lacks_ratings(self.by)
+        return sufficiency.rated_families(data, self.cells) < correction.MIN_RATED_PROMPTS
+
+    def pooled(self, target: str) -> Pooled | None:
+        if not (self.is_corrected and self.is_pooled):
+            return None
+        return self.view.data.derived(pool, target, self.view.slicing_fields(self.by), True)
+
+    @property
+    def method(self) -> str | None:
+        """How its corrected score was estimated, if it has one."""
+        if not self.is_corrected or self.score.value is None:
+            return None
+        return POOLED if self.is_pooled else DIRECT
+
+    @property
+    def has_masked(self) -> bool:
+        """Whether its score or its accuracy is masked."""
+        return any(sufficiency.is_masked(self.view.data, one.n) for one in (self.score, self.accuracy))
+
+    def _shown(self, estimate: Estimate) -> Estimate:
+        """Mask an estimate that rests on too few prompts. It keeps its n."""
+        is_masked = sufficiency.is_masked(self.view.data, estimate.n)
+        return Estimate(n=estimate.n) if is_masked else estimate
+
+    def corrected(self, target: str) -> correction.Fit | None:
+        if not sufficiency.is_reached(self.view.data, self.cells, target):
+            return None
+        if pooled := self.pooled(target):
+            return pooled.fit(self.cells, self.families)
         selection = self.scores if target == "score" else self.passes
         if selection.prompts < correction.MIN_RATED_PROMPTS:
             return None
-        found = correction.fit(self.sample(target, by_prompt=by_prompt))
+        found = correction.fit(self.sample(target))
         return found if found and found.n >= correction.MIN_RATED_PROMPTS else None
 
     @cached_property
@@ -138,18 +178,23 @@ class ModelEstimates:
         if self.source == "check":
             return self.accuracy
         if self.is_corrected:
-            fit, n = self.score_fit, len(self.cells)
-            return replace(correction.mean_interval(fit, bounds), n=n) if fit else Estimate()
+            return self._corrected(self.score_fit, lambda fit: correction.mean_interval(fit, bounds))
         selection, families = self.scores, self._families_of(self.scores)
         mean = clustered_mean(selection.values, selection.weights, families, bounds)
-        return replace(mean, n=selection.prompts)
+        return self._shown(replace(mean, n=selection.prompts))
 
     @cached_property
     def accuracy(self) -> Estimate:
         if not self.is_corrected:
             return self.share(self.passes.values)
-        fit = self.pass_fit
-        return replace(correction.share_interval(fit), n=len(self.cells)) if fit else Estimate()
+        return self._corrected(self.pass_fit, correction.share_interval)
+
+    def _corrected(
+        self, fit: correction.Fit | None, interval: Callable[[correction.Fit], Estimate]
+    ) -> Estimate:
+        if sufficiency.is_masked(self.view.data, len(self.cells)):
+            return Estimate(n=len(self.cells))
+        return replace(interval(fit), n=len(self.cells)) if fit else Estimate()
 
     @cached_property
     def n_decided(self) -> int:
@@ -159,7 +204,7 @@ class ModelEstimates:
         """Estimate an overall share from one share for each row of `passes`."""
         selection, families = self.passes, self._families_of(self.passes)
         share = clustered_share(hits, selection.weights, families, self.n_decided)
-        return replace(share, n=selection.prompts)
+        return self._shown(replace(share, n=selection.prompts))
 
     @cached_property
     def costs(self) -> Floats:
@@ -183,7 +228,7 @@ class ModelEstimates:
         selection = self.passes
         times = selection.stands_for / selection.counts
         priced, correct = times @ selection.more("priced"), selection.stands_for @ selection.values
-        if not correct or not priced:
+        if not correct or not priced or self.accuracy.value is None:
             return None
         mean_cost = times @ selection.more("spent") / priced
         return float(mean_cost * selection.stands_for.sum() / correct)
@@ -205,8 +250,8 @@ class ModelEstimates:
         return found[~np.isnan(found)]
 
 
-def each_model(view: View, source: str, parts: Parts | None = None) -> list[ModelEstimates]:
-    """Give each model's estimates, in the order of their names."""
+def each_model(view: View, source: str, parts: Parts | None = None, by: str | None = None) -> list[ModelEstimates]:
+    """Give each model's estimates, in the order of their names. `parts` is a slice by `by`."""
     names = view.data.cells.models
     chosen = view.by_model if parts is None else parts
-    return [ModelEstimates(view, source, names[at], cells) for at, cells in chosen.items()]
+    return [ModelEstimates(view, source, names[at], cells, by) for at, cells in chosen.items()]

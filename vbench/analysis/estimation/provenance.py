@@ -3,15 +3,32 @@
 import numpy as np
 import pandas as pd
 
+from vbench.analysis.data import StudyData
+from vbench.analysis.data.cells import mixed
+from vbench.analysis.data.sufficiency import LEAST_PROMPTS
 from vbench.analysis.estimation import observations
+from vbench.analysis.estimation.pooling import USUAL_FIELDS
+from vbench.analysis.estimation.predictors import combined, predictors
 from vbench.analysis.view import View
 from vbench.domain.study import JudgeVersion
+from vbench.stats.correction import MIN_RATED_PROMPTS
+from vbench.text.labels import POOLED_MARK
 
 UNLESS_CHECKED = ", unless a fixed-answer check decides"
+POOLING = (
+    f"{POOLED_MARK} Pooled: some cells have under {MIN_RATED_PROMPTS} rated prompts, so the estimate "
+    "draws on the ratings of the whole study. Its interval holds on average over cells, not for each."
+)
+MASKING = f"An estimate from under {LEAST_PROMPTS} prompts is masked."
 
 
 def used(
-    view: View, source: str, by: str | None, judge: JudgeVersion | None = None
+    view: View,
+    source: str,
+    by: str | None,
+    judge: JudgeVersion | None = None,
+    *,
+    is_pooled: bool = False,
 ) -> pd.DataFrame:
     """What stands for the values behind a report, in its signature."""
     view = view.split(by)
@@ -20,7 +37,25 @@ def used(
         value: sum(int(digests[cells].sum()) for cells in parts.values()) % 2**64
         for value, parts in view.parts(by).items()
     }
+    if sums and source not in observations.CENSUS and (is_pooled or _combines(view, source)):
+        sums[""] = view.data.derived(_digest_of_study, source)
     return pd.DataFrame({"slice": list(sums), "digest": np.array(list(sums.values()), np.uint64)})
+
+
+def _combines(view: View, source: str) -> bool:
+    """Whether a direct estimate has more predictors than the view's judge."""
+    return source == "corrected" and any(
+        view.data.derived(combined, target, view.judge) for target in ("score", "correct")
+    )
+
+
+def _digest_of_study(data: StudyData, source: str) -> int:
+    """Hash all that a mixed model is fitted to, whatever the filters."""
+    versions = data.derived(predictors, True).versions if source == "corrected" else []
+    labels = (data.fields[name].of_cells(data.cells).codes for name in USUAL_FIELDS)
+    of_cells = mixed(data.derived(observations.digests, "human", None), *labels)
+    scores = (int(data.cells.digests(data.judged(one)[0]).sum()) for one in versions)
+    return (int(of_cells.sum()) + sum(scores)) % 2**64
 
 
 def has_scores(view: View, source: str) -> bool:
@@ -28,7 +63,7 @@ def has_scores(view: View, source: str) -> bool:
     return any(known.runs.any[cells].any() for cells in view.by_model.values())
 
 
-def source_words(view: View, source: str) -> str:
+def source_words(view: View, source: str, *, is_pooled: bool = False) -> str:
     if source == "human":
         return "people's ratings"
     if source == "check":
@@ -36,7 +71,17 @@ def source_words(view: View, source: str) -> str:
         by_people = f", {overruled:,} of them overruled by a person" if overruled else ""
         return f"fixed-answer checks{by_people}"
     judge = f"{view.judge.judge} with prompt {view.judge.prompt}" if view.judge else "no judge"
-    return f"{judge}, corrected by people's ratings (PPI++)" if source == "corrected" else judge
+    if source != "corrected":
+        return judge
+    if is_pooled or _combines(view, source):
+        versions = view.data.derived(predictors, True).versions
+        if len(versions) == 1:
+            judge = f"{versions[0].judge} with prompt {versions[0].prompt}"
+        if len(versions) > 1:
+            judge = f"{len(versions)} judge versions"
+        if not versions:
+            return "people's ratings, with no judge to help"
+    return f"{judge}, corrected by people's ratings{'' if is_pooled else ' (PPI++)'}"
 
 
 def assumption(view: View, source: str) -> str:

@@ -6,6 +6,7 @@ import pandas as pd
 from vbench.analysis.data.sampling_design import MOST_UNREACHED
 from vbench.analysis.estimation.estimates import ModelEstimates
 from vbench.analysis.estimation.observations import CENSUS, predictions
+from vbench.analysis.estimation.predictors import predictors
 from vbench.analysis.view import View
 from vbench.analysis.warnings.snapshots import snapshot_warnings
 from vbench.checks import answers
@@ -145,12 +146,19 @@ def _unlike_the_rest(view: View, models: list[ModelEstimates]) -> list[str]:
     return [warning] if names else []
 
 
+def _is_judged(one: ModelEstimates) -> bool:
+    if not one.is_pooled:
+        return one.sample("correct").population.is_mostly_judged
+    data = one.view.data
+    return bool(data.derived(predictors, True).is_judged[data.cells.model[one.cells[0]]])
+
+
 def _uncorrected(models: list[ModelEstimates]) -> list[str]:
-    few = [one.model for one in models if one.scores.prompts < MIN_RATED_PROMPTS]
+    few = [one.model for one in models if one.scores.prompts < MIN_RATED_PROMPTS and not one.is_pooled]
     alone = [
         one.model
         for one in models
-        if one.model not in few and not one.sample("correct").population.is_mostly_judged
+        if one.model not in few and not _is_judged(one)
     ]
     causes = {
         f"No corrected score, for want of {MIN_RATED_PROMPTS} rated prompts": few,

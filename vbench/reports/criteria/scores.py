@@ -16,15 +16,15 @@ from vbench.domain.errors import listing
 from vbench.domain.report import Column, Report, Row
 from vbench.domain.schema import Scale
 from vbench.domain.study import JudgeVersion
+from vbench.domain.vocabulary import POOLED
 from vbench.reports.criteria.joining import each_criterion, joined, with_and
-from vbench.reports.differences import best_first, ranks
+from vbench.reports.differences import POSITIONS, POSITIONS_IN_WORDS, best_first, standings
 from vbench.reports.options import BY, MATCHING, SCORE
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
-from vbench.stats.correction import MIN_RATED_PROMPTS
-from vbench.text.labels import counted, estimate, in_words, marked_slice
+from vbench.text.labels import counted, estimate, in_words, marked_slice, pooled_mark
 
 _MEASURED = ("score", "low", "high", "accuracy", "accuracy_low", "accuracy_high")
-_COLUMNS = ("slice", "rank", "model", "n", *_MEASURED, "n_rated", "pass_mark")
+_COLUMNS = ("slice", "rank", "model", "n", *_MEASURED, "n_rated", "pass_mark", "corrected_method", *POSITIONS)
 _DOUBTS = {
     "unreliable": "is unreliable",
     "undecided": "is not yet trusted",
@@ -33,7 +33,7 @@ _DOUBTS = {
 _LACKS = {
     "judge": "has no verdicts here",
     "human": "has no ratings here",
-    "corrected": f"has no model with {MIN_RATED_PROMPTS} rated prompts here",
+    "corrected": "has too few ratings here for a corrected score",
     "check": "is not measured by fixed-answer checks",
 }
 
@@ -56,13 +56,17 @@ def criteria(
     ]
     whose: dict[str, list[str]] = {}
     for name, one in scored.items():
-        whose.setdefault(provenance.source_words(one, source), []).append(in_words(name))
+        is_pooled = bool(reports[name].table["corrected_method"].eq(POOLED).any())
+        words = provenance.source_words(one, source, is_pooled=is_pooled)
+        whose.setdefault(words, []).append(in_words(name))
     sources = "; ".join(
         words if len(whose) == 1 else f"{words} ({with_and(names)})"
         for words, names in whose.items()
     )
     assumed = max((provenance.assumption(one, source) for one in scored.values()), default="")
-    judge_columns = ("judge", "judge_prompt") if len(whose) > 1 else ()
+    notes = "".join(f" {one}" for one in dict.fromkeys(one.method for one in reports.values()) if one)
+    judges = {one.judge for one in scored.values()} if source in ("judge", "corrected") else ()
+    judge_columns = ("judge", "judge_prompt") if len(judges) > 1 else ()
     if judge_columns:
         lacks.append(f"The criteria do not all have the same judge. Scores are from {sources}.")
     return joined(
@@ -71,17 +75,17 @@ def criteria(
         versions,
         warnings=lacks if scored else [],
         headline=(
-            *("slice", "criterion", "scale", "rank", "model", "n", "score", "accuracy"),
+            *("slice", "criterion", "scale", "position", "model", "n", "score", "accuracy"),
             *judge_columns,
         ),
         method=(
             f"Scores from {sources or 'nobody'}, each on its criterion's scale. 95% intervals, "
-            f"clustered by {view.data.unit}.{assumed}"
+            f"clustered by {view.data.unit}.{assumed}{notes}"
         ),
         of_columns=(
             "Accuracy is the share that reaches the criterion's pass mark"
             f"{provenance.UNLESS_CHECKED if any(one.has_checks for one in views.values()) else ''}."
-            " A paired test cannot tell apart the models that share a rank."
+            f" {POSITIONS_IN_WORDS}"
         ),
         trust_warning=_trust_warning(scored, by) if source == "judge" else "",
     )
@@ -128,11 +132,12 @@ def _trust_warning(views: Mapping[str, View], by: str | None) -> str:
 
 def _on_one(view: View, by: str | None, source: str) -> Report:
     models, rows = Comparison(view, by, source), []
-    for value, unsorted in models.slices():
+    for value, unsorted in models.slices:
         ordered = best_first(unsorted)
-        ranked = ranks(ordered)
+        standing = standings(ordered)
         rows += [
-            {"slice": value, "rank": ranked.get(one.model), "model": one.model, "n": one.score.n}
+            {"slice": value, "model": one.model, "n": one.score.n, "corrected_method": one.method}
+            | standing.get(one.model, {})
             | one.score.columns("score")
             | one.accuracy.columns("accuracy", "accuracy_")
             | {"n_rated": int(view.data.rated_runs.any[one.cells].sum())}
@@ -140,7 +145,8 @@ def _on_one(view: View, by: str | None, source: str) -> Report:
             for one in ordered
         ]
     has_scores = any(row["score"] is not None for row in rows)
-    table = table_of(rows if has_scores else [], _COLUMNS, (*_MEASURED, "pass_mark"), rank="Int64")
+    types = dict.fromkeys(("rank", *POSITIONS), "Int64") | {"corrected_method": "str"}
+    table = table_of(rows if has_scores else [], _COLUMNS, (*_MEASURED, "pass_mark"), **types)
     return models.report(table)
 
 
@@ -154,7 +160,7 @@ def _cell_text(cell: Row, *, with_n: bool) -> str:
     form = "z.1f" if Scale.parse(cell["scale"]).high > 20 else "z.2f"
     interval: str = "" if pd.isna(cell["low"]) else f"{cell['low']:{form}}–{cell['high']:{form}}"
     details = ", ".join(filter(None, (interval, f"n = {cell['n']:,}" if with_n else "")))
-    return f"<b>{cell['score']:{form}}</b><br><span style='font-size:11px'>{details}</span>"
+    return f"<b>{cell['score']:{form}}</b>{pooled_mark(cell, 'score')}<br><span style='font-size:11px'>{details}</span>"
 
 
 def criteria_chart(report: Report, context: ChartContext) -> go.Figure:

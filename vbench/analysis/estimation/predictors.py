@@ -1,0 +1,142 @@
+"""What is known of every generation and may foretell people's score for it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vbench.analysis.data import StudyData
+from vbench.analysis.data.cells import codes, numbers
+from vbench.analysis.data.sufficiency import WELL_RATED
+from vbench.analysis.estimation import observations
+from vbench.domain.study import JudgeVersion
+from vbench.domain.vocabulary import CUT_OFF_REASONS
+from vbench.stats import ridge
+from vbench.stats.clusters import Floats, Ints
+from vbench.stats.correction import MOSTLY_JUDGED
+
+_WORTH_COMBINING = 0.9  # of the squared error that the chosen judge leaves
+
+
+@dataclass(frozen=True, eq=False)
+class Predictors:
+    """Predictors × generations, each with a mean of 0 and a standard deviation of about 1.
+
+    If `versions` has any, the first predictor is their mean score.
+    """
+
+    columns: NDArray[np.float32]
+    versions: list[JudgeVersion]
+    is_judged: NDArray[np.bool_]  # for each model
+
+
+def predictors(data: StudyData, with_judges: bool) -> Predictors:
+    """Gather the judges' scores and the outputs' features.
+
+    A version counts for the models of which it scored nearly everything. Otherwise what it scored
+    may be just what people rated.
+    """
+    frame, model = data.generations, codes(data.generations["model"])
+    sizes, scores = np.bincount(model), {}
+    is_judged = np.zeros(len(sizes), bool)
+    for version in data.versions if with_judges else ():
+        if version in data.panels:
+            continue
+        own = data.judged(version)[0].astype(np.float32)
+        if (covers := np.bincount(model, ~np.isnan(own)) >= MOSTLY_JUDGED * sizes).any():
+            scores[version] = own if covers.all() else np.where(covers[model], own, np.nan)
+            is_judged |= covers
+    reasons = frame["finish_reason"]
+    cut_off = [one for one in reasons.cat.categories if one.lower() in CUT_OFF_REASONS]
+    features = [
+        np.log1p(numbers(frame["output_tokens"])),
+        reasons.isin(cut_off).to_numpy(),
+        observations.checks_passed(data),
+    ]
+    columns = _of_judges(data, np.array(list(scores.values())), model) if scores else []
+    columns += [column for column in map(_standardised, features) if column.any()]
+    return Predictors(
+        np.array(columns, np.float32).reshape(-1, len(frame)), list(scores), is_judged
+    )
+
+
+def _of_judges(data: StudyData, scores: Floats, model: Ints) -> list[Floats]:
+    """Give the versions' mean, what a mean hides, and each version's gap from it."""
+    has = ~np.isnan(scores)
+    count = has.sum(axis=0)
+
+    def mean_of(values: Floats) -> Floats:
+        totals = np.where(has, values, 0).sum(axis=0)
+        means = totals / np.maximum(count, 1)
+        usual = np.bincount(model, totals) / np.maximum(np.bincount(model, count), 1)
+        return np.asarray(np.where(count > 0, means, usual[model]), np.float32)
+
+    centred = scores - np.nanmean(scores, axis=1, keepdims=True)
+    mean = mean_of(centred)
+    prompt = data.generations["cluster"].to_numpy()
+    of_prompt = np.bincount(prompt, mean) / np.maximum(np.bincount(prompt), 1)
+    features = [mean_of(scores >= data.criterion.pass_mark), mean**2, of_prompt[prompt], count == 0]
+    gaps = []
+    if len(scores) > 1:
+        # One judge that sees a fault is often right, although the others miss it.
+        features.append(np.fmin.reduce(centred))
+        gaps = list(np.nan_to_num(centred - mean) / (mean.std() or 1))
+    others = (column for column in map(_standardised, features) if column.any())
+    return [_standardised(mean), *others, *gaps]
+
+
+def _standardised(values: Floats | NDArray[np.bool_]) -> Floats:
+    """Centre and scale a column. What is not known gets the mean."""
+    has = ~np.isnan(values)
+    if not has.any() or np.ptp(known := values[has].astype(np.float64)) < 1e-6:
+        return np.zeros(len(values))
+    return np.asarray(np.where(has, values - known.mean(), 0) / known.std(), np.float64)
+
+
+def rated_values(data: StudyData, target: str) -> tuple[Ints, Floats, Floats]:
+    """Give the rows, values and weights of the ratings. A pass that a check decides is no rating."""
+    rows, scores, weights = data.rated_rows, numbers(data.rated["score"]), data.rated["weight"]
+    if target == "score":
+        return rows, scores, numbers(weights)
+    kept = codes(data.generations["check"])[rows] < 0
+    passed = np.asarray(scores >= data.criterion.pass_mark, np.float64)
+    return rows[kept], passed[kept], numbers(weights)[kept]
+
+
+def combined(
+    data: StudyData, target: str, judge: JudgeVersion | None
+) -> observations.Predictions | None:
+    """Predict people's values from all the predictors, if that clearly beats the judge alone.
+
+    Each prompt's predictions come from the ratings of other prompts, so PPI++ stays unbiased.
+    """
+    rows, values, weights = rated_values(data, target)
+    cells = data.cells
+    cell = cells.of_generation[rows]
+    if judge is None or len(np.unique(cells.family[cell])) < WELL_RATED:
+        return None
+    every = data.derived(predictors, True)
+    if not every.is_judged.all() or judge not in (*every.versions, *data.panels):
+        return None
+    own = data.derived(observations.predictions, target, judge).each[rows]
+    # By a hash of the family's first prompt, so that the order of import moves no fold.
+    first = np.unique(data.prompts["family"], return_index=True)[1]
+    fold = (cells.prompts.digests[first] % ridge.FOLDS).astype(np.int64)[cells.family]
+    sample = values, weights, cells.model[cell], fold[cell]
+    _, alone = ridge.cross_fit(_standardised(own)[:, None], *sample)
+    slopes, error = ridge.cross_fit(every.columns[:, rows].T.astype(np.float64), *sample)
+    if error >= _WORTH_COMBINING * alone:
+        return None
+    by_fold = slopes.astype(np.float32) @ every.columns
+    each = by_fold[fold[cells.of_generation], np.arange(by_fold.shape[1])] + values.mean()
+    if target == "correct" and data.has_checks:
+        checked = observations.checks_passed(data)
+        each = np.where(np.isnan(checked), each, checked)
+    return observations.Predictions(each, *cells.count_and_sum(each), cells.totals(each**2))
+
+
+def best_predictions(
+    data: StudyData, target: str, judge: JudgeVersion | None
+) -> observations.Predictions:
+    found = data.derived(combined, target, judge)
+    return found or data.derived(observations.predictions, target, judge)
