@@ -1,9 +1,14 @@
-"""The exact mean score and cost of each model on every prompt that a simulation can draw."""
+"""A simulation's exact means on every prompt that it can draw, and its draws by other seeds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
+from vbench.analysis.data.cells import Cells
+from vbench.analysis.data.prompts import Prompts
+from vbench.analysis.warnings.snapshots import SIGNS
 from vbench.domain.vocabulary import BUCKETS
 from vbench.pipeline.simulation import material, study, truth
 
@@ -39,11 +44,14 @@ def _means(
 
 
 def population(models: Sequence[truth.SimulatedModel] = truth.MODELS) -> pd.DataFrame:
-    """A row for each prompt and model: the prompt's `chance`; `human`, `judge` and `cost`."""
+    """A row for each prompt and model: the prompt's labels and `chance`, and the model's means."""
     languages = material.languages()
     return pd.DataFrame(
         {
             "text": item.prompt,
+            "band": band,
+            "bucket": bucket,
+            "passes": 1 - truth.failure_rate(model, band, bucket),
             "chance": truth.BAND_SHARES[band] / len(languages) / len(BUCKETS) / len(items),
             "model": model.name,
             **_means(model, bucket, band, item),
@@ -53,3 +61,31 @@ def population(models: Sequence[truth.SimulatedModel] = truth.MODELS) -> pd.Data
         for item in items
         for model in models
     )
+
+
+def redrawn(data, seed, models=truth.MODELS):
+    """Give a stored simulated study as another seed would have drawn it, and its prompts' texts."""
+    entries = list(study.simulated_entries(len(data.prompts), seed, models))
+    ids = data.generations.index  # by prompt, model and sample, as the entries are
+    made = [entry.generation for entry in entries]
+    generations = data.generations.assign(
+        cost_usd=[one.cost_usd for one in made],
+        output_tokens=[one.output_tokens for one in made],
+        finish_reason=pd.Categorical([one.finish_reason for one in made]),
+    )
+    firsts = [entry.prompt for entry in entries[:: len(models) * truth.SAMPLES]]
+    labels = {name: [getattr(one, name) for one in firsts] for name in ("band", "language")}
+    rated = {at: one.score for at, entry in zip(ids, entries, strict=True) for one in entry.ratings}
+    ratings = data.stored_ratings.assign(
+        generation_id=list(rated), score=np.array([*rated.values()], float)
+    )
+    others = {"failure_mode": "none", **dict.fromkeys(SIGNS)}
+    verdicts = {
+        judge.version: pd.DataFrame(
+            {"score": [float(entry.verdicts[at].score) for entry in entries], **others}, ids
+        )
+        for at, judge in enumerate(truth.JUDGES)
+    }
+    cells = Cells(generations, Prompts(data.prompts.assign(**labels)))
+    drawn = replace(data, cells=cells, verdicts=verdicts, stored_ratings=ratings)
+    return drawn, [one.text for one in firsts]

@@ -167,7 +167,11 @@ def share_interval(one: Fit) -> Estimate:
     edge = 0 if one.shared is None else min(0.5, 2 * one.variance**0.5)
     if one.variance > 1e-18 and 0 < (inner := min(max(share, edge), 1 - edge)) < 1:
         size = min(inner * (1 - inner) / one.variance, len(one.clusters))
-    return Estimate(share, *wilson(share, size), len(one.clusters))
+    low, high = wilson(share, size)
+    if edge:  # Wilson's interval leaves out 0 and 1, which a small cell may well have
+        margin = float(stdtrit(max(1, one.effective_n - 1), 0.975)) * one.variance**0.5
+        low, high = min(low, max(0, share - margin)), max(high, min(1, share + margin))
+    return Estimate(share, low, high, len(one.clusters))
 
 
 def _sign_flip_p_value(gaps: Floats) -> float | None:
