@@ -18,11 +18,12 @@ with headline, progress_bar("Labelling prompts as a router would") as progress:
 with st.container(horizontal=True, gap="medium", vertical_alignment="bottom"):
     source = report_blocks.score_picker(view, view.best_source(None, None))
     max_loss = parts.loss_picker(view, source)
+    baseline = parts.baseline_picker(view)
     volume = parts.volume_picker()
     traffic = parts.traffic_picker(labels)
 shell.require_scores(view, source)
 with st.spinner("Fitting and measuring the policies"):
-    report = ROUTING.run(view, source, max_loss, volume, traffic, labels)
+    report = ROUTING.run(view, source, max_loss, volume, traffic, labels, baseline)
 with headline:
     report_blocks.headline(report)
 if report.table.empty:

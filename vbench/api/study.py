@@ -245,6 +245,8 @@ class Study:
         score: str | None = None,
         metric: str | None = None,
         threshold: float | None = None,
+        good_enough: float | None = None,
+        baseline: str | None = None,
         max_loss: float | None = None,
         volume: int | None = None,
         traffic: Mapping[str, float] | None = None,
@@ -271,6 +273,8 @@ class Study:
             score: Whose scores to use: "judge", "human", "corrected" or "check".
             metric: For the frontier, "accuracy" or "score".
             threshold: The κ from which a judge is trusted. The default is 0.6.
+            good_enough: For the frontier, the accuracy (0.8) or the score (the pass mark) to reach.
+            baseline: For routing, the model to compare with. The default is the best.
             max_loss: For routing, the score that may be lost. The default is 2% of the scale.
             volume: For routing, the prompts in a month. The default is 100,000.
             traffic: For routing, the share of each band or bucket, as in {"romanised": 0.4}.

@@ -42,6 +42,15 @@ def report(
     ] = None,
     metric: Annotated[str | None, typer.Option(help="For frontier: accuracy or score.")] = None,
     threshold: Annotated[float | None, typer.Option(help="The κ to trust. Default: 0.6.")] = None,
+    good_enough: Annotated[
+        float | None,
+        typer.Option(
+            help="For frontier: the accuracy or score to reach. Default: 0.8, or the pass mark."
+        ),
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(help="For routing: the model to compare with. Default: the best.")
+    ] = None,
     max_loss: Annotated[
         float | None,
         typer.Option(help="For routing: the score that may be lost. Default: 2% of the scale."),

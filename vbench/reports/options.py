@@ -31,6 +31,8 @@ class Query:
     metric: str | None = None
     threshold: float | None = None
     max_loss: float | None = None
+    baseline: str | None = None
+    good_enough: float | None = None
     volume: int | None = None
     traffic: dict[str, float] | None = None  # shares from 0 to 1, by band or bucket
 

@@ -1,131 +1,63 @@
-"""Choosing a model for each cell of prompts."""
+"""Choosing a model for each cell of prompts.
 
-from dataclasses import dataclass
+Tables are cells × models, and a policy is the column of its model in each cell.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from vbench.stats.means import Floats, Ints
-from vbench.stats.shrinkage import means, shrunk_effects, totals
+from vbench.stats.shrinkage import CellSums, shrunk_effects
 
-_STEPS = 4096
-_DIGITS = 12  # sums that differ beyond these are tied
-
-
-@dataclass(frozen=True, slots=True)
-class Evidence:
-    """Scores and costs, as prompts × models. An unknown score has weight 0 and any finite value.
-
-    `guesses` are a judge's scores for everything, where `scores` are people's for a sample.
-    """
-
-    scores: Floats
-    weights: Floats
-    costs: Floats
-    cells: Ints
-    traffic: Floats  # each prompt's weight
-    guesses: Floats | None = None
-
-    def take(self, rows: Ints) -> "Evidence":
-        guesses = None if self.guesses is None else self.guesses[rows]
-        scores, weights, costs = self.scores[rows], self.weights[rows], self.costs[rows]
-        return Evidence(scores, weights, costs, self.cells[rows], self.traffic[rows], guesses)
+_DIGITS = 12  # values that differ beyond these are tied
 
 
-@dataclass(frozen=True, slots=True)
-class Choice:
-    """The models and the policy chosen from evidence. Models are numbered as its columns."""
-
-    best: int
-    cheapest: int
-    policy: Ints  # by cell
-    default: int  # for a band that was never seen
-    envelope: Ints  # the models that the best random mixes are made of
+def qualities(sums: CellSums, levels: Sequence[Ints], shares: Floats) -> Floats:
+    """Give each model's own mean, plus its effect in each cell. `shares` are of the traffic."""
+    effects, seen = shrunk_effects(sums, levels), shares * (sums.counts > 0)
+    return np.asarray(seen @ (sums.means - effects) / seen.sum() + effects)
 
 
-def choose(evidence: Evidence, bands: Ints, buckets: Ints, max_loss: float) -> Choice:
-    """Choose the cheapest policy within `max_loss`. `bands` and `buckets` label each cell."""
-    levels = [bands, buckets, np.arange(len(bands))]
-    shares = np.bincount(evidence.cells, evidence.traffic, len(bands)) / evidence.traffic.sum()
-    qualities, costs = _qualities(evidence, levels, shares), _costs(evidence, levels, shares)
-    quality = (shares @ qualities).round(_DIGITS)
-    cost = shares @ costs
-    cost = (cost / (cost.max() or 1)).round(_DIGITS)
-    best, cheapest = int(np.lexsort((cost, -quality))[0]), int(np.lexsort((-quality, cost))[0])
-    seen = shares > 0
-    losses = (qualities[:, [best]] - qualities) * shares[:, None]
-    policy = np.full(len(bands), best)
-    policy[seen] = cheapest_within((costs * shares[:, None])[seen], losses[seen], max_loss)
-    used = np.unique(policy[seen])
-    default = int(used[0]) if len(used) == 1 else best
-    for cell in np.flatnonzero(~seen):
-        taken = np.bincount(policy, shares * (bands == bands[cell]))
-        policy[cell] = taken.argmax() if taken.any() else default
-    return Choice(best, cheapest, policy, default, upper_envelope(cost, quality))
-
-
-def _by_cell(
-    values: Floats, weights: Floats, cells: Ints, levels: list[Ints], shares: Floats
-) -> Floats:
-    """Each model's own mean, plus its effect in each cell."""
-    effects = shrunk_effects(values, weights, cells, levels)
-    return np.asarray(means(values, weights) + effects - shares @ effects)
-
-
-def _qualities(evidence: Evidence, levels: list[Ints], shares: Floats) -> Floats:
-    traffic, cells, guesses = evidence.traffic[:, None], evidence.cells, evidence.guesses
-    weights = evidence.weights * traffic
-    if guesses is None:
-        return _by_cell(evidence.scores, weights, cells, levels, shares)
-    # A few ratings a cell are mostly noise, so they move the judge only where they show it wrong.
-    with_overall = [np.zeros_like(levels[0]), *levels]
-    errors = shrunk_effects(evidence.scores - guesses, weights, cells, with_overall, centred=False)
-    judged = _by_cell(guesses, np.broadcast_to(traffic, guesses.shape), cells, levels, shares)
-    return judged + errors
-
-
-def _costs(evidence: Evidence, levels: list[Ints], shares: Floats) -> Floats:
-    """A model's mean cost × the cell's relative size × the model's own effect there."""
-    weights = np.broadcast_to(evidence.traffic[:, None], evidence.costs.shape)
-    price = means(evidence.costs, weights)
-    paid = price > 0
-    costs = np.zeros((len(shares), len(price)))
-    if paid.any():
-        relative, weights = evidence.costs[:, paid] / price[paid], weights[:, paid]
-        sums = totals(relative * weights, evidence.cells, len(shares))
-        total = totals(weights, evidence.cells, len(shares))
-        size = (sums / np.where(total > 0, total, 1)).mean(axis=1, keepdims=True)
-        relative = relative / np.where(size > 0, size, 1)[evidence.cells]
-        effects = shrunk_effects(relative, weights, evidence.cells, levels)
+def usual_costs(costs: Floats, cells: Ints, levels: Sequence[Ints], shares: Floats) -> Floats:
+    """Give a model's mean cost × the cell's relative size × the model's own effect there."""
+    means = CellSums.of(costs, cells, len(shares)).means
+    price, usual = shares @ means, np.zeros(means.shape)
+    if (paid := price > 0).any():
+        size = (means[:, paid] / price[paid]).mean(axis=1, keepdims=True)
+        relative = costs[:, paid] / (price[paid] * np.where(size > 0, size, 1))[cells]
+        effects = shrunk_effects(CellSums.of(relative, cells, len(shares)), levels)
         shape = size * np.maximum(1 + effects, 1e-3)
-        costs[:, paid] = price[paid] * shape / (shares @ shape)
-    return costs
+        usual[:, paid] = price[paid] * shape / (shares @ shape)
+    return usual
 
 
-def cheapest_within(costs: Floats, losses: Floats, allowed: float) -> Ints:
-    """One column of each row, for the least total cost whose total loss is at most `allowed`.
+def cheapening(losses: Floats, costs: Floats) -> Ints:
+    """List policies from the least loss to the least cost, each one cell away from the last.
 
-    A multiple-choice knapsack, solved on its Pareto front (Nemhauser and Ullmann 1969). A front
-    of over 4,096 points is thinned, which may cost a little and never breaks the limit.
+    Each step loses least for what it saves, so no policy is both cheaper and better than one of
+    these. They are the corners of the multiple-choice knapsack's relaxation.
     """
-    unit = costs.max() or 1.0
-    cost, loss, steps = np.zeros(1), np.zeros(1), []
-    for row_costs, row_losses in zip(costs / unit, losses, strict=True):
-        cost, loss = (cost[:, None] + row_costs).ravel(), (loss[:, None] + row_losses).ravel()
-        rounded = cost.round(_DIGITS)
-        order = np.lexsort((rounded, loss.round(_DIGITS)))
-        least = np.minimum.accumulate(rounded[order])
-        kept = order[np.diff(least, prepend=np.inf) < 0]
-        if len(kept) > _STEPS:
-            grid = np.linspace(loss[kept[0]], loss[kept[-1]], _STEPS)
-            kept = kept[np.unique(np.searchsorted(loss[kept], grid, side="right").clip(1) - 1)]
-        cost, loss = cost[kept], loss[kept]
-        steps.append(kept)
-    at = max(0, int(np.count_nonzero(loss <= allowed + 1e-10)) - 1)
-    chosen = []
-    for kept in reversed(steps):
-        at, column = divmod(int(kept[at]), costs.shape[1])
-        chosen.append(column)
-    return np.array(chosen[::-1], dtype=np.int64)
+    losses, costs = losses.round(_DIGITS), (costs / (costs.max() or 1)).round(_DIGITS)
+    cells = np.arange(len(costs))
+    first = now = np.lexsort((costs, losses))[:, 0]
+    steps = []
+    while (saved := costs[cells, now][:, None] - costs).max() > 0:
+        lost = losses - losses[cells, now][:, None]
+        rates = np.divide(lost, saved, out=np.full(lost.shape, np.inf), where=saved > 0).round(9)
+        best = np.lexsort((saved, rates))[:, 0]
+        moving = np.flatnonzero(np.isfinite(rates[cells, best]))
+        steps += [(rates[cell, best[cell]], len(steps), cell, best[cell]) for cell in moving]
+        now = np.where(np.isin(cells, moving), best, now)
+    policies = np.tile(first, (len(steps) + 1, 1))
+    for at, (*_, cell, model) in enumerate(sorted(steps), 1):
+        policies[at:, cell] = model
+    return policies
+
+
+def summed(table: Floats, policies: Ints) -> Floats:
+    """Add up a table's value in each cell, for each policy."""
+    return np.asarray(table[np.arange(len(table)), policies].sum(axis=-1))
 
 
 def upper_envelope(costs: Floats, qualities: Floats) -> Ints:
@@ -142,3 +74,14 @@ def upper_envelope(costs: Floats, qualities: Floats) -> Ints:
             kept.pop()
         kept.append(int(model))
     return np.array(kept, dtype=np.int64)
+
+
+def best_mix(costs: Floats, qualities: Floats, cost: float) -> tuple[Floats, float]:
+    """Give each model's share in the best random mix of that cost, and its quality for a dollar."""
+    on, shares = upper_envelope(costs, qualities), np.zeros(len(costs))
+    place = round(float(np.interp(cost, costs[on], np.arange(len(on)))), 9)
+    cheaper, dearer = on[int(place)], on[int(np.ceil(place))]
+    shares[dearer] = place % 1
+    shares[cheaper] = 1 - place % 1
+    run = costs[dearer] - costs[cheaper]
+    return shares, float((qualities[dearer] - qualities[cheaper]) / run) if run else 0.0

@@ -1,6 +1,7 @@
 """How models differ from cell to cell, with the part that may be noise taken out."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtrc
@@ -17,61 +18,61 @@ def totals(columns: Floats, groups: Ints, size: int) -> Floats:
     return np.column_stack(sums).astype(np.float64)
 
 
-def means(values: Floats, weights: Floats) -> Floats:
-    """Each column's weighted mean. One with no weight gets the mean of the rest."""
-    sums, total = (values * weights).sum(axis=0), weights.sum(axis=0)
-    overall = sums.sum() / max(total.sum(), _TINY)
-    return np.asarray(np.where(total > 0, sums / np.maximum(total, _TINY), overall))
+@dataclass(frozen=True, slots=True)
+class CellSums:
+    """What shrinking needs of a table of prompts × models, added up by cell.
 
-
-def shrunk_effects(
-    values: Floats, weights: Floats, cells: Ints, levels: Sequence[Ints], *, centred: bool = True
-) -> Floats:
-    """How far each model lies above the others in each cell, as cells × models.
-
-    `values` and `weights` are prompts × models. Each of `levels` groups the cells, coarse ones
-    first. A level counts only where a χ² test finds that the models' gaps differ between its
-    groups (5% over all levels), and is then shrunk by empirical Bayes (Efron and Morris 1975,
-    JASA 70:311). With `centred`, each model's overall mean is taken out first.
+    `squares` are of each prompt's values around their own mean, since what makes a prompt hard for
+    every model is no noise in the gaps between them.
     """
-    has_value = weights > 0
-    models = values.shape[1]
-    effects = np.zeros((len(levels[0]), models))
-    if models < 2:
-        return effects
-    residuals = values - means(values, weights) if centred else values
-    if np.array_equal(has_value.all(axis=1), has_value.any(axis=1)):
-        # What makes a prompt hard for every model is no noise in the gaps between them.
-        residuals = residuals - residuals.mean(axis=1, keepdims=True)
-        inflation = models / (models - 1)
-    else:
-        inflation = 1.0
+
+    counts: Floats
+    sums: Floats
+    squares: Floats
+
+    @classmethod
+    def of(cls, values: Floats, cells: Ints, size: int) -> "CellSums":
+        gaps = values - values.mean(axis=1, keepdims=True)
+        squares = np.bincount(cells, np.einsum("ij,ij->i", gaps, gaps), size)
+        counts = np.bincount(cells, minlength=size).astype(np.float64)
+        return cls(counts, totals(values, cells, size), squares.astype(np.float64))
+
+    def __sub__(self, part: "CellSums") -> "CellSums":
+        return CellSums(self.counts - part.counts, self.sums - part.sums, self.squares - part.squares)
+
+    def parts(self, count: int) -> list["CellSums"]:
+        """Split its cells into this many equal runs."""
+        pieces = (np.split(one, count) for one in (self.counts, self.sums, self.squares))
+        return [CellSums(*own) for own in zip(*pieces, strict=True)]
+
+    @property
+    def means(self) -> Floats:
+        return np.asarray(self.sums / np.maximum(self.counts, 1)[:, None])
+
+
+def shrunk_effects(sums: CellSums, levels: Sequence[Ints]) -> Floats:
+    """Give how far each model lies above its usual lead in each cell, as cells × models.
+
+    Each of `levels` groups the cells, coarse ones first. A level counts only where a χ² test finds
+    that the models' gaps differ between its groups (5% over all levels), and is then shrunk by
+    empirical Bayes (Efron and Morris 1975, JASA 70:311).
+    """
+    counts, others = sums.counts, sums.sums.shape[1] - 1
+    gaps = sums.means - sums.means.mean(axis=1, keepdims=True)
+    within = max(float(sums.squares.sum() - counts @ (gaps**2).sum(axis=1)), 0)
+    left, effects = gaps - counts @ gaps / counts.sum(), np.zeros(gaps.shape)
     for level in levels:
-        groups, size = level[cells], int(level.max()) + 1
-        found, p_value = _level_effects(residuals, weights, groups, size, inflation, centred)
-        if p_value >= _SIGNIFICANT / len(levels):
+        sizes = np.bincount(level, counts)
+        means = totals(left * counts[:, None], level, len(sizes)) / np.maximum(sizes, 1)[:, None]
+        groups = np.count_nonzero(sizes)
+        spare, degrees = (counts.sum() - groups) * others, (groups - 1) * others
+        if spare < 1 or degrees < 1:
             continue
-        effects += found[level]
-        residuals = residuals - found[groups]
+        noise = max((within + counts @ ((left - means[level]) ** 2).sum(axis=1)) / spare, _TINY)
+        statistic = sizes @ (means**2).sum(axis=1) / noise
+        if chdtrc(degrees, statistic) >= _SIGNIFICANT / len(levels):
+            continue
+        signal = sizes * max(0, statistic / degrees - 1) / (counts.sum() / groups)
+        found = (means * (signal / (signal + 1))[:, None])[level]
+        effects, left = effects + found, left - found
     return effects
-
-
-def _level_effects(
-    values: Floats, weights: Floats, groups: Ints, size: int, inflation: float, centred: bool
-) -> tuple[Floats, float]:
-    total = totals(weights, groups, size)
-    seen = total > 0
-    safe = np.where(seen, total, 1)
-    mean = totals(values * weights, groups, size) / safe
-    has_value = weights > 0
-    spare = int(has_value.sum() - seen.sum())
-    degrees = int(seen.sum() - seen.any(axis=1).sum()) - centred * (values.shape[1] - 1)
-    if spare < 1 or degrees < 1:
-        return np.zeros(mean.shape), 1.0
-    noise = inflation * float((((values - mean[groups]) * has_value) ** 2).sum()) / spare
-    variance = max(noise, _TINY) * np.where(seen, totals(weights**2, groups, size), 1) / safe**2
-    precision = seen / variance
-    gaps = (mean - means(mean.T, precision.T)[:, None]) * seen
-    statistic = float((gaps**2 * precision).sum())
-    spread = max(0, statistic - degrees) / (precision.sum() * degrees / seen.sum())
-    return np.asarray(gaps * spread / (spread + variance)), float(chdtrc(degrees, statistic))

@@ -235,7 +235,7 @@ def estimate(row: Any, column: str, form: str | None = None) -> str:
 
 def pooled_mark(row: Any, column: str) -> str:
     """Give the mark that follows a value which is pooled, or nothing."""
-    is_corrected = column == "corrected" or row.get("score_source") == "corrected"
+    is_corrected = column == "corrected" or row.get("score_source") == "corrected" or "baseline" in row
     method = row.get("corrected_method") if is_corrected and column in _CORRECTED else None
     return POOLED_MARK if isinstance(method, str) and method == POOLED else ""
 

@@ -1,13 +1,14 @@
 """Which model for which slice."""
 
+from typing import Any
+
 import pandas as pd
 
 from vbench.domain.policy import BEST, FITTED, GAIN, MIX, MODEL, TOO_FEW
 from vbench.domain.report import Report
 from vbench.reports.options import SCORE, Option
 from vbench.reports.routing.chart import routing_chart
-from vbench.reports.routing.evaluation import LEAST_PROMPTS
-from vbench.reports.routing.table import routing
+from vbench.reports.routing.table import LEAST_PROMPTS, routing
 from vbench.reports.spec import Chart, ReportSpec, usual_size
 from vbench.text.labels import estimate, money
 
@@ -22,35 +23,54 @@ def routing_finding(routing: Report) -> str:
             "prompts."
         )
     best, fitted, mix = (table[table["kind"] == kind].iloc[0] for kind in (BEST, FITTED, MIX))
-    singles = table[table["kind"] == MODEL]
-    names = set(singles["policy"])
-    reference = best["models"] if best["models"] in names else "the best single model"
+    names = set(table.loc[table["kind"] == MODEL, "policy"])
     if fitted["verdict"] == TOO_FEW:
         rated = ", rated for each model" if fitted["score_source"] == "human" else ""
         return (
             "These prompts are too few to tell whether routing gains. That takes "
             f"{LEAST_PROMPTS} different questions{rated}."
         )
-    offer = _offer(fitted, reference)
-    if fitted["verdict"] == GAIN:
-        return (
-            f"Routing {offer}, which beats a random mix of models and takes the monthly bill from "
-            f"{money(best['monthly_bill'])} to {money(fitted['monthly_bill'])}."
-        )
     if fitted["models"] in names:
-        alone = "" if fitted["models"] == reference else f", which {offer}"
+        return _one_model(fitted)
+    offer = f"{_offer(fitted)}, within the allowed {_limit(fitted)}"
+    bill = f"the monthly bill from {money(best['monthly_bill'])} to {money(fitted['monthly_bill'])}"
+    if fitted["verdict"] == GAIN:
+        said = f"Routing {offer}. It beats a random mix of models, and takes {bill}."
+    else:
+        rival = f"{mix['models']} alone" if mix["models"] in names else "a random mix of the same cost"
+        said = f"Routing {offer}. It takes {bill}, but is not shown to beat {rival}."
+    return said + (f" {_to_settle(fitted)}" if pd.notna(fitted["ratings_needed"]) else "")
+
+
+def _limit(row: "pd.Series[Any]") -> str:
+    """Give the allowed loss, and say so where it is not a promise about people's scores."""
+    by_judge = " in the judge's scores" if row["score_source"] == "judge" else ""
+    return f"{row['max_loss']:g}{by_judge}"
+
+
+def _one_model(row: "pd.Series[Any]") -> str:
+    alone = row["models"] + ("" if row["models"] == row["baseline"] else f", which {_offer(row)}")
+    if pd.isna(row["unsettled_saving"]):
         return (
-            f"Routing gains nothing here: the cheapest policy within the allowed loss sends "
-            f"everything to {fitted['models']}{alone}."
+            "Routing gains nothing here: the cheapest policy within the allowed loss sends "
+            f"everything to {alone}."
         )
-    rival = f"{mix['models']} alone" if mix["models"] in names else "a random mix of the same cost"
     return (
-        f"Routing shows no gain here: the fitted policy {offer}, but is not shown to beat {rival} "
-        f"({estimate(fitted, 'gain')})."
+        f"No routing policy can be shown to lose at most {_limit(row)} against {row['baseline']}. "
+        f"The cheapest single model within that limit is {alone}. {_to_settle(row)}"
     )
 
 
-def _offer(row: "pd.Series[float]", reference: str) -> str:
+def _to_settle(row: "pd.Series[Any]") -> str:
+    question = f"whether a policy that saves {row['unsettled_saving']:.0%} keeps to the limit"
+    if pd.notna(row["ratings_needed"]):
+        return f"About {row['ratings_needed']:,.0f} more ratings would settle {question}."
+    unrated = ", since rating all of these would not" if pd.notna(row["corrected_method"]) else ""
+    return f"It would take more prompts to settle {question}{unrated}."
+
+
+def _offer(row: "pd.Series[Any]") -> str:
+    reference = row["baseline"]
     drop = f"for a quality drop of {estimate(row, 'quality_drop')}"
     if pd.isna(row["saving"]):
         return f"costs {money(row['cost_per_1k'])} per 1,000 prompts {drop} from {reference}"
@@ -61,7 +81,7 @@ ROUTING = ReportSpec(
     name="routing",
     title="Routing policies",
     table=routing,
-    options=(SCORE, Option("max_loss"), Option("volume"), Option("traffic")),
+    options=(SCORE, Option("max_loss"), Option("volume"), Option("traffic"), Option("baseline")),
     finding=routing_finding,
     charts={
         "routing": Chart(routing_chart, "cost_per_1k", "Routing policies against single models")

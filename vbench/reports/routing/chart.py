@@ -13,7 +13,7 @@ from vbench.domain.policy import BEST, FITTED, MIX, MODEL, RULE
 from vbench.domain.report import Report
 from vbench.reports.spec import ChartContext
 from vbench.stats.policies import upper_envelope
-from vbench.text.labels import estimate, money
+from vbench.text.labels import estimate, money, pooled_mark
 
 # Shapes that no model has, so that they stay apart in greyscale.
 _MARKERS: dict[str, dict[str, Any]] = {
@@ -70,11 +70,12 @@ def routing_chart(report: Report, context: ChartContext) -> go.Figure:
             arrowcolor=NEUTRAL,
             standoff=5,
         )
+    mark = pooled_mark(report.records[0], "score")
     is_accuracy = report.table["score_source"].iloc[0] == "check"
     builder.axis("x", **cost_axis, title="Cost per 1,000 prompts (log scale)")
     builder.axis(
         "y",
-        title="Held-out accuracy" if is_accuracy else "Held-out score",
+        title="Accuracy" if is_accuracy else f"Mean score ({context.scale}){mark}",
         tickformat="~%" if is_accuracy else "",
         range=score_range,
         zeroline=False,
@@ -97,7 +98,7 @@ def _draw_mixes(builder: FigureBuilder, models: pd.DataFrame, free_at: float) ->
         y=np.interp(np.where(x > free_at, x, 0), costs[on], scores[on]).tolist(),
         mode="lines",
         line={"color": NEUTRAL, "width": 1.5, "dash": "dot"},
-        name="Frontier of random mixes, in hindsight",
+        name="The best random mixes",
         showlegend=True,
         hoverinfo="skip",
     )

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from vbench.analysis.data import StudyData
+from vbench.analysis.data.cells import coded, codes
 from vbench.analysis.view import View
 from vbench.domain.study import HeavyBand
 from vbench.domain.vocabulary import BANDS, BUCKETS, UNKNOWN
@@ -15,7 +16,8 @@ from vbench.stats.clusters import Ints
 from vbench.store.results import frames
 from vbench.text.route_labels import route_labels
 
-ROUTED_BANDS = (*BANDS, UNKNOWN)
+ROUTED_BANDS, ROUTED_BUCKETS = (*BANDS, UNKNOWN), (*BUCKETS, UNKNOWN)
+CELLS = pd.MultiIndex.from_product([ROUTED_BANDS, ROUTED_BUCKETS], names=["band", "bucket"])
 Progress = Callable[[int, int], object]
 _AT_ONCE = 1000
 _STUDIES_KEPT = 4
@@ -37,17 +39,31 @@ def router_labels(view: View, progress: Progress | None = None) -> pd.DataFrame:
     `progress` hears how many new texts are done, and how many there are.
     """
     labelled, places = view.data.derived(_unlabelled), np.flatnonzero(view.answered)
-    if len(new := places[pd.isna(labelled[places, -1])]):
-        labelled[new] = np.array(_label(view.data, new, progress), object)
-    bands, buckets, has_text = labelled[places].T
-    columns = {"band": bands, "bucket": UNKNOWN if has_own_buckets(view) else buckets}
-    index = pd.Index(places, name="cluster")
-    return pd.DataFrame(columns | {"has_text": has_text.astype(bool)}, index)
+    if len(new := places[labelled[0, places] < 0]):
+        bands, buckets, has_text = zip(*_label(view.data, new, progress), strict=True)
+        labelled[1, new] = pd.Index(ROUTED_BUCKETS).get_indexer(pd.Index(buckets))
+        labelled[2, new] = has_text
+        labelled[0, new] = pd.Index(ROUTED_BANDS).get_indexer(pd.Index(bands))
+    band, bucket, texts = labelled[:, places]
+    if has_own_buckets(view):
+        bucket = np.full_like(bucket, ROUTED_BUCKETS.index(UNKNOWN))
+    columns = {
+        "band": pd.Categorical.from_codes(band, pd.Index(ROUTED_BANDS)),
+        "bucket": pd.Categorical.from_codes(bucket, pd.Index(ROUTED_BUCKETS)),
+        "has_text": texts > 0,
+    }
+    return pd.DataFrame(columns, pd.Index(places, name="cluster"))
 
 
-def _unlabelled(data: StudyData) -> NDArray[np.object_]:
-    """Make a row for each prompt. It is filled on first use, so no filter reads a text twice."""
-    return np.full((len(data.prompts), 3), None, object)
+def cells_of(labels: pd.DataFrame) -> Ints:
+    """Give each prompt's place in `CELLS`."""
+    band, bucket = codes(coded(labels["band"], ROUTED_BANDS)), codes(coded(labels["bucket"], ROUTED_BUCKETS))
+    return band.astype(np.int64) * len(ROUTED_BUCKETS) + bucket
+
+
+def _unlabelled(data: StudyData) -> NDArray[np.int8]:
+    """Make room for each prompt's codes. It is filled on first use, so no text is read twice."""
+    return np.full((3, len(data.prompts)), -1, np.int8)
 
 
 def _label(data: StudyData, places: Ints, progress: Progress | None) -> list[tuple[str, str, bool]]:

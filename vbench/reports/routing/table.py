@@ -17,26 +17,31 @@ from vbench.analysis.warnings.comparability import cost_warnings, score_warnings
 from vbench.analysis.warnings.judge_trust import policy_trust_warning
 from vbench.domain.config import Config
 from vbench.domain.errors import VbenchError, listing, quoted
-from vbench.domain.policy import BEST, FITTED, GAIN, MODEL, NO_GAIN, Policy, RoutingReport
+from vbench.domain.policy import FITTED, MODEL, NO_GAIN, TOO_FEW, Policy, RoutingReport
 from vbench.domain.report import Report
-from vbench.domain.vocabulary import BUCKETS, UNKNOWN
+from vbench.domain.vocabulary import BUCKETS, POOLED, UNKNOWN
 from vbench.reports.routing.evaluation import PolicyEvaluator
-from vbench.reports.routing.evidence import CELLS, ScoreTables, tabulate
-from vbench.reports.routing.labels import ROUTED_BANDS, has_own_buckets, router_labels
+from vbench.reports.routing.evidence import ScoreTables, people_and_groups, tabulate
+from vbench.reports.routing.labels import CELLS, ROUTED_BANDS, cells_of, has_own_buckets, router_labels
+from vbench.reports.routing.search import PolicySearch
 from vbench.reports.routing.traffic import checked_traffic
 from vbench.reports.spec import table_of
-from vbench.stats.crossfit import FOLDS, assign, cross_fit
-from vbench.stats.policies import Choice, Evidence, choose
-from vbench.text.labels import counted, estimate, number
+from vbench.stats.crossfit import FOLDS
+from vbench.text.labels import POOLED_MARK, counted
 
+LEAST_PROMPTS = 30
 MONTHLY_VOLUME, MOST_VOLUME = 100_000, 10**12
 _LOSS_SHARE = 0.02  # of the scale's range
 _MEASURED = (
     "score", "score_low", "score_high", "cost_per_1k", "cost_low", "cost_high", "saving",
     "saving_low", "saving_high", "quality_drop", "low", "high", "gain", "gain_low", "gain_high",
+    "unsettled_saving",
 )  # fmt: skip
+_POOLING = (
+    f"{POOLED_MARK} Pooled: each band and bucket draws on the ratings of the whole study, so a model's "
+    "score may differ a little from the leaderboard's."
+)
 _SHOWN = ("score", "cost_per_1k", "saving", "quality_drop", "monthly_bill", "models")
-_BANDS, _BUCKETS = (np.asarray(codes, np.int64) for codes in CELLS.codes)
 
 
 def score_bounds(view: View, source: str) -> tuple[float, float]:
@@ -55,6 +60,7 @@ def routing(
     volume: int | None = None,
     traffic: Mapping[str, float] | None = None,
     labels: pd.DataFrame | None = None,
+    baseline: str | None = None,
 ) -> RoutingReport:
     """Fit a policy and measure it. A caller that has the `router_labels` can pass them."""
     source = view.best_source(score, None)
@@ -66,29 +72,43 @@ def routing(
     overall = each_model(view, source)
     labels = router_labels(view) if labels is None else labels
     tables, warnings = tabulate(view, overall, labels, shares)
-    rows, choice = [], None
+    rows, search, against = [], None, None
     if tables:
-        evaluator, choice = _fit(tables, bounds, max_loss, view.seed)
-        rows = evaluator.rows()
-        warnings += _advice(view, evaluator, rows)
+        evaluator = PolicyEvaluator(tables, _baseline(tables, baseline), bounds)
+        search, against = PolicySearch(evaluator, max_loss, view.seed), tables.models[evaluator.baseline]
+        rows = search.rows(is_best=evaluator.baseline == _baseline(tables, None))
+        warnings += _advice(view, search)
+    is_pooled = bool(tables and tables.pooling and tables.pooling.unrated)
     estimated = {one.model for one in overall if one.is_cost_estimated}
     table = _table(rows, volume, estimated, tables).assign(
-        max_loss=float(max_loss), score_source=source, **provenance.judge_columns(view, source)
+        max_loss=float(max_loss),
+        baseline=against,
+        corrected_method=POOLED if is_pooled else None,
+        score_source=source,
+        **provenance.judge_columns(view, source),
     )
-    people = pd.factorize(view.data.prompts["participant"].iloc[labels.index])[0]
-    routed_by = pd.util.hash_pandas_object(labels.assign(person=people), index=False)
-    digest = sha256(routed_by.to_numpy().tobytes()).hexdigest()
+    if tables and _is_too_few(tables, source):
+        table.loc[table["kind"] == FITTED, "verdict"] = TOO_FEW
+    people = view.data.derived(people_and_groups)[0][labels.index]
+    routed_by = np.array([cells_of(labels), labels["has_text"], people], np.int32)
+    digest = sha256(routed_by.tobytes()).hexdigest()
     counts = ("n",) if source in CENSUS else ("n", "n_rated")
-    options = {"max_loss": float(max_loss), "volume": int(volume)}
+    options: dict[str, Any] = {"max_loss": float(max_loss), "volume": int(volume)}
+    options |= {"baseline": baseline} if baseline else {}
+    method = _method(tables, max_loss, volume, shares) if tables else ""
+    if tables:
+        measure = "Accuracy" if source == "check" else "Scores"
+        whose = provenance.source_words(view, source, is_pooled=is_pooled)
+        method = f"{measure} from {whose}. {method}{provenance.assumption(view, source)}"
     report = view.report(
         table,
-        used=provenance.used(view, source, None).assign(labels=digest),
+        used=provenance.used(view, source, None, is_pooled=is_pooled).assign(labels=digest),
         headline=("policy", *counts, *_SHOWN),
         source=source,
         ci=f"95-clustered-by-{tables.clustered_by if tables else 'prompt'},cross-fit-{FOLDS}",
-        method=_method(view, source, tables, max_loss, volume, shares),
+        method=f"{method} {_POOLING}" if is_pooled else method,
         warnings=warnings + score_warnings(view, source, overall) + cost_warnings(view, overall),
-        trust_warning=policy_trust_warning(view, source) if tables else "",
+        trust_warning=policy_trust_warning(view, source) if tables and source == "judge" else "",
         asked={**options, "traffic": shares or None},
     )
     options |= {f"traffic.{name}": share for name, share in shares.items()}
@@ -96,7 +116,7 @@ def routing(
     report = replace(report, signature=replace(report.signature, slice=signed))
     return RoutingReport(
         **{field.name: getattr(report, field.name) for field in fields(Report)},
-        fitted=_policy(view, table, tables, choice) if tables and choice else None,
+        fitted=_policy(view, table, search) if search else None,
     )
 
 
@@ -113,24 +133,32 @@ def _check(max_loss: float, volume: int, span: float) -> None:
         )
 
 
-def _fit(
-    tables: ScoreTables, bounds: tuple[float, float], max_loss: float, seed: int
-) -> tuple[PolicyEvaluator, Choice]:
-    def chooser(evidence: Evidence) -> Choice:
-        return choose(evidence, _BANDS, _BUCKETS, max_loss)
+def _baseline(tables: ScoreTables, wanted: str | None) -> int:
+    """Find the model that was named, or else the one with the highest score."""
+    routed = tables.models[: tables.routed]
+    if wanted is None:
+        scores, costs = (
+            np.average(x[:, : tables.routed], 0, tables.traffic) for x in (tables.scores, tables.costs)
+        )
+        return int(np.lexsort((costs, -scores.round(12)))[0])
+    if wanted not in routed:
+        raise VbenchError(
+            f"The baseline {quoted(wanted)} is no model with costs and scores here",
+            f"Use one of: {listing(routed)}.",
+        )
+    return routed.index(wanted)
 
-    evidence = tables.evidence
-    choice = chooser(evidence)
-    held_out = cross_fit(evidence, tables.groups, chooser, seed)
-    saved = assign(evidence, [(np.arange(len(evidence.cells)), choice)])
-    return PolicyEvaluator(tables, held_out, saved, bounds, max_loss), choice
+
+def _is_too_few(tables: ScoreTables, source: str) -> bool:
+    rated = tables.n_rated if source == "human" else None
+    return bool(min(tables.clusters.max() + 1, LEAST_PROMPTS if rated is None else rated) < LEAST_PROMPTS)
 
 
 def _table(
     rows: list[dict[str, Any]], volume: int, estimated: set[str], tables: ScoreTables | None
 ) -> pd.DataFrame:
-    columns = ["policy", "kind", "models", "n", "n_rated", *_MEASURED, "verdict"]
-    table = table_of(rows, columns, _MEASURED, n_rated="Int64")
+    columns = ["policy", "kind", "models", "n", "n_rated", *_MEASURED, "verdict", "ratings_needed"]
+    table = table_of(rows, columns, _MEASURED, n_rated="Int64", ratings_needed="Int64", verdict="str")
     routed = tables.models[: tables.routed] if tables else []
     bills = table[["cost_per_1k", "cost_low", "cost_high"]] * volume / 1000
     return table.assign(
@@ -144,42 +172,11 @@ def _table(
     )
 
 
-def _advice(view: View, evaluator: PolicyEvaluator, rows: list[dict[str, Any]]) -> list[str]:
-    fitted = next((row for row in rows if row["kind"] == FITTED), None)
-    if fitted is None:
-        return []
-    advice = []
-    if len(np.unique(evaluator.held_out.best)) > 1:
-        blend = next(row["models"] for row in rows if row["kind"] == BEST)
-        advice.append(
-            f"The folds differ on which single model is best ({blend}), so savings and drops are "
-            "against that blend, not against the model with the highest score here."
-        )
-    saved, names = np.unique(evaluator.saved.fitted), evaluator.tables.models
-    if len(saved) == 1 and fitted["models"] != names[saved[0]]:
-        advice.append(
-            f"Chosen on all the prompts, the policy sends everything to {names[saved[0]]}, so that "
-            "model's row is what it would do. The fitted policy's row is of the folds' policies, "
-            "which differ from it."
-        )
-    if has_own_buckets(view):
+def _advice(view: View, search: PolicySearch) -> list[str]:
+    tables, advice = search.evaluator.tables, []
+    if tables.routed > 1 and has_own_buckets(view):
         advice.append("A router cannot tell this study's own buckets, so it routes by band alone.")
-    if fitted["quality_drop"] > evaluator.max_loss + 1e-9 and (
-        fitted["verdict"] == GAIN or (fitted["low"] or 0) > evaluator.max_loss
-    ):
-        advice.append(
-            "On held-out prompts the fitted policy loses "
-            f"{number('quality_drop', fitted['quality_drop'])}, which is more than the "
-            f"{evaluator.max_loss:g} that it was chosen for. Allow less to leave a margin."
-        )
-    judged = evaluator.gain_by_the_judge()
-    if fitted["verdict"] == NO_GAIN and (judged.low or 0) > 1e-9:
-        gain = judged.columns("gain", "gain_")
-        advice.append(
-            f"By the judge's scores alone the fitted policy beats the random mix, by "
-            f"{estimate(gain, 'gain')}. The ratings do not confirm that; more of them would tell."
-        )
-    configs = [_config(view, names[at]) for at in saved]
+    configs = [_config(view, tables.models[at]) for at in np.unique(search.chosen)]
     if len({config.model for config in configs}) < len(configs):
         advice.append(
             "The policy uses two configs of one model. Router.route gives the model's name, and "
@@ -188,29 +185,17 @@ def _advice(view: View, evaluator: PolicyEvaluator, rows: list[dict[str, Any]]) 
     return advice
 
 
-def _method(
-    view: View,
-    source: str,
-    tables: ScoreTables | None,
-    max_loss: float,
-    volume: int,
-    shares: dict[str, float],
-) -> str:
-    if tables is None:
-        return ""
+def _method(tables: ScoreTables, max_loss: float, volume: int, shares: dict[str, float]) -> str:
     mix = listing(f"{name} {100 * share:.3g}%" for name, share in shares.items())
-    measure = "Accuracy" if source == "check" else "Scores"
-    folds = min(FOLDS, len(np.unique(tables.groups)))
     return (
-        f"{measure} from {provenance.source_words(view, source)}. "
-        "The simple rule sends heavy and romanised prompts to the best model and the rest to the "
-        f"cheapest. The fitted policy is the cheapest that loses at most {max_loss:g}, and the "
-        "random mix is the one that looks best at its cost. All are chosen and measured on other "
-        f"prompts, in {folds} folds grouped by {tables.grouped_by}. Saving and drop are against "
-        f"the best single model; 95% intervals, clustered by {tables.clustered_by}. Bills are for "
-        f"{counted(int(volume), 'prompt')} a month, "
+        f"The fitted policy is the cheapest found whose drop is at most {max_loss:g} at the top of its "
+        "interval, which is a one-sided 95% bound. "
+        f"Its drop includes what choosing it on these prompts hides, measured in "
+        f"{min(FOLDS, tables.groups.max() + 1)} folds grouped by {tables.grouped_by}. The random mix "
+        "is the best one at its cost. The simple rule sends heavy and romanised prompts to the "
+        f"baseline and the rest to the cheapest model. 95% intervals, clustered by "
+        f"{tables.clustered_by}. Bills are for {counted(int(volume), 'prompt')} a month, "
         + (f"and all figures for traffic of {mix}." if shares else "mixed as in the study.")
-        + provenance.assumption(view, source)
     )
 
 
@@ -220,25 +205,30 @@ def _config(view: View, name: str) -> Config:
     return config
 
 
-def _policy(view: View, table: pd.DataFrame, tables: ScoreTables, choice: Choice) -> Policy:
-    chosen = pd.Series(np.array(tables.models)[choice.policy], CELLS)
-    by_band = bool((tables.labels["bucket"] == UNKNOWN).all())
+def _policy(view: View, table: pd.DataFrame, search: PolicySearch) -> Policy:
+    tables, (policy, fallback) = search.evaluator.tables, search.routes
+    chosen = dict(zip(CELLS, (tables.models[at] for at in policy), strict=True))
+    by_band = bool((CELLS.get_level_values("bucket") == UNKNOWN)[tables.cells].all())
     routes = {
-        band: {bucket: str(chosen[band, UNKNOWN if by_band else bucket]) for bucket in BUCKETS}
+        band: {bucket: chosen[band, UNKNOWN if by_band else bucket] for bucket in BUCKETS}
         for band in ROUTED_BANDS
     }
-    default = tables.models[choice.default]
+    default = tables.models[fallback]
     names = {default, *(name for row in routes.values() for name in row.values())}
     fitted = table[table["kind"] == FITTED]
-    row = (fitted if len(names) > 1 else table[table["policy"] == default]).iloc[0]
-    measured = {name: float(row[name]) for name in _MEASURED if math.isfinite(row[name])}
-    verdict = fitted["verdict"].iloc[0] if len(fitted) else NO_GAIN
+    row = (fitted if len(fitted) else table[table["policy"] == default]).iloc[0]
+    measured = (*_MEASURED, "monthly_bill", "volume")
     return Policy(
         locale=view.settings.locale,
         heavy_band=view.settings.heavy_band,
         models={name: _config(view, name) for name in sorted(names)},
         routes=routes,
         default=default,
-        about={"verdict": verdict, "held_out": measured}
+        about={
+            "verdict": row["verdict"] if len(fitted) else NO_GAIN,
+            **{name: row[name] for name in ("baseline", "score_source")},
+            "max_loss": float(row["max_loss"]),
+            "held_out": {name: float(row[name]) for name in measured if math.isfinite(row[name])},
+        }
         | ({"criterion": view.criterion.name} if view.settings.criteria else {}),
     )

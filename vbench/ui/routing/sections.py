@@ -52,9 +52,16 @@ def loss_picker(view: View, source: str) -> float | None:
         step=usual / 4,
         format="%g",
         placeholder=f"{usual:g}",
-        help=f"How far the mean may fall below the best single model's, on {units}.",
+        help=f"How far the mean may fall below the baseline's, on {units}. A policy is offered only if the data show that it keeps to this.",
         width=170,
     )
+
+
+def baseline_picker(view: View) -> str | None:
+    names = [view.data.cells.models[at] for at in view.by_model]
+    options = {"": "The best model"} | {name: name for name in names}
+    tip = "The model that you would use without routing. Savings and losses are against it."
+    return url.choice("Baseline", "baseline", options, dropdown=True, width=200, help=tip) or None
 
 
 def volume_picker() -> int | None:
@@ -69,7 +76,7 @@ def traffic_picker(labels: pd.DataFrame) -> dict[str, float] | None:
         for column, (field, names) in zip(st.columns(2), FIELDS.items(), strict=True):
             seen = labels[field].value_counts(normalize=True)
             with column:
-                for name in filter(seen.__contains__, names):
+                for name in filter(seen.get, names):
                     look = {"step": 5.0, "format": "%g", "placeholder": f"{100 * seen[name]:.0f}"}
                     share = _number(value_label(field, name), f"traffic_{name}", 0.0, 100.0, **look)
                     if share is not None:
@@ -85,7 +92,7 @@ def show_policy(report: RoutingReport) -> None:
     if report.policy is None:
         return
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        st.markdown("**The fitted policy, chosen on all prompts**", width="stretch")
+        st.markdown("**The policy**", width="stretch")
         st.download_button(
             "Download policy",
             policy_json(report.policy),
