@@ -60,7 +60,10 @@ def summary(draws):
     table = pd.concat(draws).dropna(subset="truth")
     covered = {
         name: (table[f"{prefix}low"] <= table[truth]) & (table[truth] <= table[f"{prefix}high"])
-        for name, prefix, truth in (("score", "", "truth"), ("accuracy", "accuracy_", "true_accuracy"))
+        for name, prefix, truth in (
+            ("score", "", "truth"),
+            ("accuracy", "accuracy_", "true_accuracy"),
+        )
     }
     squares = table[["score", "own", "judge"]].sub(table["truth"], axis=0) ** 2
 
@@ -139,7 +142,9 @@ class Favouring(World):
     """A judge that is also 0.6 kinder to one model on math prompts alone."""
 
     def judge(self):
-        is_favoured = (self.frame["model"] == self.base.models[1]) & (self.frame["bucket"] == "math")
+        is_favoured = (self.frame["model"] == self.base.models[1]) & (
+            self.frame["bucket"] == "math"
+        )
         true, self.quality = self.quality, self.quality + 0.6 * is_favoured
         verdicts, self.quality = super().judge(), true
         return verdicts

@@ -61,7 +61,7 @@ def fitted(view, labels, source, max_loss=None):
 
 
 def true_figures(policy, baseline, column):
-    """Give a policy's saving and drops over all possible prompts, and where it uses cheap models."""
+    """Give a policy's saving and drops over all possible prompts, and its use of cheap models."""
     frame = population()[0]
     sent = [policy.config(*cell).model for cell in zip(frame["band"], frame["bucket"], strict=True)]
     parts = frame[[column, "cost"]].mul(frame["chance"], axis=0)

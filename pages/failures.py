@@ -22,8 +22,12 @@ shell.require_generations(view)
 headline = st.container()
 with report_blocks.controls():
     by = report_blocks.slice_picker(view)
-    source = report_blocks.score_picker(view)
+    source = report_blocks.score_picker(view, view.best_source(None, by))
+if source == "corrected":
+    shell.require_scores(view, source)
 modes = FAILURES.run(view, by, source)
+# A single generation has no corrected score, and the judge's is the nearest.
+source = "judge" if source == "corrected" else source
 is_scored = has_scores(view, source)
 with headline:
     if not is_scored:

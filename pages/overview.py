@@ -15,6 +15,8 @@ from vbench.ui.widgets.safe_text import caption
 
 view = shell.open_page("Overview")
 shell.require_generations(view)
+if linked := st.query_params.pop("cells", None):  # in older links, the heatmap had its own source
+    url.write("score", [linked])
 headline = st.container()
 source = report_blocks.score_picker(view, view.best_source(None, None))
 overall = LEADERBOARD.run(view, score=source)
@@ -37,10 +39,6 @@ own = [field for field in data.own_fields if 1 < len(data.values[field]) <= FEW_
 varied = own + [field for field in ("band", "bucket", "language") if len(data.values[field]) > 1]
 with report_blocks.controls():
     by = report_blocks.slice_picker(view, overall=False, default=next(iter(varied), None))
-    # A cell has fewer ratings than its row, and may not have enough to be corrected.
-    source = report_blocks.score_picker(
-        view, view.best_source(None, by) if source == "corrected" else source, "cells"
-    )
     measure = "accuracy"
     if source != "check":
         # A study with fields of its own comes from elsewhere, where our pass mark means little.
@@ -48,7 +46,10 @@ with report_blocks.controls():
         measure = url.choice("Measure", "metric", measures, "score" if own else None)
 sliced = LEADERBOARD.run(view, by, source)
 if sliced.table[measure].isna().all():
-    shell.stop_for_lack("No cell has enough ratings for that. Rate more, or use the judge.", "rate")
+    shell.stop_for_lack(
+        "No cell here has enough scored prompts. Rate more, or split by another field.",
+        "rate",
+    )
 caption(f"{weakest_cell(sliced, measure)} Click a cell to read its failures.")
 heatmap = "heatmap" if measure == "accuracy" else "scores"
 report_blocks.chart(sliced, "heatmap", heatmap, models=list(overall.table["model"]))
@@ -57,5 +58,5 @@ for warning in guess_warnings(sliced.guessed):
 if cell := report_blocks.clicked_cell("heatmap"):
     model, value = cell
     only = url.narrowed_to({"model": model, **slice_values(by, value)})
-    url.go_to("failures", {**only, "score": "judge" if source == "corrected" else source})
+    url.go_to("failures", {**only, "score": source})
 report_blocks.folded_table("The numbers behind the heatmap", lambda: sliced, "sliced")

@@ -207,7 +207,11 @@ def with_short_names(figure: go.Figure, models: Sequence[str]) -> go.Figure:
 
 
 def note_gaps(
-    builder: FigureBuilder, panel: int, places: Sequence[tuple[float, float]], side: str, why: str = ""
+    builder: FigureBuilder,
+    panel: int,
+    places: Sequence[tuple[float, float]],
+    side: str,
+    why: str = "",
 ) -> None:
     """Mark the places with no data, so that they are not taken for no failures."""
     if places:
@@ -231,7 +235,9 @@ def mark_pooled(
     if marked:
         x, y = map(list, zip(*marked, strict=True))
         look = {"mode": "text", "textposition": side, "hoverinfo": "skip", "showlegend": False}
-        builder.add("scatter", panel, x=x, y=y, text=f" {labels.POOLED_MARK} ", cliponaxis=False, **look)
+        builder.add(
+            "scatter", panel, x=x, y=y, text=f" {labels.POOLED_MARK} ", cliponaxis=False, **look
+        )
 
 
 def grouped(rows: Iterable[Row], column: str) -> dict[str, list[Row]]:

@@ -57,7 +57,9 @@ def _compared(
         return number
 
     asked = [
-        numbered(Clusters(sample.clusters if sample and one.source in CENSUS else one.families).names)
+        numbered(
+            Clusters(sample.clusters if sample and one.source in CENSUS else one.families).names
+        )
         for one, sample in zip(scored, samples, strict=True)
     ]
 
@@ -122,7 +124,7 @@ def _prompts_needed(table: pd.DataFrame) -> "pd.Series[int]":
 def standings(models: list[ModelEstimates]) -> dict[str, dict[str, int]]:
     """Give the `rank` and the positions of the models that have a score. They must come best first.
 
-    Models share a rank until a test tells them apart, and a position only if their scores are equal.
+    Models share a rank until a test tells them apart, and a position only on equal scores.
     """
     scored = [one for one in models if one.score.value is not None]
     place = {one.model: at for at, one in enumerate(scored)}
@@ -134,7 +136,9 @@ def standings(models: list[ModelEstimates]) -> dict[str, dict[str, int]]:
     found = {model: {"rank": rank} for model, rank in ranks.items()}
     placed = [one for one in scored if one.score.n >= LEAST_PROMPTS]
     among = slice(len(placed)), slice(len(placed))
-    lows, highs = position_ranges(np.fmax(gaps, -gaps.T)[among], np.fmax(p_values, p_values.T)[among])
+    lows, highs = position_ranges(
+        np.fmax(gaps, -gaps.T)[among], np.fmax(p_values, p_values.T)[among]
+    )
     scores = np.array([one.score.value for one in placed], np.float64)
     for one, score, low, high in zip(placed, scores, lows, highs, strict=True):
         position = 1 + int((scores > score + 1e-9).sum())

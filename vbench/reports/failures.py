@@ -1,40 +1,67 @@
 """How each model fails."""
 
+from dataclasses import replace
+
 import pandas as pd
 import plotly.graph_objects as go
 
-from vbench.analysis.estimation import observations, provenance
 from vbench.analysis.estimation.comparison import Comparison
+from vbench.analysis.estimation.failure_shares import corrected_shares, mode_shares
 from vbench.analysis.view import View
-from vbench.charts.style import finish, grouped, name_rows, note_gaps, panels, safe_label
-from vbench.domain.errors import VbenchError
+from vbench.charts.style import (
+    finish,
+    grouped,
+    mark_pooled,
+    name_rows,
+    note_gaps,
+    panels,
+    safe_label,
+)
 from vbench.domain.report import Column, Report, Row
 from vbench.domain.schema import DEFAULT_FAILURE_MODES, NO_FAULT
 from vbench.reports.options import BY, SCORE
-from vbench.reports.spec import Chart, ChartContext, ReportSpec
+from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of, well_measured
 from vbench.text.labels import counted, estimate, value_label
+
+_CORRECTING = (
+    " Counts are estimates. The failures that the judge misses are shared among the modes that "
+    "people name for such cases."
+)
 
 
 def failure_modes(view: View, by: str | None = None, score: str | None = None) -> Report:
     """Give each mode's share of a model's generations. `none` is a failure with no named mode."""
     source = view.source(score)
-    if source == "corrected":
-        raise VbenchError("A single failure has no corrected score", "Use judge or human.")
     models, rows = Comparison(view, by, source), []
-    by_mode = models.view.data.derived(observations.failures, source, view.judge_for(source))
     for value, own in models.slices:
         for one in own:
-            for mode, counts in by_mode.items() if one.n_decided else ():
-                failed = counts[one.passes.at].astype(float)
-                share = one.share(failed / one.passes.counts)
-                sizes = share.n, one.n_decided, int(failed.sum())
-                rows.append((value, one.model, mode, *sizes, share.value, share.low, share.high))
-    seen = {row[2] for row in rows if row[5]}
+            shares = corrected_shares(one) if one.is_corrected else mode_shares(one)
+            rows += [
+                (
+                    value,
+                    one.model,
+                    mode,
+                    share.n,
+                    size,
+                    failed,
+                    share.value,
+                    share.low,
+                    share.high,
+                    one.method,
+                )
+                for mode, (share, failed, size) in shares.items()
+            ]
+    seen = {row[2] for row in rows if row[5] or row[6]}
     rows = [row for row in rows if row[2] in seen]
     mark = view.criterion.pass_mark
     failing = "any result but correct" if source == "check" else f"a score under {mark:g}"
     columns = ["slice", "model", "failure_mode", "n", "n_scored", "failures", "share"]
-    table = pd.DataFrame(rows, columns=[*columns, "share_low", "share_high"])
+    table = table_of(
+        rows,
+        [*columns, "share_low", "share_high", "corrected_method"],
+        ("share", "share_low", "share_high"),
+        corrected_method="str",
+    )
     meanings = {mode.name: mode.description for mode in view.settings.failure_modes}
     table["description"] = pd.Series([meanings.get(row[2]) or None for row in rows], dtype="str")
     if view.settings.failure_modes != DEFAULT_FAILURE_MODES and table["description"].notna().any():
@@ -43,8 +70,9 @@ def failure_modes(view: View, by: str | None = None, score: str | None = None) -
         table,
         headline=tuple(columns),
         method=(
-            f"A failure is {failing} from {provenance.source_words(view, source)}. A share is of "
+            f"A failure is {failing} from {models.source_words}. A share is of "
             "scored generations, averaged over prompts, with a 95% interval."
+            + (_CORRECTING if source == "corrected" else "")
         ),
     )
 
@@ -90,6 +118,8 @@ def _drawn_rows(report: Report) -> tuple[list[Row], int]:
 
 
 def failure_chart(report: Report, _: ChartContext) -> go.Figure:
+    masked = {(row["slice"], row["model"]) for row in report.records}
+    report = replace(report, table=well_measured(report.table, "share"))
     table, (drawn, rare) = report.table, _drawn_rows(report)
     looks = _looks(list(grouped(drawn, "failure_mode")))
     models = list(table.groupby("model")["share"].mean().sort_values(kind="stable").index)
@@ -101,8 +131,16 @@ def failure_chart(report: Report, _: ChartContext) -> go.Figure:
     slices = grouped(drawn, "slice")
     for panel, value in enumerate(values):
         scored = grouped(slices[value], "model")
-        gaps = [(0, at) for at, model in enumerate(models) if model not in scored]
-        note_gaps(builder, panel, gaps, "right")
+        gaps = {model: (0, at) for at, model in enumerate(models) if model not in scored}
+        thin = [gaps.pop(model) for model in list(gaps) if (value, model) in masked]
+        note_gaps(builder, panel, list(gaps.values()), "right")
+        note_gaps(builder, panel, thin, "right", "too few prompts")
+        ends = [
+            (sum(row["share"] for row in own), models.index(model)) for model, own in scored.items()
+        ]
+        mark_pooled(
+            builder, panel, [own[0] for own in scored.values()], "share", ends, "middle right"
+        )
         for mode, rows in grouped(slices[value], "failure_mode").items():
             name = safe_label(value_label("failure_mode", mode)) or f"{rare} rarer modes"
             colour, hatching, ink = looks[mode]
@@ -125,7 +163,7 @@ def failure_chart(report: Report, _: ChartContext) -> go.Figure:
                 ],
             )
     longest = float(table.groupby(["slice", "model"])["share"].sum().max())
-    builder.axis("x", tickformat="~%", range=[0, longest * 1.03], showgrid=True, nticks=7)
+    builder.axis("x", tickformat="~%", range=[0, longest * 1.05], showgrid=True, nticks=7)
     builder.axis("x", builder.lowest, title="Share of generations that fail")
     name_rows(builder, models)
     builder.set(barmode="stack", legend={"traceorder": "normal"})
@@ -139,10 +177,16 @@ def commonest_failure(modes: Report) -> str:
     scored = int(table.drop_duplicates(["slice", "model"])["n_scored"].sum())
     by_mode = table.groupby("failure_mode")["failures"].sum()
     opening = f"{by_mode.sum():,} of {counted(scored, 'scored generation')} fail"
+    is_corrected = table["score_source"].iloc[0] == "corrected"
+    if is_corrected:
+        share = f"about {by_mode.sum() / scored:.0%} of {counted(scored, 'generation')}"
+        opening = f"By people's standard, {share} fail"
     named = by_mode.drop("none", errors="ignore")
     if named.empty:
         return f"{opening}; no failure mode is named for them."
     mode = value_label("failure_mode", str(named.idxmax())).lower()
+    if is_corrected:
+        return f"{opening}; the commonest mode is {mode} (about {named.max() / scored:.0%})."
     return f"{opening}; the mode named most often is {mode} ({named.max():,})."
 
 

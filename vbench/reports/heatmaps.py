@@ -97,7 +97,8 @@ def _cell_text(cell: Row, measure: str, *, with_n: bool) -> str:
         value = number("score", cell["score"])
         details = [f"{cell['low']:.2f}–{cell['high']:.2f}"] if pd.notna(cell["low"]) else []
     details += [f"n = {cell['n']:,}"] if with_n else []
-    return f"<b>{value}</b>{pooled_mark(cell, measure)}<br><span style='font-size:11px'>{'<br>'.join(details)}</span>"
+    value = f"<b>{value}</b>{pooled_mark(cell, measure)}"
+    return f"{value}<br><span style='font-size:11px'>{'<br>'.join(details)}</span>"
 
 
 HEATMAPS = {

@@ -18,7 +18,13 @@ from vbench.charts.figure_builder import FigureBuilder
 from vbench.domain.errors import listing
 from vbench.domain.report import Column, Report
 from vbench.domain.slices import fields_of
-from vbench.reports.differences import POSITIONS, POSITIONS_IN_WORDS, best_first, pairwise, standings
+from vbench.reports.differences import (
+    POSITIONS,
+    POSITIONS_IN_WORDS,
+    best_first,
+    pairwise,
+    standings,
+)
 from vbench.reports.heatmaps import HEATMAPS
 from vbench.reports.options import BY, SCORE
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, shown_rows, table_of, well_measured
@@ -166,7 +172,14 @@ def leaderboard_chart(report: Report, context: ChartContext) -> go.Figure:
             hovertext=f"{name}<br>{estimate(row, measure)}, n = {row['n']:,}",
         )
     style.name_rows(builder, [row["model"] for row in rows], lines=True)
-    style.mark_pooled(builder, 0, rows, "score", [(row["high"], at) for at, row in enumerate(rows)], "middle right")
+    style.mark_pooled(
+        builder,
+        0,
+        rows,
+        "score",
+        [(row["high"], at) for at, row in enumerate(rows)],
+        "middle right",
+    )
     title = "Accuracy" if measure == "accuracy" else f"{mean} score ({scale})"
     builder.axis("x", title=f"{title}, with 95% interval", showgrid=True, zeroline=False)
     if measure == "accuracy":

@@ -243,7 +243,9 @@ def _ratings(view: View) -> Section:
     paragraphs = [
         " ".join(lines),
         "Corrected scores estimate people's mean by prediction-powered inference (PPI++; "
-        "Angelopoulos, Duchi and Zrnic 2023).",
+        "Angelopoulos, Duchi and Zrnic 2023). Those marked as pooled come from a linear mixed "
+        "model of the ratings, with the judges' scores and effects of model, slice and prompt "
+        "(Battese, Harter and Fuller 1988).",
         f"{report.method} Trusted means that the interval lies above {view.threshold:g}.",
     ]
     return Section(title, paragraphs, readable(report)[[heading(report, name) for name in shown]])

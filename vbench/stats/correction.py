@@ -195,10 +195,10 @@ def difference(a: Fit, b: Fit) -> tuple[Estimate, float]:
     degrees = max(1, min(a.effective_n, b.effective_n) - 1)
     quantile, gap = float(stdtrit(degrees, 0.975)), a.value - b.value
     least = max(_least_margin(a), _least_margin(b)) / quantile
-    variance = float(influence @ influence) + a.own + b.own
+    variance = float(influence @ influence)
     if a.shared is not None or b.shared is not None:
-        shared = np.subtract(*(0 if one.shared is None else one.shared for one in (a, b)))
-        variance += float(shared @ shared)
+        signs = np.array([1, -1])
+        variance += max(0, float(signs @ model_covariance([a, b]) @ signs))
     error = max(variance**0.5, least)
     if error < 1e-12:
         error = 3 / min(a.n, b.n) / quantile

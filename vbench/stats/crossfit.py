@@ -63,13 +63,17 @@ class Measurement:
             return np.inf
         return max(float(stdtrit(self.degrees, confidence)) * self.error, self.least_margin)
 
-    def estimate(self, bounds: tuple[float, float] = (-np.inf, np.inf), upper: float = 0.975) -> Estimate:
+    def estimate(
+        self, bounds: tuple[float, float] = (-np.inf, np.inf), upper: float = 0.975
+    ) -> Estimate:
         """Give it with a 95% interval, whose upper end is a one-sided bound at `upper`."""
         if self.value is None:
             return Estimate(n=self.n)
         ends = self.value, self.value - self.margin(1.95 - upper), self.value + self.margin(upper)
         value, low, high = (float(min(max(end, bounds[0]), bounds[1])) for end in ends)
-        return Estimate(value, n=self.n) if self.error is None else Estimate(value, low, high, self.n)
+        return (
+            Estimate(value, n=self.n) if self.error is None else Estimate(value, low, high, self.n)
+        )
 
 
 @dataclass(frozen=True)
@@ -104,4 +108,6 @@ class WeightedEstimator:
             return Measurement(above / total, len(top))
         influence = np.bincount(self.clusters, weighted - above / total * weights) / total
         error = (float(influence @ influence) * count / (count - 1)) ** 0.5
-        return Measurement(above / total, len(top), error, max(1, clusters - 1), 3 * unseen / prompts)
+        return Measurement(
+            above / total, len(top), error, max(1, clusters - 1), 3 * unseen / prompts
+        )

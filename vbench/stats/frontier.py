@@ -32,7 +32,9 @@ def on_frontier(cost: Floats, quality: Floats) -> NDArray[np.bool_]:
     return np.asarray(~beaten.any(axis=-1) & ~np.isnan(cost) & ~np.isnan(quality))
 
 
-def resampled(cost: WeightedSums, quality: WeightedSums, seed: int, covariance: Floats | None = None) -> tuple[Floats, Floats]:
+def resampled(
+    cost: WeightedSums, quality: WeightedSums, seed: int, covariance: Floats | None = None
+) -> tuple[Floats, Floats]:
     """Give costs and qualities as resamples × models. `covariance` is of more error in quality."""
     columns = np.array(cost.total + cost.weight + quality.total + quality.weight).T
     costs, cost_weights, qualities, quality_weights = np.hsplit(resampled_sums(columns, seed), 4)

@@ -38,7 +38,9 @@ class CellSums:
         return cls(counts, totals(values, cells, size), squares.astype(np.float64))
 
     def __sub__(self, part: "CellSums") -> "CellSums":
-        return CellSums(self.counts - part.counts, self.sums - part.sums, self.squares - part.squares)
+        return CellSums(
+            self.counts - part.counts, self.sums - part.sums, self.squares - part.squares
+        )
 
     def parts(self, count: int) -> list["CellSums"]:
         """Split its cells into this many equal runs."""

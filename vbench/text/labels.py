@@ -228,14 +228,18 @@ def estimate(row: Any, column: str, form: str | None = None) -> str:
     if low not in row or pd.isna(row[low]):
         return text
     if column == "position":
-        return f"{row[column]:.0f}" + ("" if row[low] == row[high] else f" ({row[low]:.0f}–{row[high]:.0f})")
+        return f"{row[column]:.0f}" + (
+            "" if row[low] == row[high] else f" ({row[low]:.0f}–{row[high]:.0f})"
+        )
     text += pooled_mark(row, column)
     return f"{text} [{number(column, row[low], form)}, {number(column, row[high], form)}]"
 
 
 def pooled_mark(row: Any, column: str) -> str:
     """Give the mark that follows a value which is pooled, or nothing."""
-    is_corrected = column == "corrected" or row.get("score_source") == "corrected" or "baseline" in row
+    is_corrected = (
+        column == "corrected" or row.get("score_source") == "corrected" or "baseline" in row
+    )
     method = row.get("corrected_method") if is_corrected and column in _CORRECTED else None
     return POOLED_MARK if isinstance(method, str) and method == POOLED else ""
 

@@ -5,7 +5,7 @@ Streamlit's own binding would put labels there, not values, and leaves out the d
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 from zlib import crc32
 
 import streamlit as st
@@ -20,6 +20,7 @@ from vbench.ui.widgets.safe_text import notice
 SHARED = ("study", "criterion", *FILTER_FIELDS, "where", "judge", "version", "score", "threshold")
 THRESHOLDS = {f"{step / 20:g}": f"{step / 20:.2f}" for step in range(4, 20)}
 Params = Mapping[str, str | Sequence[str]]
+_Number = TypeVar("_Number", int, float)
 
 
 def begin_run(page: str) -> None:
@@ -160,6 +161,26 @@ def choice(
     elif chosen != linked:  # even the default, since the next page may have another
         write(name, [chosen])
     return chosen
+
+
+def number(label: str, name: str, low: _Number, high: _Number, **look: Any) -> _Number | None:
+    """A number that lives in the URL. Empty is None: the default, which its placeholder shows."""
+    parse = type(low)  # whole numbers, if its bounds are
+
+    def fits(value: Any) -> bool:
+        return value is None or bool(low <= value <= high)
+
+    def is_valid(text: str) -> bool:
+        try:
+            return fits(parse(text))
+        except ValueError:
+            return False
+
+    linked = read(name, label, is_valid)
+    binding = bound(name, None if linked is None else parse(linked), fits)
+    value: _Number | None = st.number_input(label, low, high, value=None, **binding, **look)
+    write(name, [] if value is None else [f"{value:.15g}"])
+    return value
 
 
 def tabs(options: Mapping[str, str]) -> tuple[str, dict[str, DeltaGenerator]]:

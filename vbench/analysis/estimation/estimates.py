@@ -145,7 +145,9 @@ class ModelEstimates:
     @property
     def has_masked(self) -> bool:
         """Whether its score or its accuracy is masked."""
-        return any(sufficiency.is_masked(self.view.data, one.n) for one in (self.score, self.accuracy))
+        return any(
+            sufficiency.is_masked(self.view.data, one.n) for one in (self.score, self.accuracy)
+        )
 
     def _shown(self, estimate: Estimate) -> Estimate:
         """Mask an estimate that rests on too few prompts. It keeps its n."""
@@ -178,7 +180,9 @@ class ModelEstimates:
         if self.source == "check":
             return self.accuracy
         if self.is_corrected:
-            return self._corrected(self.score_fit, lambda fit: correction.mean_interval(fit, bounds))
+            return self._corrected(
+                self.score_fit, lambda fit: correction.mean_interval(fit, bounds)
+            )
         selection, families = self.scores, self._families_of(self.scores)
         mean = clustered_mean(selection.values, selection.weights, families, bounds)
         return self._shown(replace(mean, n=selection.prompts))
@@ -250,7 +254,9 @@ class ModelEstimates:
         return found[~np.isnan(found)]
 
 
-def each_model(view: View, source: str, parts: Parts | None = None, by: str | None = None) -> list[ModelEstimates]:
+def each_model(
+    view: View, source: str, parts: Parts | None = None, by: str | None = None
+) -> list[ModelEstimates]:
     """Give each model's estimates, in the order of their names. `parts` is a slice by `by`."""
     names = view.data.cells.models
     chosen = view.by_model if parts is None else parts

@@ -123,7 +123,7 @@ def _size(data: StudyData, term: Term) -> int:
     return int(data.derived(_levels, term).max()) + 1
 
 
-def _evidence(weights: Floats, strata: Ints) -> Floats:
+def _evidence(weights: Floats, strata: NDArray[np.int32]) -> Floats:
     """Scale the weights of each stratum to add up to its effective size (Kish's)."""
     totals, squares = (np.bincount(strata, x)[strata] for x in (weights, weights**2))
     return np.asarray(weights * totals / squares, np.float64)
@@ -161,7 +161,9 @@ def pool(data: StudyData, target: str, fields: Term, with_judges: bool) -> Poole
     every, own = data.derived(predictors, with_judges), data.derived(_cells, target, with_judges)
     terms = _terms(data, fields)
     levels = [(data.derived(_levels, term), data.derived(_size, term)) for term in terms]
-    of_slices = [term for term in terms if term[1:] and {*term[1:]} <= {*fields} and "model" in term]
+    of_slices = [
+        term for term in terms if term[1:] and {*term[1:]} <= {*fields} and "model" in term
+    ]
     whole, priors = _of_whole_cells(data, of_slices or [("model",)], own.judged, every.is_judged)
     priors = [_FEATURE] * len(every.columns) + priors
     if every.versions:

@@ -65,7 +65,7 @@ def _of_judges(data: StudyData, scores: Floats, model: Ints) -> list[Floats]:
     has = ~np.isnan(scores)
     count = has.sum(axis=0)
 
-    def mean_of(values: Floats) -> Floats:
+    def mean_of(values: Floats | NDArray[np.bool_]) -> Floats:
         totals = np.where(has, values, 0).sum(axis=0)
         means = totals / np.maximum(count, 1)
         usual = np.bincount(model, totals) / np.maximum(np.bincount(model, count), 1)
@@ -94,7 +94,7 @@ def _standardised(values: Floats | NDArray[np.bool_]) -> Floats:
 
 
 def rated_values(data: StudyData, target: str) -> tuple[Ints, Floats, Floats]:
-    """Give the rows, values and weights of the ratings. A pass that a check decides is no rating."""
+    """Give the rows, values and weights of the ratings. Where a check decides, none counts."""
     rows, scores, weights = data.rated_rows, numbers(data.rated["score"]), data.rated["weight"]
     if target == "score":
         return rows, scores, numbers(weights)

@@ -10,14 +10,15 @@ from vbench.analysis.estimation import observations
 from vbench.analysis.estimation.pooling import USUAL_FIELDS
 from vbench.analysis.estimation.predictors import combined, predictors
 from vbench.analysis.view import View
+from vbench.domain.report import Report
 from vbench.domain.study import JudgeVersion
 from vbench.stats.correction import MIN_RATED_PROMPTS
 from vbench.text.labels import POOLED_MARK
 
 UNLESS_CHECKED = ", unless a fixed-answer check decides"
 POOLING = (
-    f"{POOLED_MARK} Pooled: some cells have under {MIN_RATED_PROMPTS} rated prompts, so the estimate "
-    "draws on the ratings of the whole study. Its interval holds on average over cells, not for each."
+    f"{POOLED_MARK} Pooled: with under {MIN_RATED_PROMPTS} rated prompts in some cells, estimates "
+    "draw on the ratings of the whole study. Their intervals hold on average, not for each cell."
 )
 MASKING = f"An estimate from under {LEAST_PROMPTS} prompts is masked."
 
@@ -82,6 +83,12 @@ def source_words(view: View, source: str, *, is_pooled: bool = False) -> str:
         if not versions:
             return "people's ratings, with no judge to help"
     return f"{judge}, corrected by people's ratings{'' if is_pooled else ' (PPI++)'}"
+
+
+def pooling_note(report: Report) -> str:
+    """Give the end of a report's method, from where it explains the mark of pooled values."""
+    _, mark, note = report.method.partition(POOLED_MARK)
+    return mark + note
 
 
 def assumption(view: View, source: str) -> str:

@@ -154,12 +154,10 @@ def _is_judged(one: ModelEstimates) -> bool:
 
 
 def _uncorrected(models: list[ModelEstimates]) -> list[str]:
-    few = [one.model for one in models if one.scores.prompts < MIN_RATED_PROMPTS and not one.is_pooled]
-    alone = [
-        one.model
-        for one in models
-        if one.model not in few and not _is_judged(one)
+    few = [
+        one.model for one in models if one.scores.prompts < MIN_RATED_PROMPTS and not one.is_pooled
     ]
+    alone = [one.model for one in models if one.model not in few and not _is_judged(one)]
     causes = {
         f"No corrected score, for want of {MIN_RATED_PROMPTS} rated prompts": few,
         "Too little is judged to help, so these rest on ratings alone": alone,

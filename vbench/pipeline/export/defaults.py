@@ -34,7 +34,7 @@ def _wanted(view: View) -> Iterator[tuple[str, dict[str, Any], str]]:
         yield "kappas", {}, "table"
     for by in fields[:2]:
         yield "leaderboard", {"by": by, "score": view.best_source(None, by)}, "chart"
-    yield "failures", {}, "chart"
+    yield "failures", {"score": source}, "chart"
     if view.has_checks:
         yield "forms", {}, "both"
         yield "consistency", {}, "chart"

@@ -24,7 +24,17 @@ from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
 from vbench.text.labels import counted, estimate, in_words, marked_slice, pooled_mark
 
 _MEASURED = ("score", "low", "high", "accuracy", "accuracy_low", "accuracy_high")
-_COLUMNS = ("slice", "rank", "model", "n", *_MEASURED, "n_rated", "pass_mark", "corrected_method", *POSITIONS)
+_COLUMNS = (
+    "slice",
+    "rank",
+    "model",
+    "n",
+    *_MEASURED,
+    "n_rated",
+    "pass_mark",
+    "corrected_method",
+    *POSITIONS,
+)
 _DOUBTS = {
     "unreliable": "is unreliable",
     "undecided": "is not yet trusted",
@@ -64,7 +74,9 @@ def criteria(
         for words, names in whose.items()
     )
     assumed = max((provenance.assumption(one, source) for one in scored.values()), default="")
-    notes = "".join(f" {one}" for one in dict.fromkeys(one.method for one in reports.values()) if one)
+    notes = "".join(
+        f" {one}" for one in dict.fromkeys(one.method for one in reports.values()) if one
+    )
     judges = {one.judge for one in scored.values()} if source in ("judge", "corrected") else ()
     judge_columns = ("judge", "judge_prompt") if len(judges) > 1 else ()
     if judge_columns:
@@ -160,7 +172,8 @@ def _cell_text(cell: Row, *, with_n: bool) -> str:
     form = "z.1f" if Scale.parse(cell["scale"]).high > 20 else "z.2f"
     interval: str = "" if pd.isna(cell["low"]) else f"{cell['low']:{form}}–{cell['high']:{form}}"
     details = ", ".join(filter(None, (interval, f"n = {cell['n']:,}" if with_n else "")))
-    return f"<b>{cell['score']:{form}}</b>{pooled_mark(cell, 'score')}<br><span style='font-size:11px'>{details}</span>"
+    value = f"<b>{cell['score']:{form}}</b>{pooled_mark(cell, 'score')}"
+    return f"{value}<br><span style='font-size:11px'>{details}</span>"
 
 
 def criteria_chart(report: Report, context: ChartContext) -> go.Figure:

@@ -37,7 +37,9 @@ def routing_finding(routing: Report) -> str:
     if fitted["verdict"] == GAIN:
         said = f"Routing {offer}. It beats a random mix of models, and takes {bill}."
     else:
-        rival = f"{mix['models']} alone" if mix["models"] in names else "a random mix of the same cost"
+        rival = (
+            f"{mix['models']} alone" if mix["models"] in names else "a random mix of the same cost"
+        )
         said = f"Routing {offer}. It takes {bill}, but is not shown to beat {rival}."
     return said + (f" {_to_settle(fitted)}" if pd.notna(fitted["ratings_needed"]) else "")
 

@@ -33,11 +33,12 @@ class PolicyEvaluator:
     def shares(self) -> Floats:
         """Each cell's share of the traffic."""
         tables = self.tables
-        return np.bincount(tables.cells, tables.traffic, len(CELLS)) / tables.traffic.sum()
+        totals = np.bincount(tables.cells, tables.traffic, len(CELLS))
+        return np.asarray(totals / totals.sum(), np.float64)
 
     def sending(self, models: Ints | int) -> Floats:
         """Make the policy that sends each cell to its model, or all to one."""
-        return np.eye(len(self.tables.models))[np.broadcast_to(models, len(CELLS))]
+        return np.eye(len(self.tables.models)).take(np.broadcast_to(models, len(CELLS)), axis=0)
 
     def _by_prompt(self, values: Floats, policy: Floats) -> Floats:
         found = np.zeros(len(values))
@@ -54,7 +55,9 @@ class PolicyEvaluator:
         error = (measured.error**2 + pooling.variance(policy)) ** 0.5
         return replace(measured, error=error, degrees=min(measured.degrees, pooling.degrees))
 
-    def lead(self, policy: Floats, other: Floats, price: float = 0, shift: float = 0) -> Measurement:
+    def lead(
+        self, policy: Floats, other: Floats, price: float = 0, shift: float = 0
+    ) -> Measurement:
         """Measure a policy's score less another's, with each dollar more counted at `price`."""
         apart = policy - other
         gaps = self._by_prompt(self.tables.scores, apart)
@@ -89,5 +92,7 @@ class PolicyEvaluator:
             **score.estimate(self.bounds).columns("score", "score_"),
             **cost.estimate((0, np.inf)).columns("cost_per_1k", "cost_"),
             **saving.estimate((-np.inf, 1)).columns("saving", "saving_"),
-            **self.drop(policy, optimism).estimate((-span, span), CONFIDENCE).columns("quality_drop"),
+            **self.drop(policy, optimism)
+            .estimate((-span, span), CONFIDENCE)
+            .columns("quality_drop"),
         }

@@ -62,7 +62,7 @@ class ScoreTables:
 
 
 def _sharing(has: NDArray[np.bool_], among: NDArray[np.bool_]) -> list[int]:
-    """Choose the models to route between. One with few of the others' prompts must not cost them."""
+    """Choose the models to route between. One with few prompts must not cost the others theirs."""
     counts, kept, shared = has.sum(axis=1) * among, [], np.ones(has.shape[1], bool)
     for model in np.argsort(-counts, kind="stable"):
         if counts[model] and np.count_nonzero(shared & has[model]) >= _LEAST_SHARED * counts.max():
@@ -85,7 +85,9 @@ def _with_text(labels: pd.DataFrame, warnings: list[str]) -> pd.DataFrame:
     return labels[labels["has_text"]] if lacking else labels
 
 
-def _scores(one: ModelEstimates, pooled: Pooled | None, fields: tuple[str, ...]) -> tuple[Ints, Floats]:
+def _scores(
+    one: ModelEstimates, pooled: Pooled | None, fields: tuple[str, ...]
+) -> tuple[Ints, Floats]:
     """Give the cells in which a model has a score, and those scores."""
     data = one.view.data
     if one.source in CENSUS:
@@ -135,7 +137,8 @@ def tabulate(
             "that all of their models share."
         )
     weights = traffic_weights(labels, traffic)
-    shared, cells, weights = (x[weights > 0] for x in (prompts[is_shared], cells_of(labels), weights))
+    kept = weights > 0
+    shared, cells, weights = prompts[is_shared][kept], cells_of(labels)[kept], weights[kept]
     families = Clusters(data.prompts["family"].to_numpy()[shared]).places
     if families.max() < 1:
         return None, [*warnings, "One prompt is too few: a policy is measured on held-out ones."]
@@ -191,6 +194,6 @@ def _pooling_error(
         loadings.append(parts[:, present] @ pooled.loadings[present])
         variances.append(np.bincount(cell, weights**2 * pooled.variances[own], len(CELLS)))
         rated.append(int(np.count_nonzero(data.rated_runs.any[own])))
-        unrated += pooled.unknown[own] @ data.cells.runs.count[own]
-    by_cell = np.stack(loadings, axis=1), np.stack(variances, axis=1)
+        unrated += float(pooled.unknown[own] @ data.cells.runs.count[own])
+    by_cell = np.stack(loadings, axis=1), np.array(variances, np.float64).T
     return PoolingError(*by_cell, pooled.noise, pooled.degrees, round(unrated)), rated

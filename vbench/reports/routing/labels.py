@@ -57,7 +57,10 @@ def router_labels(view: View, progress: Progress | None = None) -> pd.DataFrame:
 
 def cells_of(labels: pd.DataFrame) -> Ints:
     """Give each prompt's place in `CELLS`."""
-    band, bucket = codes(coded(labels["band"], ROUTED_BANDS)), codes(coded(labels["bucket"], ROUTED_BUCKETS))
+    band, bucket = (
+        codes(coded(labels["band"], ROUTED_BANDS)),
+        codes(coded(labels["bucket"], ROUTED_BUCKETS)),
+    )
     return band.astype(np.int64) * len(ROUTED_BUCKETS) + bucket
 
 

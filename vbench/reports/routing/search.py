@@ -18,7 +18,12 @@ _BANDS, _BUCKETS = (np.asarray(codes, np.int64) for codes in CELLS.codes)
 _LEVELS = [_BANDS, _BUCKETS, np.arange(len(CELLS))]
 _HARD = CELLS.get_level_values("band").isin(["heavy", "romanised"])
 _WORTH_ROUTING, _WORTH_RATING = 0.01, 0.1  # shares of the bill
-_NAMES = {BEST: "Best single model", RULE: "Simple rule", FITTED: "Fitted policy", MIX: "Random mix"}
+_NAMES = {
+    BEST: "Best single model",
+    RULE: "Simple rule",
+    FITTED: "Fitted policy",
+    MIX: "Random mix",
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,9 @@ class PolicySearch:
         tables = self.evaluator.tables
         fold = crossfit.folds(tables.groups, self.seed)
         count, scores = int(fold.max()) + 1, tables.scores[:, : tables.routed]
-        return CellSums.of(scores, fold * len(CELLS) + tables.cells, count * len(CELLS)).parts(count)
+        return CellSums.of(scores, fold * len(CELLS) + tables.cells, count * len(CELLS)).parts(
+            count
+        )
 
     @cached_property
     def _whole(self) -> CellSums:
@@ -67,7 +74,9 @@ class PolicySearch:
         """Give the policies to choose from, for all the prompts and then without each fold."""
         evaluator, tables = self.evaluator, self.evaluator.tables
         shares, seen = evaluator.shares, evaluator.shares > 0
-        costs = policies.usual_costs(tables.costs[:, : tables.routed], tables.cells, _LEVELS, shares)
+        costs = policies.usual_costs(
+            tables.costs[:, : tables.routed], tables.cells, _LEVELS, shares
+        )
         # The bound grows with each prompt that leaves the baseline, so each must save its share.
         drops = (evaluator.drop(evaluator.sending(one)) for one in self._singles)
         doubts = np.array([min(one.margin(), np.ptp(evaluator.bounds)) for one in drops])
@@ -151,7 +160,9 @@ class PolicySearch:
             MIX: evaluator.row(mix),
         }
         names = _NAMES if is_best else _NAMES | {BEST: "Baseline"}
-        return rows + [row | {"policy": names[kind], "kind": kind} for kind, row in of_kinds.items()]
+        return rows + [
+            row | {"policy": names[kind], "kind": kind} for kind, row in of_kinds.items()
+        ]
 
     def _against(self, mix: Floats, price: float) -> dict[str, Any]:
         evaluator, policy = self.evaluator, self.evaluator.sending(self.chosen)
@@ -180,7 +191,12 @@ class PolicySearch:
             apart = evaluator.sending(policy) - evaluator.sending(evaluator.baseline)
             now = pooling.variance(apart)
             wanted = now - drop.error**2 * (1 - (gap / (drop.margin(CONFIDENCE) or 1)) ** 2)
-            of_one = pooling.noise * len(evaluator.tables.models) * evaluator.shares @ (apart**2).sum(axis=1)
+            of_one = (
+                pooling.noise
+                * len(evaluator.tables.models)
+                * evaluator.shares
+                @ (apart**2).sum(axis=1)
+            )
             if 0 < wanted < now and (needed := of_one * (1 / wanted - 1 / now)) <= pooling.unrated:
                 found["ratings_needed"] = min(10 * math.ceil(needed / 10), pooling.unrated)
         return found

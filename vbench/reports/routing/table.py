@@ -22,7 +22,13 @@ from vbench.domain.report import Report
 from vbench.domain.vocabulary import BUCKETS, POOLED, UNKNOWN
 from vbench.reports.routing.evaluation import PolicyEvaluator
 from vbench.reports.routing.evidence import ScoreTables, people_and_groups, tabulate
-from vbench.reports.routing.labels import CELLS, ROUTED_BANDS, cells_of, has_own_buckets, router_labels
+from vbench.reports.routing.labels import (
+    CELLS,
+    ROUTED_BANDS,
+    cells_of,
+    has_own_buckets,
+    router_labels,
+)
 from vbench.reports.routing.search import PolicySearch
 from vbench.reports.routing.traffic import checked_traffic
 from vbench.reports.spec import table_of
@@ -38,8 +44,8 @@ _MEASURED = (
     "unsettled_saving",
 )  # fmt: skip
 _POOLING = (
-    f"{POOLED_MARK} Pooled: each band and bucket draws on the ratings of the whole study, so a model's "
-    "score may differ a little from the leaderboard's."
+    f"{POOLED_MARK} Pooled: each band and bucket draws on the ratings of the whole study, so a "
+    "model's score may differ a little from the leaderboard's."
 )
 _SHOWN = ("score", "cost_per_1k", "saving", "quality_drop", "monthly_bill", "models")
 
@@ -75,7 +81,10 @@ def routing(
     rows, search, against = [], None, None
     if tables:
         evaluator = PolicyEvaluator(tables, _baseline(tables, baseline), bounds)
-        search, against = PolicySearch(evaluator, max_loss, view.seed), tables.models[evaluator.baseline]
+        search, against = (
+            PolicySearch(evaluator, max_loss, view.seed),
+            tables.models[evaluator.baseline],
+        )
         rows = search.rows(is_best=evaluator.baseline == _baseline(tables, None))
         warnings += _advice(view, search)
     is_pooled = bool(tables and tables.pooling and tables.pooling.unrated)
@@ -138,7 +147,8 @@ def _baseline(tables: ScoreTables, wanted: str | None) -> int:
     routed = tables.models[: tables.routed]
     if wanted is None:
         scores, costs = (
-            np.average(x[:, : tables.routed], 0, tables.traffic) for x in (tables.scores, tables.costs)
+            np.average(x[:, : tables.routed], 0, tables.traffic)
+            for x in (tables.scores, tables.costs)
         )
         return int(np.lexsort((costs, -scores.round(12)))[0])
     if wanted not in routed:
@@ -151,14 +161,18 @@ def _baseline(tables: ScoreTables, wanted: str | None) -> int:
 
 def _is_too_few(tables: ScoreTables, source: str) -> bool:
     rated = tables.n_rated if source == "human" else None
-    return bool(min(tables.clusters.max() + 1, LEAST_PROMPTS if rated is None else rated) < LEAST_PROMPTS)
+    return bool(
+        min(tables.clusters.max() + 1, LEAST_PROMPTS if rated is None else rated) < LEAST_PROMPTS
+    )
 
 
 def _table(
     rows: list[dict[str, Any]], volume: int, estimated: set[str], tables: ScoreTables | None
 ) -> pd.DataFrame:
     columns = ["policy", "kind", "models", "n", "n_rated", *_MEASURED, "verdict", "ratings_needed"]
-    table = table_of(rows, columns, _MEASURED, n_rated="Int64", ratings_needed="Int64", verdict="str")
+    table = table_of(
+        rows, columns, _MEASURED, n_rated="Int64", ratings_needed="Int64", verdict="str"
+    )
     routed = tables.models[: tables.routed] if tables else []
     bills = table[["cost_per_1k", "cost_low", "cost_high"]] * volume / 1000
     return table.assign(
@@ -188,10 +202,10 @@ def _advice(view: View, search: PolicySearch) -> list[str]:
 def _method(tables: ScoreTables, max_loss: float, volume: int, shares: dict[str, float]) -> str:
     mix = listing(f"{name} {100 * share:.3g}%" for name, share in shares.items())
     return (
-        f"The fitted policy is the cheapest found whose drop is at most {max_loss:g} at the top of its "
-        "interval, which is a one-sided 95% bound. "
-        f"Its drop includes what choosing it on these prompts hides, measured in "
-        f"{min(FOLDS, tables.groups.max() + 1)} folds grouped by {tables.grouped_by}. The random mix "
+        f"The fitted policy is the cheapest found whose drop is at most {max_loss:g} at the top of "
+        "its interval, which is a one-sided 95% bound. Its drop includes what choosing it on these "
+        f"prompts hides, measured in {min(FOLDS, tables.groups.max() + 1)} folds grouped by "
+        f"{tables.grouped_by}. The random mix "
         "is the best one at its cost. The simple rule sends heavy and romanised prompts to the "
         f"baseline and the rest to the cheapest model. 95% intervals, clustered by "
         f"{tables.clustered_by}. Bills are for {counted(int(volume), 'prompt')} a month, "

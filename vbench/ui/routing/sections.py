@@ -1,7 +1,5 @@
 """The Routing page's options, and its view of the policy."""
 
-from typing import Any, TypeVar
-
 import pandas as pd
 import streamlit as st
 
@@ -17,34 +15,12 @@ from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.safe_text import caption
 from vbench.ui.widgets.tables import dataframe
 
-_Number = TypeVar("_Number", int, float)
-
-
-def _number(label: str, name: str, low: _Number, high: _Number, **look: Any) -> _Number | None:
-    """A number that lives in the URL. Empty is None: the default, which its placeholder shows."""
-    read = type(low)  # whole numbers, if its bounds are
-
-    def fits(value: Any) -> bool:
-        return value is None or bool(low <= value <= high)
-
-    def is_valid(text: str) -> bool:
-        try:
-            return fits(read(text))
-        except ValueError:
-            return False
-
-    linked = url.read(name, label, is_valid)
-    binding = url.bound(name, None if linked is None else read(linked), fits)
-    value: _Number | None = st.number_input(label, low, high, value=None, **binding, **look)
-    url.write(name, [] if value is None else [f"{value:.15g}"])
-    return value
-
 
 def loss_picker(view: View, source: str) -> float | None:
     low, high = score_bounds(view, source)
     usual = usual_loss(view, source)
     units = "accuracy, from 0 to 1" if source == "check" else f"the {low}-{high} scale"
-    return _number(
+    return url.number(
         "Allowed quality loss",
         "max_loss",
         0.0,
@@ -52,7 +28,8 @@ def loss_picker(view: View, source: str) -> float | None:
         step=usual / 4,
         format="%g",
         placeholder=f"{usual:g}",
-        help=f"How far the mean may fall below the baseline's, on {units}. A policy is offered only if the data show that it keeps to this.",
+        help=f"How far the mean may fall below the baseline's, on {units}. A policy is "
+        "offered only if the data show that it keeps to this.",
         width=170,
     )
 
@@ -66,7 +43,7 @@ def baseline_picker(view: View) -> str | None:
 
 def volume_picker() -> int | None:
     look = {"step": 10_000, "placeholder": f"{MONTHLY_VOLUME:,}", "width": 170}
-    return _number("Prompts a month", "volume", 1, MOST_VOLUME, **look)
+    return url.number("Prompts a month", "volume", 1, MOST_VOLUME, **look)
 
 
 def traffic_picker(labels: pd.DataFrame) -> dict[str, float] | None:
@@ -78,7 +55,9 @@ def traffic_picker(labels: pd.DataFrame) -> dict[str, float] | None:
             with column:
                 for name in filter(seen.get, names):
                     look = {"step": 5.0, "format": "%g", "placeholder": f"{100 * seen[name]:.0f}"}
-                    share = _number(value_label(field, name), f"traffic_{name}", 0.0, 100.0, **look)
+                    share = url.number(
+                        value_label(field, name), f"traffic_{name}", 0.0, 100.0, **look
+                    )
                     if share is not None:
                         shares[name] = share / 100
     for name in url.own_params():

@@ -12,6 +12,7 @@ from pandas.io.formats.style import Styler
 from streamlit.delta_generator import DeltaGenerator
 
 from vbench.analysis.cases.browsing import without_held_out
+from vbench.analysis.estimation.provenance import pooling_note
 from vbench.analysis.view import View
 from vbench.charts.style import crowded_width, with_caption
 from vbench.domain.defaults import TRUST_THRESHOLD
@@ -27,7 +28,7 @@ from vbench.stats.clusters import Ints
 from vbench.store import pins
 from vbench.text.labels import MISSING, field_label, heading, name_parts, readable, slice_label
 from vbench.ui import access, url
-from vbench.ui.widgets.safe_text import escaped, finding, notice
+from vbench.ui.widgets.safe_text import caption, escaped, finding, notice
 from vbench.ui.widgets.scripts import run_script
 from vbench.ui.widgets.tables import dataframe
 
@@ -93,7 +94,7 @@ def slice_picker(
     return f"{chosen},{also}" if also else chosen
 
 
-def score_picker(view: View, default: str | None = None, name: str = "score") -> str:
+def score_picker(view: View, default: str | None = None) -> str:
     """Ask whose scores to use. Corrected ones are on offer where a `default` is given."""
     has_judge, has_ratings = view.judge is not None, not view.data.ratings.empty
     offered = {
@@ -105,14 +106,14 @@ def score_picker(view: View, default: str | None = None, name: str = "score") ->
     options = dict(option for option, is_there in offered.items() if is_there)
     elsewhere = ["corrected"] if has_judge and has_ratings else []
     if len(options) < 2:
-        url.read(name, "Scored by", lambda value: value == view.source(None))
+        url.read("score", "Scored by", lambda value: value == view.source(None))
         return view.source(None)
     # A single generation has no corrected score, and the judge's is the nearest.
-    is_corrected = has_judge and st.query_params.get(name) == "corrected"
+    is_corrected = has_judge and st.query_params.get("score") == "corrected"
     tip = "Corrected: the score that people would give, from the judge's and a sample of ratings."
     return url.choice(
         "Scored by",
-        name,
+        "score",
         options,
         default or ("judge" if is_corrected else view.source(None)),
         elsewhere=elsewhere,
@@ -208,6 +209,8 @@ def chart(report: Report, key: str, name: str | None = None, **detail: Any) -> N
         st.plotly_chart(
             rendered.figure, key=key, config={"displayModeBar": False}, alt=rendered.heading
         )
+    if note := pooling_note(report):
+        caption(note)
     if report.trust_warning:
         notice("warning", report.trust_warning)
 

@@ -1,0 +1,106 @@
+"""Which model is the cheapest that is good enough, in words."""
+
+import pandas as pd
+
+from vbench.charts.style import grouped
+from vbench.domain.errors import listing
+from vbench.domain.report import Report, Row
+from vbench.text.labels import MISSING, SOURCE_WORDS, estimate, field_label, number, slice_label
+
+SAFE = 0.95
+_MOST_NAMED = 4  # slices for one model
+
+
+def target_in_words(row: Row) -> str:
+    if row["metric"] == "accuracy":
+        return f"{100 * row['good_enough']:.4g}% accuracy"
+    return f"a score of {row['good_enough']:g}"
+
+
+def _chance(share: float) -> str:
+    """Write a chance, which is never quite 0 or 1."""
+    if pd.isna(share):
+        return "unknown"
+    return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
+
+
+def _choices(rows: list[Row]) -> tuple[Row | None, Row | None, Row | None]:
+    """Give a slice's cheapest model to reach the target, the cheapest safe one, and the best."""
+    placed = [row for row in rows if pd.notna(row["on_frontier"])]
+    return (
+        next((row for row in placed if row["is_cheapest"]), None),
+        next((row for row in placed if row["p_good_enough"] >= SAFE), None),
+        max(placed, key=lambda row: row[row["metric"]], default=None),
+    )
+
+
+def _offer(row: Row) -> str:
+    return f"{estimate(row, row['metric'])} for {estimate(row, 'cost_per_1k')} per 1,000 prompts"
+
+
+def cheapest_good_enough(frontier: Report) -> str:
+    placed = [row for row in frontier.records if pd.notna(row["on_frontier"])]
+    if not placed:
+        return "No model here has both a cost and a score."
+    target = f"{target_in_words(placed[0])}, {SOURCE_WORDS[placed[0]['score_source']]}"
+    if frontier.by:
+        return _by_slice(frontier, target)
+    pick, safe, best = _choices(placed)
+    if pick is None:
+        assert best is not None
+        return (
+            f"No priced model reaches {target}. {best['model']} comes nearest: {_offer(best)}. "
+            f"The chance that it is good enough is {_chance(best['p_good_enough'])}."
+        )
+    said = (
+        f"{pick['model']} is the cheapest model to reach {target}: {_offer(pick)}. The chance that "
+        f"it is good enough is {_chance(pick['p_good_enough'])}"
+    )
+    if safe is pick:
+        return f"{said}."
+    if safe is None:
+        return f"{said}, and no model's is {SAFE:.0%}."
+    return (
+        f"{said}; the cheapest safe choice is {safe['model']} ({_chance(safe['p_good_enough'])})."
+    )
+
+
+def _by_slice(frontier: Report, target: str) -> str:
+    won: dict[str, list[str]] = {}
+    missed = []
+    for value, rows in grouped(frontier.records, "slice").items():
+        (pick, _, best), name = _choices(rows), slice_label(frontier, value)
+        if pick:
+            sure: str = (
+                "" if pd.isna(pick["p_good_enough"]) else f" ({_chance(pick['p_good_enough'])})"
+            )
+            won.setdefault(pick["model"], []).append(name + sure)
+        elif best:
+            missed.append(name)
+    if not won:
+        return f"No priced model reaches {target}, in any slice."
+    claims = "; ".join(f"{model} for {listing(own, _MOST_NAMED)}" for model, own in won.items())
+    return (
+        f"The cheapest model to reach {target}, with the chance that it truly does, is {claims}."
+        + (f" None reaches it for {listing(missed, _MOST_NAMED)}." if missed else "")
+    )
+
+
+def answers(frontier: Report) -> pd.DataFrame:
+    """Give each slice's answer as text, under headings in words."""
+    rows = []
+    for value, own in grouped(frontier.records, "slice").items():
+        pick, safe, best = _choices(own)
+        none = f"None; {best['model']} is nearest" if best else "Too few scores"
+        shown = pick or best
+        rows.append(
+            {
+                field_label(frontier.by or "slice"): slice_label(frontier, value),
+                "Cheapest to reach it": pick["model"] if pick else none,
+                "Its result": estimate(shown, shown["metric"]) if shown else MISSING,
+                "Cost per 1,000": number("cost_per_1k", shown["cost_per_1k"]) if shown else MISSING,
+                "Chance good enough": _chance(shown["p_good_enough"]) if shown else MISSING,
+                f"Cheapest that is {SAFE:.0%} sure": safe["model"] if safe else "None",
+            }
+        )
+    return pd.DataFrame(rows)
