@@ -38,5 +38,5 @@ def position_ranges(gaps: Floats, p_values: Floats) -> tuple[Ints, Ints]:
     Row i of both matrices compares item i with the others, and NaN is no test. Each row is adjusted
     on its own (Mogstad, Romano, Shaikh and Wilhelm 2024, Review of Economic Studies 91:476).
     """
-    is_clear = np.array([holm(row) < ALPHA for row in p_values]).reshape(gaps.shape)
+    is_clear = np.array([holm(row) < ALPHA for row in p_values], bool).reshape(gaps.shape)
     return 1 + (is_clear & (gaps < 0)).sum(axis=1), len(gaps) - (is_clear & (gaps > 0)).sum(axis=1)

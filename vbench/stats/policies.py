@@ -41,7 +41,7 @@ def cheapening(losses: Floats, costs: Floats) -> Ints:
     losses, costs = losses.round(_DIGITS), (costs / (costs.max() or 1)).round(_DIGITS)
     cells = np.arange(len(costs))
     first = now = np.lexsort((costs, losses))[:, 0]
-    steps: list[tuple[float, int, int, int]] = []
+    steps: list[tuple[float, int, np.intp, np.intp]] = []
     while (saved := costs[cells, now][:, None] - costs).max() > 0:
         lost = losses - losses[cells, now][:, None]
         rates = np.divide(lost, saved, out=np.full(lost.shape, np.inf), where=saved > 0).round(9)
