@@ -1,5 +1,7 @@
 import ast
 import os
+import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -30,7 +32,9 @@ ANIMATIONS_HAVE_ENDED = """() => document.getAnimations().every(
 
 @pytest.fixture(scope="session")
 def browser():
-    path = chromium()
+    # The shell draws pages as Chromium does, without building a window around each.
+    shell = None if "CHROMIUM" in os.environ else shutil.which("chromium-headless-shell")
+    path = shell or chromium()
     with sync_playwright() as playwright:
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         yield playwright.chromium.launch(
@@ -65,7 +69,8 @@ class Dashboard:
         """A tab in a browser of its own."""
         context = self._browser.new_context(viewport={"width": width, "height": 1000}, **device)
         context.set_default_timeout(120_000)
-        context.route("**/*", self._only_the_dashboard)
+        # Playwright matches a pattern itself, so the dashboard's own files do not wait for Python.
+        context.route(re.compile(f"^(?!{re.escape(self.url)})"), self._refuse_foreign)
         context.on("page", self._follow_runs)
         self._contexts.append(context)
         return context.new_page()
@@ -87,8 +92,8 @@ class Dashboard:
 
         page.on("websocket", opened)
 
-    def _only_the_dashboard(self, route):
-        if urlsplit(route.request.url).netloc in (f"127.0.0.1:{self.port}", *self.also_allowed):
+    def _refuse_foreign(self, route):
+        if urlsplit(route.request.url).netloc in self.also_allowed:
             route.continue_()
         else:
             self.foreign_requests.append(route.request.url)

@@ -40,7 +40,7 @@ def test_what_is_pinned_is_what_is_exported(dashboard, cli, tmp_path, monkeypatc
     assert {item["signature"] for item in items if not item["chart"]} <= on_screen
 
     offline = dashboard.visitor(offline=True)
-    offline.context.unroute("**/*")
+    offline.context.unroute_all()
     requests = []
     offline.on("request", lambda request: requests.append(request.url))
     offline.goto(f"file://{report}")
