@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -17,6 +18,8 @@ from vbench.store.database import Store
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+# With every library loaded, collecting as often as Python does took a sixth of the tests' time.
+gc.set_threshold(50_000)
 
 
 def pytest_addoption(parser):
@@ -87,10 +90,18 @@ class Cli:
         self._empty_store = empty_store
 
     def __call__(self, *args):
+        if args[:1] in (("import",), ("simulate",)):
+            self._copy_a_new_store()
         self._monkeypatch.setattr(sys, "argv", ["vbench", *map(str, args)])
         with pytest.raises(SystemExit) as exit_:
             main()
         return Result(exit_.value.code, *self._capsys.readouterr())
+
+    def _copy_a_new_store(self):
+        """Migrating one outlasts most tests. A store at any other path is still migrated."""
+        path = self._folder / "store.db"
+        if os.environ.get("VBENCH_DB") == str(path) and not path.exists():
+            shutil.copy(self._empty_store, path)
 
     def ok(self, *args):
         result = self(*args)
@@ -107,10 +118,6 @@ class Cli:
         return write_csv(self._folder / name, rows)
 
     def load(self, rows, *flags, study="s"):
-        """Import rows. A new SQLite store is copied, as migrating one outlasts most tests."""
-        path = self._folder / "store.db"
-        if os.environ.get("VBENCH_DB") == str(path) and not path.exists():
-            shutil.copy(self._empty_store, path)
         return self.ok("import", self.file(rows), "--study", study, *flags)
 
     def report(self, name, *flags, study="s"):
