@@ -28,6 +28,11 @@ TASKS = next(
 ANIMATIONS_HAVE_ENDED = """() => document.getAnimations().every(
     one => one.playState !== "running" || one.effect.getComputedTiming().endTime === Infinity
 )"""
+# With no GPU, drawing spinners and skeletons takes the cores from the server that they wait for.
+STOP_ENDLESS_ANIMATIONS = """addEventListener("animationstart", event => {
+    for (const one of event.target.getAnimations({ subtree: true }))
+        if (one.effect.getComputedTiming().endTime === Infinity) one.cancel();
+}, true)"""
 
 
 @pytest.fixture(scope="session")
@@ -71,6 +76,7 @@ class Dashboard:
         context.set_default_timeout(120_000)
         # Playwright matches a pattern itself, so the dashboard's own files do not wait for Python.
         context.route(re.compile(f"^(?!{re.escape(self.url)})"), self._refuse_foreign)
+        context.add_init_script(STOP_ENDLESS_ANIMATIONS)
         context.on("page", self._follow_runs)
         self._contexts.append(context)
         return context.new_page()
