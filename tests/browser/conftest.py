@@ -185,7 +185,8 @@ class Dashboard:
         task = next(task for task, titles in TASKS.items() if title in titles)
         self.page.get_by_test_id("stHeader").get_by_text(task).locator("visible=true").click()
         self.page.get_by_role("menuitem", name=title, exact=True).click()
-        expect(self.page.locator("h1")).to_have_text(title)
+        # Given a list, it waits for the last page's heading to go, and does not fail on seeing two.
+        expect(self.page.locator("h1")).to_have_text([title])
         self.settle()
 
     def shows(self, text):

@@ -95,9 +95,9 @@ def test_a_heatmap_opens_the_cell_that_was_tapped_or_clicked(cli, owner):
     ):
         press(*cell_corner(page, "heatmap", maths, 1, 2, 2))
         owner.settle()
-        expect(page.locator("h1")).to_have_text("Overview")
+        expect(page.locator("h1")).to_have_text(["Overview"])
         press(*cell_corner(page, "heatmap", column, row, 2, 2))
-        expect(page.locator("h1")).to_have_text("Failures")
+        expect(page.locator("h1")).to_have_text(["Failures"])
         owner.settle()
         assert (params(page)["model"], params(page)["bucket"]) == opened
         page.go_back()
@@ -113,7 +113,7 @@ def test_back_to_the_list_returns_to_its_page_and_origin(cli, owner):
     owner.shows("Prompt p028")
     expect(page.locator(".vb-opened")).to_have_count(1)
     owner.click("Back to the list")
-    expect(page.locator("h1")).to_have_text("Suites")
+    expect(page.locator("h1")).to_have_text(["Suites"])
     assert params(page) == {"study": "grid", "tab": "items", "page": "2"}
 
     for link in ("failures?study=sim&view=all&page=3", "judge?study=sim&page=2"):
@@ -192,14 +192,14 @@ def test_sign_out_ends_other_tabs_and_the_old_cookie(cli, owner):
     cookies, other = owner.context.cookies(), owner.context.new_page()
     other.goto(f"{owner.url}export?study=out")
     other.get_by_role("button", name="Sign out").click()
-    expect(other.locator("h1")).to_have_text("Sign in")
+    expect(other.locator("h1")).to_have_text(["Sign in"])
 
     owner.page.get_by_role("button", name=re.compile("^4")).click()
-    expect(owner.page.locator("h1")).to_have_text("Sign in")
+    expect(owner.page.locator("h1")).to_have_text(["Sign in"])
     assert cli.report("ratings", study="out") == []
     owner.context.add_cookies(cookies)
     other.reload()
-    expect(other.locator("h1")).to_have_text("Sign in")
+    expect(other.locator("h1")).to_have_text(["Sign in"])
     for path in ("_stcore/upload_file/a/b", "wherever/uploads/move"):
         assert other.request.put(owner.url + path, data="x").status == 403
     assert elsewhere.request.put(f"{owner.url}wherever/uploads/move", data="x").status != 403
@@ -222,7 +222,7 @@ def test_scored_by_and_the_filters_follow_even_into_a_new_tab(owner):
     page.get_by_test_id("stHeader").get_by_text("Compare models").locator("visible=true").click()
     with owner.context.expect_page() as opened:
         page.get_by_role("menuitem", name="Overview").click(modifiers=["ControlOrMeta"])
-    expect(opened.value.locator("h1")).to_have_text("Overview")
+    expect(opened.value.locator("h1")).to_have_text(["Overview"])
     assert params(opened.value) == {"study": "sim", "language": "hi", "score": "judge"}
     opened.value.close()
 
@@ -251,7 +251,7 @@ def test_a_criterion_and_the_users_fields_follow_from_page_to_page(cli, owner):
     expect(cells).to_have_text([re.compile(mean) for mean in ("2.000", "2.000", "1.000", "1.000")])
     owner.shows("Tone: mean score by model and turn × app")
     page.mouse.click(*cell_corner(page, "heatmap", 2, 0, 4, 1))
-    expect(page.locator("h1")).to_have_text("Failures")
+    expect(page.locator("h1")).to_have_text(["Failures"])
     owner.shows("1 of 1 scored generation fail")
     owner.choose("Judge", "k")
     page.reload()

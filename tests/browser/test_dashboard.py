@@ -105,7 +105,7 @@ def test_a_deep_link_into_a_fresh_server(cli, dashboard):
     dashboard.serve(sys.executable, "-m", "streamlit", "run", ROOT / "app.py", "--server.port")
     query = "study=sim&state=KA&bucket=qa&bucket=math"
     dashboard.open(f"frontier?{query}")
-    expect(dashboard.page.locator("h1")).to_have_text("Frontier")
+    expect(dashboard.page.locator("h1")).to_have_text(["Frontier"])
     dashboard.shows("8 prompts, 96 generations")
     expect(dashboard.finding).to_be_visible()
     for title in PAGES:
@@ -167,13 +167,13 @@ def test_a_heatmap_cell_leads_to_its_failures(cli, owner):
     point.scroll_into_view_if_needed()
     box = point.bounding_box()
     page.mouse.click(box["x"] + 45, box["y"] + 15, delay=50)  # beside the label
-    expect(page.locator("h1")).to_have_text("Failures")
+    expect(page.locator("h1")).to_have_text(["Failures"])
     owner.shows(f"Model: {cell['model']}")
     owner.shows("Code-mix band: Heavy code-mix")
     failures = round(cell["n_scored"] * (1 - cell["accuracy"]))
     expect(owner.finding).to_contain_text(f"{failures} of {cell['n_scored']}")
     page.go_back()
-    expect(page.locator("h1")).to_have_text("Overview")
+    expect(page.locator("h1")).to_have_text(["Overview"])
     owner.shows("400 prompts, 4,800 generations")
 
 
