@@ -8,6 +8,7 @@ import hashlib
 import json
 from collections import Counter
 from dataclasses import replace
+from fnmatch import fnmatch
 
 import pytest
 from helpers import ROOT
@@ -16,10 +17,35 @@ from released import behaviour
 from vbench.store.results import verdicts
 
 RECORDINGS = sorted((ROOT / "tests" / "released").glob("*-behaviour"))
-# By report, the fields that may differ, each with its reason.
-CHANGED = {
-    "biases": {"signature": "It hashes fitted slopes, whose last bits depend on the processor."},
-}
+_CORRECTED = ("corrected", "corrected_low", "corrected_high", "signature")
+_SCORES = ("score", "low", "high", "accuracy", "accuracy_low", "accuracy_high")
+_POLICIES = (
+    "score", "score_low", "score_high", "quality_drop", "low", "high", "gain", "gain_low",
+    "gain_high", "verdict", "models", "cost_per_1k", "cost_low", "cost_high", "saving",
+    "saving_low", "saving_high", "monthly_bill", "monthly_bill_low", "monthly_bill_high",
+)  # fmt: skip
+# The commands (as patterns) and rows whose fields may differ, each with its reason.
+CHANGED = [
+    ("* biases*", {}, ["signature"], "It hashes slopes, whose last bits depend on the processor."),
+    ("simulated leaderboard*", {}, _CORRECTED, "Thin cells are pooled, and all judges predict."),
+    (
+        "simulated leaderboard --score corrected",
+        {},
+        [*_SCORES, "cost_per_correct", "rank", "model"],
+        "All judge versions predict people's scores, which narrows the intervals.",
+    ),
+    (
+        "simulated frontier --by band",
+        {},
+        [*_SCORES, "on_frontier", "p_frontier", "score_source", "signature"],
+        "Its default is the corrected score, which thin cells now have too.",
+    ),
+    *(
+        ("* routing*", {"kind": kind}, _POLICIES, "The policy broke its limit, and now keeps it.")
+        for kind in ("fitted", "mix")
+    ),
+    ("* routing*", {}, ["low", "high", "signature"], "A drop's upper end is its one-sided bound."),
+]
 
 pytestmark = pytest.mark.parametrize("folder", RECORDINGS, ids=lambda path: path.name)
 
@@ -85,7 +111,12 @@ def test_every_report_is_unchanged(folder, cli, db):
         for was, row in zip(rows, now, strict=True):
             for one in (was, row):
                 one["signature"] = one["signature"].rpartition("|vbench:")[0]
-            kept = was.keys() - CHANGED.get(name, {})
+            kept = was.keys() - {
+                field
+                for pattern, where, fields, _ in CHANGED
+                if fnmatch(command, pattern) and where.items() <= was.items()
+                for field in fields
+            }
             assert {key: row[key] for key in kept} == pytest.approx(
                 {key: was[key] for key in kept}
             ), command

@@ -36,7 +36,7 @@ def scored():
             "judge_prompt": "v",
             "judge_score": (score := rng.integers(1, 6)),
             "failure_mode": "refusal" if score < 4 else "none",
-            "rater": "r" if (is_rated := rng.random() < 0.7) else None,
+            "rater": "r" if (is_rated := rng.random() < 0.9) else None,
             "human_score": np.clip(score + rng.integers(-1, 2), 1, 5) if is_rated else None,
         }
         for prompt in range(24)
@@ -93,7 +93,8 @@ def test_splits_and_filters_give_the_means_of_pandas(study, frame):
             ("human_score", "human_score", 1),
             ("cost_per_1k", "cost_usd", 1000),
         ]:
-            wanted = scale * mean_over_prompts(kept, by, source)["mean"]
+            means = mean_over_prompts(kept, by, source)
+            wanted = scale * means["mean"][(means["size"] >= 3) | (column == "cost_per_1k")]
             assert table[column].dropna().to_dict() == pytest.approx(wanted.to_dict()), (by, column)
         assert table["n"].to_dict() == mean_over_prompts(kept, by, "judge_score")["size"].to_dict()
         assert table["n_generations"].sum() == len(kept)

@@ -45,17 +45,19 @@ def test_the_correction_finds_what_the_judge_hides(cli):
     assert gap["told_apart"] and gap["paired"]
 
 
-def test_the_frontier_is_corrected_when_every_model_has_enough_ratings(cli):
+def test_the_frontier_is_corrected_when_the_study_has_enough_ratings(cli):
     cli.load(flattered())
     for flags, source in (
         ([], "corrected"),
-        (["--by", "bucket"], "judge"),
+        (["--by", "bucket"], "corrected"),
         (["--score", "human"], "human"),
     ):
         assert {row["score_source"] for row in cli.report("frontier", *flags)} == {source}
     assert keyed(cli.report("frontier"), "model")["claude-c"]["p_frontier"] == 0
     few = cli.report("leaderboard", "--bucket", "math")
-    assert {(row["n_rated"], row["corrected"]) for row in few} == {(6, None)}
+    assert {(row["n_rated"], row["corrected_method"]) for row in few} == {(6, "pooled")}
+    cli.load(flattered(rated=20), study="t")
+    assert cli.report("frontier", "--by", "bucket", study="t")[0]["score_source"] == "judge"
 
 
 def test_a_result_says_when_it_rests_on_an_untrusted_judge(cli):

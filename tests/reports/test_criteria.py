@@ -132,7 +132,7 @@ def test_pins_and_charts_of_every_criterion(cli, rows, tmp_path):
 
 def test_a_filter_in_force_is_in_sight_and_any_field_is_a_split(cli):
     row = {"prompt": "Who wrote Godan?", "model": "m", "judge_score": 4}
-    cli.load([row | {"prompt_id": at, "all": at} for at in range(20)], "--column", "all=slice")
+    cli.load([row | {"prompt_id": at, "all": at % 5} for at in range(20)], "--column", "all=slice")
     app = AppTest.from_function(page, args=[str(ROOT / "pages" / "overview.py")])
     app.query_params.update(where="prompt_length=under 50", by="all")
     app.run(timeout=120)
@@ -142,8 +142,10 @@ def test_a_filter_in_force_is_in_sight_and_any_field_is_a_split(cli):
 
 
 def test_a_grid_of_many_columns_is_given_room(cli):
-    cells = product(range(20), "abcdefghijklmnop")
-    rows = [{"prompt_id": at, "app": at, "model": model, "judge_score": 4} for at, model in cells]
+    cells = product(range(60), "abcdefghijklmnop")
+    rows = [
+        {"prompt_id": at, "app": at % 20, "model": model, "judge_score": 4} for at, model in cells
+    ]
     cli.load(rows, "--column", "app=slice")
     study = vbench.open_study("s")
     with pytest.warns(UserWarning):
@@ -174,9 +176,9 @@ def test_the_pages_show_every_criterion_and_the_correlations(cli, rows, monkeypa
 
     # Corrected scores would leave out a criterion that only the judge scored.
     verdict = {"criterion": "safety", "judge": "j", "judge_prompt": "v", "judge_score": 5}
-    cli.load([{"prompt_id": 0, "model": "b<i>", "sample": 0} | verdict])
+    cli.load([{"prompt_id": at, "model": "b<i>", "sample": 0} | verdict for at in range(3)])
     assert "b<i> has the highest score on Safety" in shown("overview")
-    assert "Safety has no model with 10 rated" in shown("overview", score="corrected")
+    assert "Safety has too few ratings" in shown("overview", score="corrected")
 
 
 def test_the_methods_have_the_task_and_only_the_criteria_in_use(cli, rows):

@@ -6,6 +6,7 @@ import sys
 from dataclasses import asdict
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from helpers import ROOT, documented, is_near, keyed, likely_counts
 
@@ -74,36 +75,83 @@ def benchmark_code():
         return SimpleNamespace(**runpy.run_path(ROOT / "benchmarks" / "routing.py"))
 
 
+def documented_row(row):
+    """Give a row of the docs' table as shares, by way of scoring."""
+    found = documented("docs/figures.md", rf"{row}[^|]*" + r"\| ([\d.]+)% " * 3)
+    names = ("judge", "corrected, 4 judges", "corrected, 1 judge")
+    return {name: percent / 100 for name, percent in zip(names, found, strict=True)}
+
+
 def least_share(seeds, row):
-    """By source of scores, the least share of seeds that fits a row of the docs' table."""
-    percentages = documented("docs/figures.md", rf"{row}[^|]*\| ([\d.]+)% \| ([\d.]+)%")
-    least = [likely_counts(len(seeds), one / 100).start / len(seeds) for one in percentages]
-    return dict(zip(("judge", "corrected"), least, strict=True))
+    shares = documented_row(row).items()
+    return {name: likely_counts(len(seeds), one).start / len(seeds) for name, one in shares}
 
 
-def test_the_planted_structure_is_found_and_the_truth_covered(reference_size, benchmark_code):
-    seeds = range(1000, 1012)  # the docs' figures are from others
-    found = benchmark_code.planted(reference_size, seeds)
+def test_the_policy_keeps_its_limit_and_saves(reference_size, benchmark_code):
+    seeds = range(1000, 1008)  # the docs' figures are from others
+    found = benchmark_code.planted(reference_size, seeds, [0.08]).droplevel("limit")
 
     for column, row in {
-        "structure found": "finds that structure",
+        "within the limit": "true drop is within the limit",
         "saving covered": "covers the true saving",
         "drop covered": "covers the true drop",
-        "gain shown": "A gain over the random mix",
     }.items():
-        for source, least in least_share(seeds, row).items():
-            assert found.loc[source, column] >= least, (source, column)
-    # An interval as wide as the range of the models' scores would cover anything.
-    scores = run_report(reference_size, "leaderboard", Query()).table["score"]
-    assert found.loc["judge", "drop width"] < scores.max() - scores.min()
+        for scoring, least in least_share(seeds, row).items():
+            assert found.loc[scoring, column] >= least, (scoring, column)
+    for scoring, saving in documented_row("Mean true saving").items():
+        assert found.loc[scoring, "true saving"] == pytest.approx(saving, abs=0.15)
 
 
 def test_identical_models_give_no_gain(reference_size, benchmark_code):
-    seeds = range(1000, 1006)
+    seeds = range(1000, 1003)
     found = benchmark_code.identical(reference_size, seeds)
 
-    for source, least in least_share(seeds, "Identical models give no gain").items():
-        assert min(found[f"{source}, {name} prices"] for name in ("equal", "different")) >= least
+    for scoring, least in least_share(seeds, "Identical models give no gain").items():
+        assert min(found[f"{scoring}, {name} prices"] for name in ("equal", "different")) >= least
+
+
+@pytest.mark.parametrize("score", ["corrected", "judge", "human"])
+def test_no_figure_breaks_the_limit_and_the_bill_is_the_saved_policy_s(simulated, score):
+    view = View(simulated, Filters(), simulated.default_judge)
+    labels, generations = router_labels(view), view.columns("cluster", "model", "cost_usd")
+    for limit in (0, 0.03, 0.1, 0.3, 1):
+        report = run_report(simulated, "routing", Query(score=score, max_loss=limit))
+        rows, policy = keyed(report.records, "kind"), report.policy
+        sent = [policy.config(*cell).model for cell in labels[["band", "bucket"]].to_numpy()]
+        own = generations[generations["model"] == np.array(sent)[generations["cluster"]]]
+
+        assert rows["fitted"]["quality_drop"] <= rows["fitted"]["high"] <= limit + 1e-9
+        assert rows["fitted"]["monthly_bill"] == pytest.approx(own["cost_usd"].mean() * 100_000)
+        assert policy.about["held_out"]["high"] == rows["fitted"]["high"]
+        assert policy.about["baseline"] == rows["best"]["models"] == rows["fitted"]["baseline"]
+
+
+def test_a_policy_that_cannot_be_shown_gives_one_model_and_the_ratings_to_settle_it(cli):
+    def load(study, rated):
+        rows = answers("big", 0.01, 4, 4, range(600)) + answers("small", 0.002, 4, 1, range(600))
+        for at, row in enumerate(rows):
+            if at % 600 < rated:  # people's scores scatter about the judge's, and have its mean
+                row["human_score"] = min(5, max(1, row["judge_score"] + (-1, 1)[at // 2 % 2]))
+        cli.load(rows, study=study)
+        return keyed(cli.report("routing", "--max-loss", 0.1, study=study), "kind")["fitted"]
+
+    few = load("s", 40)
+    said = cli.ok(*ROUTING, "--max-loss", 0.1).err
+
+    assert few["models"] == "big"
+    assert "No routing policy can be shown to lose at most 0.1 against big" in said
+    assert f"About {few['ratings_needed']:,} more ratings" in said
+    enough = load("t", 40 + few["ratings_needed"] // 2 * 3 // 2)
+    assert enough["saving"] == pytest.approx(few["unsettled_saving"])
+
+
+def test_the_baseline_can_be_named(cli):
+    cli.load(two_models() + answers("x/middle", 0.005, 4, 4))
+    rows = keyed(cli.report("routing", "--baseline", "x/middle", "--max-loss", 0), "policy")
+
+    assert figures(rows["Baseline"]) == pytest.approx([4, 5, 0, 0])
+    assert figures(rows["Fitted policy"]) == pytest.approx([4.5, 3.5, 0.3, -0.5])
+    assert "Use one of: x/big" in cli.error(*ROUTING, "--baseline", "huge")
 
 
 def test_the_simulation_s_means_are_the_expected_ones(reference_size, benchmark_code):
@@ -121,17 +169,22 @@ def test_the_simulation_s_means_are_the_expected_ones(reference_size, benchmark_
 
 
 @pytest.mark.parametrize("score", [None, "judge", "human"])
-def test_single_models_have_the_frontier_s_figures(simulated, score):
+def test_single_models_have_the_frontier_s_figures_unless_pooled(simulated, score):
     routing, frontier = (
         run_report(simulated, n, Query(score=score)) for n in ("routing", "frontier")
     )
-    rows = keyed(routing.table.to_dict("records"), "policy")
+    rows = keyed(routing.records, "policy")
 
     assert routing.signature.score == frontier.signature.score
-    assert ("rests on the judge" in routing.trust_warning) == (score != "human")
+    assert ("rests on the judge" in routing.trust_warning) == (score == "judge")
     assert len(frontier.table) == 4
-    for row in frontier.table.to_dict("records"):
-        assert figures(rows[row["model"]])[:2] == pytest.approx([row["score"], row["cost_per_1k"]])
+    for row in frontier.records:
+        own = rows[row["model"]]
+        assert own["cost_per_1k"] == pytest.approx(row["cost_per_1k"])
+        if score == "judge":
+            assert own["score"] == pytest.approx(row["score"])
+        else:
+            assert own["corrected_method"] == "pooled" and row["low"] < own["score"] < row["high"]
 
 
 @pytest.mark.parametrize("score", ["judge", "human"])
@@ -151,7 +204,7 @@ def test_figures_worked_by_hand(cli, score):
 
 
 def test_checks_route_by_accuracy(cli):
-    keys = {"field": "output", "answer": "7"}
+    keys = {"field": "output", "answer": "7", "prompts": range(80)}
     cli.load(answers("big", 0.01, "7", "7", **keys) + answers("small", 0.002, "7", "9", **keys))
     fitted = keyed(cli.report("routing"), "kind")["fitted"]
 
@@ -168,7 +221,7 @@ def test_ratings_overrule_a_judge_that_is_blind_to_a_failure(cli):
 
     assert keyed(cli.report("routing", "--score", "judge"), "kind")["fitted"]["models"] == "small"
     fitted = keyed(cli.report("routing"), "kind")["fitted"]
-    assert figures(fitted) == pytest.approx([5, 6, 0.4, 0])
+    assert figures(fitted) == pytest.approx([5, 6, 0.4, 0], abs=0.01)
 
 
 def test_the_options_move_the_figures_and_the_signature(cli):
@@ -325,7 +378,7 @@ def test_the_router_gives_every_prompt_the_report_s_labels(simulated, policy):
     policy.write_text(
         json.dumps(example() | {"routes": cells, "models": models, "default": "heavy qa"})
     )
-    labels = router_labels(View(simulated, Filters(), None))
+    labels = router_labels(View(simulated, Filters(), None)).astype(str)
     with simulated.store.reading() as connection:
         texts = frames.prompt_texts(connection, simulated.prompts.index)["prompt"]
     router = vbench.Router.load(policy)

@@ -12,7 +12,13 @@ from statsmodels.stats.proportion import proportion_confint
 from vbench.stats import kappa
 from vbench.stats.bootstrap import percentile_interval, resampled_sums
 from vbench.stats.clusters import Clusters
-from vbench.stats.frontier import WeightedSums, frontier_shares, on_frontier
+from vbench.stats.frontier import (
+    WeightedSums,
+    chance_to_reach,
+    cheapest_shares,
+    on_frontier,
+    resampled,
+)
 from vbench.stats.means import Estimate, clustered_mean, clustered_share
 
 UNBOUNDED = (-np.inf, np.inf)
@@ -191,8 +197,22 @@ def test_a_dearer_twin_is_on_the_frontier_half_the_time():
     quality = np.random.default_rng(5).random(500)
     ones, costs = [np.ones(500)] * 3, [np.full(500, cost) for cost in (1.0, 2, 3)]
     qualities = [quality, quality[::-1], quality - 0.3]
-    shares = frontier_shares(WeightedSums(costs, ones), WeightedSums(qualities, ones), 0)
-    assert shares == pytest.approx([1, 0.5, 0], abs=0.04)
+    draws = resampled(WeightedSums(costs, ones), WeightedSums(qualities, ones), 0)
+    assert on_frontier(*draws).mean(axis=0) == pytest.approx([1, 0.5, 0], abs=0.04)
+
+
+def test_the_cheapest_that_is_good_enough_follows_from_the_chances():
+    ones = [np.ones(50)] * 3
+    cost = WeightedSums([np.full(50, price) for price in (1.0, 2, 3)], ones)
+    chances = np.array([0.5, 0.8, 0.9])
+    apart, together = (
+        cheapest_shares(*resampled(cost, WeightedSums(ones, ones), 0, errors), chances, 0)
+        for errors in (np.eye(3), np.ones((3, 3)))
+    )
+    assert apart == pytest.approx([0.5, 0.5 * 0.8, 0.5 * 0.2 * 0.9], abs=0.03)
+    assert together == pytest.approx([0.5, 0.3, 0.1], abs=0.001)
+    reach = [chance_to_reach(Estimate(0.9, 0.7, 0.95), target) for target in (0.7, 0.9, 0.95)]
+    assert reach == pytest.approx([0.975, 0.5, 0.025])
 
 
 @pytest.mark.parametrize("hard", [0.02, 0.1, 0.3])

@@ -124,7 +124,7 @@ class ReportSpec(Generic[_Options, _Report]):
     one_criterion: bool = True  # False if no choice of criterion changes it
     raw_rows: bool = False  # such rows leave only in the bundle, which scrubs them
     in_summary: bool = False  # a write-up opens with its finding
-    needs_finding: bool = False  # the table misleads alone, so its finding always goes with it
+    needs_finding: bool = False  # the finding is the answer, so it always goes with the table
 
     @property
     def fields(self) -> list[str]:

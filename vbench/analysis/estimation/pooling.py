@@ -1,7 +1,7 @@
 """People's scores in cells that have too few ratings, from a mixed model of the whole study.
 
-The model is fitted once for the fields that a report filters and splits by. So a cell has the same
-value whether a filter or a split picks it.
+The model is fitted once for the fields that a report filters and splits by. So a pooled cell has
+the same value whether a filter or a split picks it.
 """
 
 from dataclasses import dataclass

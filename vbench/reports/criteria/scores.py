@@ -20,7 +20,7 @@ from vbench.domain.vocabulary import POOLED
 from vbench.reports.criteria.joining import each_criterion, joined, with_and
 from vbench.reports.differences import POSITIONS, POSITIONS_IN_WORDS, best_first, standings
 from vbench.reports.options import BY, MATCHING, SCORE
-from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
+from vbench.reports.spec import Chart, ChartContext, ReportSpec, shown_rows, table_of
 from vbench.text.labels import counted, estimate, in_words, marked_slice, pooled_mark
 
 _MEASURED = ("score", "low", "high", "accuracy", "accuracy_low", "accuracy_high")
@@ -156,7 +156,7 @@ def _on_one(view: View, by: str | None, source: str) -> Report:
             | {"pass_mark": view.criterion.pass_mark}
             for one in ordered
         ]
-    has_scores = any(row["score"] is not None for row in rows)
+    has_scores = any(row["n"] for row in rows)
     types = dict.fromkeys(("rank", *POSITIONS), "Int64") | {"corrected_method": "str"}
     table = table_of(rows if has_scores else [], _COLUMNS, (*_MEASURED, "pass_mark"), **types)
     return models.report(table)
@@ -180,8 +180,7 @@ def criteria_chart(report: Report, context: ChartContext) -> go.Figure:
     """A grid of models and criteria, shaded by how far up its own scale each score lies."""
     cells = {
         (row["model"], (row["slice"], row["criterion"], row["scale"])): row
-        for row in report.records
-        if pd.notna(row["score"])
+        for row in shown_rows(report, "score")
     }
     present = dict.fromkeys(model for model, _ in cells)
     asked = [model for model in context.detail.get("models", ()) if model in present]
@@ -230,9 +229,8 @@ def criteria_chart(report: Report, context: ChartContext) -> go.Figure:
 
 def leaders(report: Report) -> str:
     """Name the highest-scoring model on each criterion, from a report that is not split."""
-    scored = [row for row in report.records if pd.notna(row["score"])]
-    if not scored:
-        return "No criterion has scores here."
+    if not (scored := shown_rows(report, "score")):
+        return "No criterion has enough scores here."
     if len(models := style.grouped(scored, "model")) == 1:
         scores = [f"{estimate(row, 'score')} on {in_words(row['criterion'])}" for row in scored]
         return f"{next(iter(models))} scores {with_and(scores)}."

@@ -26,4 +26,5 @@ FRONTIER = ReportSpec(
     finding=cheapest_good_enough,
     charts={"frontier": Chart(frontier_chart, "on_frontier", _title)},
     in_summary=True,
+    needs_finding=True,
 )
