@@ -27,6 +27,7 @@ if source == "corrected":
     shell.require_scores(view, source)
 modes = FAILURES.run(view, by, source)
 # A single generation has no corrected score, and the judge's is the nearest.
+whose = " These are by the judge's scores." if source == "corrected" else ""
 source = "judge" if source == "corrected" else source
 is_scored = has_scores(view, source)
 with headline:
@@ -60,7 +61,8 @@ with progress_bar("Searching") as progress:
 if quick_view == "judge-disagrees":
     rows = report_blocks.held_out_filter(view, rows)
 with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-    caption(f"{counted(len(rows), 'generation')}. {browsing.explain(view, quick_view, source)}")
+    which = browsing.explain(view, quick_view, source) + (whose if quick_view == "failures" else "")
+    caption(f"{counted(len(rows), 'generation')}. {which}")
     name = report_blocks.file_name(quick_view, modes.named_criterion)
     report_blocks.csv_button(name, lambda: GENERATIONS.run(view, rows), "list")
 case_list(view, rows, [view.judge] if view.judge else [])

@@ -18,6 +18,7 @@ from vbench.store.results import verdicts
 
 RECORDINGS = sorted((ROOT / "tests" / "released").glob("*-behaviour"))
 _CORRECTED = ("corrected", "corrected_low", "corrected_high", "signature")
+_BY_PEOPLE = ("human_score", "human_low", "human_high")
 _SCORES = ("score", "low", "high", "accuracy", "accuracy_low", "accuracy_high")
 _POLICIES = (
     "score", "score_low", "score_high", "quality_drop", "low", "high", "gain", "gain_low",
@@ -31,20 +32,24 @@ CHANGED = [
     (
         "simulated leaderboard --score corrected",
         {},
-        [*_SCORES, "cost_per_correct", "rank", "model"],
-        "All judge versions predict people's scores, which narrows the intervals.",
+        [*_SCORES, "cost_per_correct", "rank", "n"],
+        "A model with under 10 rated prompts is pooled, and all judges predict for the others.",
     ),
-    (
-        "simulated frontier --by band",
-        {},
-        [*_SCORES, "on_frontier", "p_frontier", "score_source", "signature"],
-        "Its default is the corrected score, which thin cells now have too.",
+    *(
+        ("simulated leaderboard*", {"n_rated": few}, _BY_PEOPLE, "So few ratings are masked.")
+        for few in (1, 2)
     ),
     *(
         ("* routing*", {"kind": kind}, _POLICIES, "The policy broke its limit, and now keeps it.")
         for kind in ("fitted", "mix")
     ),
-    ("* routing*", {}, ["low", "high", "signature"], "A drop's upper end is its one-sided bound."),
+    (
+        "run routing",
+        {},
+        _POLICIES,
+        "The baseline was a blend of the folds' best, and is one model.",
+    ),
+    ("* routing*", {}, ["signature"], "It hashes the router's labels as numbers, which is faster."),
 ]
 
 pytestmark = pytest.mark.parametrize("folder", RECORDINGS, ids=lambda path: path.name)

@@ -131,7 +131,9 @@ def test_a_policy_that_cannot_be_shown_gives_one_model_and_the_ratings_to_settle
         rows = answers("big", 0.01, 4, 4, range(600)) + answers("small", 0.002, 4, 1, range(600))
         for at, row in enumerate(rows):
             if at % 600 < rated:  # people's scores scatter about the judge's, and have its mean
-                row["human_score"] = min(5, max(1, row["judge_score"] + (-1, 1)[at // 2 % 2]))
+                row["human_score"] = min(
+                    5, max(1, row["judge_score"] + (-1, 1)[at // (2 + at // 600 * 2) % 2])
+                )
         cli.load(rows, study=study)
         return keyed(cli.report("routing", "--max-loss", 0.1, study=study), "kind")["fitted"]
 

@@ -21,7 +21,7 @@ FRONTIER = ReportSpec(
     columns={
         "p_frontier": Column("Chance on frontier", "z.1%"),
         "p_good_enough": Column("Chance good enough", "z.1%"),
-        "p_cheapest": Column("Chance cheapest that is", "z.1%"),
+        "p_cheapest": Column("Chance cheapest to reach it", "z.1%"),
     },
     finding=cheapest_good_enough,
     charts={"frontier": Chart(frontier_chart, "on_frontier", _title)},

@@ -72,7 +72,9 @@ def _by_slice(frontier: Report, target: str) -> str:
         (pick, _, best), name = _choices(rows), slice_label(frontier, value)
         if pick:
             sure: str = (
-                "" if pd.isna(pick["p_good_enough"]) else f" ({_chance(pick['p_good_enough'])})"
+                ""
+                if pd.isna(pick["p_good_enough"])
+                else f" ({_chance(pick['p_good_enough'])} sure)"
             )
             won.setdefault(pick["model"], []).append(name + sure)
         elif best:
@@ -80,9 +82,8 @@ def _by_slice(frontier: Report, target: str) -> str:
     if not won:
         return f"No priced model reaches {target}, in any slice."
     claims = "; ".join(f"{model} for {listing(own, _MOST_NAMED)}" for model, own in won.items())
-    return (
-        f"The cheapest model to reach {target}, with the chance that it truly does, is {claims}."
-        + (f" None reaches it for {listing(missed, _MOST_NAMED)}." if missed else "")
+    return f"The cheapest model to reach {target}, is {claims}." + (
+        f" None reaches it for {listing(missed, _MOST_NAMED)}." if missed else ""
     )
 
 

@@ -14,8 +14,8 @@ from vbench.reports.routing.labels import CELLS
 from vbench.stats.crossfit import Measurement, WeightedEstimator
 from vbench.stats.means import Floats, Ints
 
-# A drop's 95% interval has nearly all of its 5% above. So its upper end is the one-sided bound that
-# must lie within the allowed loss, and no figure beside a policy exceeds that.
+# The 95% interval of the offered policy's drop has nearly all of its 5% above. So its upper end is
+# the one-sided bound that must lie within the allowed loss, and none of its figures exceeds that.
 CONFIDENCE = 0.951
 
 
@@ -73,14 +73,16 @@ class PolicyEvaluator:
         own, other = (self._by_prompt(self.tables.costs, one) for one in (policy, against))
         return self._estimator.ratio(other - own, other)
 
-    def row(self, policy: Floats, optimism: float = 0) -> dict[str, Any]:
+    def row(
+        self, policy: Floats, optimism: float = 0, *, is_offered: bool = False
+    ) -> dict[str, Any]:
         """Give a policy's figures. `optimism` is what choosing it here hid of its drop."""
         tables, span = self.tables, self.bounds[1] - self.bounds[0]
         score = self._estimator.ratio(self._by_prompt(tables.scores, policy) - optimism, unseen=1)
         score = self._with_pooling(score, policy)
         cost = self._estimator.ratio(1000 * self._by_prompt(tables.costs, policy))
         saving = self.saving(policy, self.sending(self.baseline))
-        taken = self.shares @ policy
+        taken, upper = self.shares @ policy, CONFIDENCE if is_offered else 0.975
         used = [at for at in np.argsort(-taken, kind="stable") if taken[at] > 0]
         return {
             "models": ", ".join(
@@ -92,7 +94,5 @@ class PolicyEvaluator:
             **score.estimate(self.bounds).columns("score", "score_"),
             **cost.estimate((0, np.inf)).columns("cost_per_1k", "cost_"),
             **saving.estimate((-np.inf, 1)).columns("saving", "saving_"),
-            **self.drop(policy, optimism)
-            .estimate((-span, span), CONFIDENCE)
-            .columns("quality_drop"),
+            **self.drop(policy, optimism).estimate((-span, span), upper).columns("quality_drop"),
         }

@@ -140,7 +140,8 @@ class PolicySearch:
     def rows(self, *, is_best: bool) -> list[dict[str, Any]]:
         evaluator, tables = self.evaluator, self.evaluator.tables
         rows = [
-            {"policy": name, "kind": MODEL} | evaluator.row(evaluator.sending(at))
+            {"policy": name, "kind": MODEL}
+            | evaluator.row(evaluator.sending(at), is_offered=bool((self.chosen == at).all()))
             for at, name in enumerate(tables.models)
         ]
         baseline = rows[evaluator.baseline]
@@ -152,7 +153,9 @@ class PolicySearch:
         mixed, price = policies.best_mix(costs, -drops, self._bill(self.chosen))
         mix = np.zeros((len(CELLS), len(tables.models)))
         mix[:, : tables.routed] = mixed
-        fitted = evaluator.row(evaluator.sending(self.chosen), self._optimism(self.chosen))
+        fitted = evaluator.row(
+            evaluator.sending(self.chosen), self._optimism(self.chosen), is_offered=True
+        )
         of_kinds = {
             BEST: baseline,
             RULE: evaluator.row(evaluator.sending(np.where(_HARD, evaluator.baseline, cheapest))),
