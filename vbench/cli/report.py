@@ -93,6 +93,8 @@ def report(
         tell(f"Pinned: {pin_report(data, result, as_chart=pin == 'chart')}.")
     if save_policy:
         policy_file.save_policy(result, save_policy)
+    if REPORTS[name].opens_with_finding and len(result.table):
+        tell(REPORTS[name].finding(result))
     if format == "table":
         print_table(readable(result))
         print("", *result.footnotes(), result.signature, sep="\n")

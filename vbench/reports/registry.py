@@ -27,6 +27,8 @@ _SPECS = (
     "vbench.reports.frontier:FRONTIER",
     "vbench.reports.routing:ROUTING",
     "vbench.reports.agreement.with_people:AGREEMENT",
+    "vbench.reports.agreement.weak_slices:WEAK_SLICES",
+    "vbench.reports.agreement.ceiling:CEILING",
     "vbench.reports.criteria.kappas:KAPPAS",
     "vbench.reports.agreement.correlations:CORRELATIONS",
     "vbench.reports.agreement.ranking:RANKING",

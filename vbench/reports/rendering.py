@@ -90,7 +90,8 @@ class RenderedItem:
 
     @property
     def notes(self) -> str:
-        return caption_notes(self.report, for_chart=self.item.chart is not None)
+        notes = caption_notes(self.report, for_chart=self.item.chart is not None)
+        return f"{notes} {self.chart.key}".rstrip() if self.item.chart else notes
 
     @property
     def caption(self) -> str:

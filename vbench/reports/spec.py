@@ -58,6 +58,7 @@ class Chart:
     narrow: bool = False  # it fits a phone even when it is split
     wide: bool = False  # it does not fit one even when it is not
     cell_note: str = ""  # for a paper's caption, where the cells keep all their text
+    key: str = ""  # what its marks mean, for every caption
 
     def fits(self, report: Report) -> bool:
         return self.sliced in (None, report.by is not None)
@@ -125,6 +126,7 @@ class ReportSpec(Generic[_Options, _Report]):
     raw_rows: bool = False  # such rows leave only in the bundle, which scrubs them
     in_summary: bool = False  # a write-up opens with its finding
     needs_finding: bool = False  # the table misleads alone, so its finding always goes with it
+    opens_with_finding: bool = False  # the command gives its finding before the table
 
     @property
     def fields(self) -> list[str]:

@@ -1,13 +1,16 @@
 """Saying so wherever a result rests on a judge that has not earned trust."""
 
+from collections.abc import Iterable
+
 from vbench.analysis.estimation.pairs import PairArrays
 from vbench.analysis.estimation.provenance import has_scores
 from vbench.analysis.view import View
-from vbench.domain.errors import listing
+from vbench.domain.study import JudgeVersion
 from vbench.stats import kappa
 from vbench.stats.means import Estimate
 from vbench.text.labels import marked_slice
 
+_NOT_YET = "Not enough ratings yet: "
 _MOST_LISTED = 12
 _DOUBTS = {"unreliable": "unreliable", "undecided": "undecided", "too few": "too few ratings"}
 
@@ -33,24 +36,61 @@ def _in_words(trust: str, quadratic: Estimate) -> str:
     return f"{words}, κ {quadratic.value:z.2f}{interval}"
 
 
+def _listed(places: list[str]) -> str:
+    if len(places) > _MOST_LISTED + 1:
+        places = [*places[:_MOST_LISTED], f"and {len(places) - _MOST_LISTED:,} more"]
+    return "; ".join(places)
+
+
+def doubts_in_words(
+    doubts: Iterable[tuple[JudgeVersion, str, str]], subject: str = "this", before: str = "on "
+) -> str:
+    """Say where judges disagree with people and then, apart, where ratings are still too few.
+
+    Each doubt is a judge, its trust in a place, and that place in words.
+    """
+    wrong: dict[JudgeVersion, list[str]] = {}
+    unsure: dict[JudgeVersion, list[str]] = {}
+    for judge, trust, place in dict.fromkeys(doubts):
+        if trust != "trusted":
+            (wrong if trust == "unreliable" else unsure).setdefault(judge, []).append(place)
+    sentences = [
+        f"{subject.capitalize()} rests on the judge {judge}, which disagrees with people and is "
+        f"not trusted {before}{_listed(places)}."
+        for judge, places in wrong.items()
+    ]
+    sentences += [
+        f"{_NOT_YET}{subject} rests on the judge {judge}, which is neither trusted nor ruled out "
+        f"{before}{_listed(places)}."
+        for judge, places in unsure.items()
+    ]
+    return " ".join(sentences)
+
+
+def wrong_and_unsure(warning: str) -> tuple[str, str]:
+    """Divide a trust warning into what says that the judge is wrong, and what lacks ratings."""
+    wrong, opening, unsure = warning.partition(_NOT_YET)
+    return wrong.strip(), opening + unsure
+
+
 def trust_warning(view: View, by: str | None, source: str) -> str:
     if source != "judge" or view.judge is None or not has_scores(view, source):
         return ""
-    opening = f"This rests on the judge {view.judge}, which"
     if view.pairs(view.judge).empty:
-        return f"{opening} has not been checked against people here."
-    doubts = {value: one for value, one in judge_trust(view, by).items() if one[0] != "trusted"}
-    if not doubts:
-        return ""
-    if by is None:
-        return f"{opening} is not trusted here: {_in_words(*next(iter(doubts.values())))}."
+        return (
+            f"{_NOT_YET}this rests on the judge {view.judge}, which has not been checked against "
+            "people here."
+        )
     guessed = view.guessed(by)
-    listed = [
-        f"{marked_slice(by, value, guessed)} ({_in_words(*one)})" for value, one in doubts.items()
-    ]
-    if len(listed) > _MOST_LISTED + 1:
-        listed[_MOST_LISTED:] = [f"and {len(listed) - _MOST_LISTED:,} more slices"]
-    return f"{opening} is not trusted on {'; '.join(listed)}."
+    doubts = (
+        (
+            view.judge,
+            one[0],
+            f"{marked_slice(by, value, guessed) if by else 'here'} ({_in_words(*one)})",
+        )
+        for value, one in judge_trust(view, by).items()
+    )
+    return doubts_in_words(doubts, before="on " if by else "")
 
 
 def policy_trust_warning(view: View, source: str) -> str:
@@ -60,20 +100,13 @@ def policy_trust_warning(view: View, source: str) -> str:
     if view.pairs(view.judge).empty:
         return trust_warning(view, None, source)
     guessed = {by: view.guessed(by) for by in ("bucket", "band")}
-    slices = [
-        (trust, marked_slice(by, value, guessed[by]))
+    doubts = [
+        (view.judge, trust, marked_slice(by, value, guessed[by]))
         for by in guessed
         if len(view.data.values[by]) > 1
         for value, (trust, _) in judge_trust(view, by).items()
-    ] or [(trust, "these prompts") for trust, _ in judge_trust(view, None).values()]
-    doubts = [
-        f"{listing(dict.fromkeys(names))} ({words})"
-        for doubt, words in _DOUBTS.items()
-        if (names := [name for trust, name in slices if trust == doubt])
-    ]
-    if not doubts:
-        return ""
-    return (
-        f"The policy rests on the judge {view.judge}, which is not trusted on {'; '.join(doubts)}."
-        + (" Its figures are corrected by people's ratings." if source == "corrected" else "")
-    )
+    ] or [(view.judge, trust, "these prompts") for trust, _ in judge_trust(view, None).values()]
+    warning = doubts_in_words(doubts, "the policy")
+    if warning and source == "corrected":
+        return f"{warning} Its figures are corrected by people's ratings."
+    return warning

@@ -11,7 +11,7 @@ from vbench.analysis.estimation.pairs import kappa_levels, stating_levels
 from vbench.analysis.view import View, naming
 from vbench.domain.report import Column, Report
 from vbench.domain.study import JudgeVersion
-from vbench.reports.agreement.with_people import BOOTSTRAP
+from vbench.reports.agreement.terms import BOOTSTRAP
 from vbench.reports.options import BY, Option
 from vbench.reports.spec import ReportSpec, table_of
 from vbench.stats import kappa

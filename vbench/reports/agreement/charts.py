@@ -12,6 +12,9 @@ from vbench.domain.report import Report, Row
 from vbench.reports.spec import ChartContext
 from vbench.text.labels import slice_label
 
+WRONG = "#a5300f"
+_MARKS = "Hollow: not enough ratings yet. ✕: unreliable."
+
 
 def stripe_rows(builder: FigureBuilder, rows: int) -> None:
     """Shade every second row, so that the eye keeps a row's points together."""
@@ -27,8 +30,31 @@ def slice_names(report: Report, rows: Sequence[Row]) -> list[str] | None:
     return [slice_label(report, row["slice"]) for row in rows] if report.by else None
 
 
+def _mark_trust(builder: FigureBuilder, series: dict[str, list[Row]]) -> None:
+    """Hollow the dots just drawn that lack ratings, and put a cross after the unreliable ones."""
+    crosses = []
+    for trace, rows in zip(builder.traces[-len(series) :], series.values(), strict=True):
+        shape = trace["marker"]["symbol"]
+        is_decided = [row["trust"] in ("trusted", "unreliable") for row in rows]
+        trace["marker"]["symbol"] = [shape if one else f"{shape}-open" for one in is_decided]
+        trace["marker"]["line"] = {"width": 1.5, "color": trace["marker"]["color"]}
+        crosses += [
+            (row["high"], y)
+            for row, y in zip(rows, trace["y"], strict=True)
+            if row["trust"] == "unreliable"
+        ]
+    look = {"yref": "y", "xanchor": "left", "yanchor": "middle", "xshift": 3}
+    for x, y in crosses:
+        builder.label("<b>✕</b>", x, y, font={"color": "#e4572e", "size": 12}, **look)
+
+
 def kappa_rows(
-    builder: FigureBuilder, rows: list[Row], palette: Palette, groups: Sequence[str] | None
+    builder: FigureBuilder,
+    rows: list[Row],
+    palette: Palette,
+    groups: Sequence[str] | None,
+    *,
+    on_paper: bool = False,
 ) -> go.Figure:
     """One line for each `series`, or with `groups`, which names each row's, one for each group."""
     places = {name: at for at, name in enumerate(dict.fromkeys(groups or ()))}
@@ -39,6 +65,9 @@ def kappa_rows(
     ends = [row[name] for row in rows for name in ("low", "kappa_quadratic")]
     lowest = min([0, *filter(pd.notna, ends)])
     title, span = "Quadratic κ with people, with 95% interval", [lowest - 0.03, 1.03]
+    if rows and "trust" in rows[0]:
+        _mark_trust(builder, series)
+        title += f". {_MARKS}" if on_paper else f"<br><sub>{_MARKS}</sub>"
     builder.axis("x", title=title, range=span, dtick=0.2, showgrid=True, zerolinecolor=NEUTRAL)
     if not groups:
         name_rows(builder, series, lines=True)
@@ -58,4 +87,4 @@ def against_threshold(
     builder.layout["shapes"].append({"type": "line", **ends, "line": line})
     builder.label(f"Trust threshold, {threshold:g}", threshold, 1, font={"size": 12})
     rows = [row | {"series": f"{row['judge']}@{row['judge_prompt']}"} for row in report.records]
-    return kappa_rows(builder, rows, context.judges, groups)
+    return kappa_rows(builder, rows, context.judges, groups, on_paper=context.on_paper)

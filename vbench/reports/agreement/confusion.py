@@ -15,7 +15,7 @@ from vbench.charts.figure_builder import FigureBuilder, Properties
 from vbench.charts.style import finish
 from vbench.domain.report import Report
 from vbench.domain.study import JudgeVersion
-from vbench.reports.agreement.with_people import RATED, USED
+from vbench.reports.agreement.terms import RATED, USED
 from vbench.reports.options import BY
 from vbench.reports.spec import PAIRS, Chart, ChartContext, ReportSpec
 from vbench.stats import kappa

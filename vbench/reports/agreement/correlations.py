@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from vbench.analysis.estimation.observations import observed_scores
 from vbench.analysis.view import View, naming
 from vbench.analysis.warnings.comparability import design_warnings
 from vbench.charts import style
@@ -16,7 +15,8 @@ from vbench.domain.report import Column, Report, Row
 from vbench.domain.slices import fields_of
 from vbench.domain.study import JudgeVersion
 from vbench.reports.agreement.charts import stripe_rows
-from vbench.reports.agreement.with_people import RATED, USED
+from vbench.reports.agreement.model_order import model_orders, rated_generations
+from vbench.reports.agreement.terms import RATED, USED
 from vbench.reports.options import BY, MATCHING
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
 from vbench.stats import bootstrap, correlation
@@ -26,9 +26,10 @@ from vbench.text.labels import counted, estimate, slice_label, span
 
 _HEADINGS = {"pearson": "Pearson r", "spearman": "Spearman ρ", "kendall": "Kendall τ-b"}
 _MEASURED = [f"{name}{end}" for name in _HEADINGS for end in ("", "_low", "_high")]
+_OF_ORDER = ("model_pairs", "same_order", "clear_pairs", "clear_same_order")
 _COLUMNS = (
     "slice", "judge", "judge_prompt", "level", "n_generations", "n_prompts", "n_models",
-    *_MEASURED, "note",
+    *_MEASURED, "note", *_OF_ORDER,
 )  # fmt: skip
 _FORM = "z.3f"
 _FEW_PROMPTS = 10
@@ -38,7 +39,7 @@ def correlations(
     view: View, by: str | None = None, versions: list[JudgeVersion] | None = None
 ) -> Report:
     """For each slice and judge version, a row by generation and a row by model."""
-    asked, rated = naming(versions), _rated_generations(view)
+    asked, rated = naming(versions), rated_generations(view)
     versions = [v for v in view.data.versions if versions is None or v in versions]
     scored = {v: rated.assign(judge=view.data.judged(v)[0][rated["row"]]) for v in versions}
     with_models = "model" not in fields_of(by)
@@ -49,7 +50,7 @@ def correlations(
         for version, frame in scored.items()
         for row in _levels(frame.take(at).dropna(subset="judge"), view.seed, with_models)
     ]
-    table = table_of(rows, _COLUMNS, _MEASURED)
+    table = table_of(rows, _COLUMNS, _MEASURED, **dict.fromkeys(_OF_ORDER, "Int64"))
     used = [view.with_slices(frame, USED, by) for frame in scored.values()]
     notes = ("note",) if table["note"].notna().any() else ()
     return view.report(
@@ -77,20 +78,6 @@ def _method(table: pd.DataFrame, with_models: bool) -> str:
     return by_generation + (by_model if with_models else "")
 
 
-def _rated_generations(view: View) -> pd.DataFrame:
-    """One row a generation, with people's mean, and its `share` in its model's mean score."""
-    frame, data = view.ratings.drop_duplicates("row"), view.data
-    people = data.derived(observed_scores, "human", None)
-    at = np.searchsorted(data.rated_rows, frame["row"].to_numpy())
-    assert people.weights is not None
-    return frame.assign(
-        human=people.values[at],
-        weight=data.rated["weight"].to_numpy()[at],
-        share=people.weights[at],
-        model_code=data.cells.model[frame["cell"].to_numpy()],
-    )
-
-
 def _levels(frame: pd.DataFrame, seed: int, with_models: bool) -> Iterator[dict[str, Any]]:
     if frame.empty:
         return
@@ -105,7 +92,10 @@ def _levels(frame: pd.DataFrame, seed: int, with_models: bool) -> Iterator[dict[
         found = correlation.correlations_of_means(judge, human, shares, prompts, models, seed)
         totals = np.bincount(models, shares)
         means = np.bincount(models, shares * judge)[totals > 0] / totals[totals > 0]
-        yield sizes | _row("model", found, sizes["n_models"], means)
+        orders = model_orders(frame)
+        counts = orders.pairs, orders.same, orders.clear, orders.clear_same
+        of_order = dict(zip(_OF_ORDER, counts, strict=True))
+        yield sizes | of_order | _row("model", found, sizes["n_models"], means)
 
 
 def _row(level: str, found: dict[str, Estimate], points: int, judged: Floats) -> dict[str, Any]:

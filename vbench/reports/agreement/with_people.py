@@ -1,6 +1,8 @@
 """How well judges agree with people."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,19 +12,22 @@ import plotly.graph_objects as go
 from vbench.analysis.estimation.pairs import PairArrays, stating_levels
 from vbench.analysis.view import View, naming
 from vbench.analysis.warnings.comparability import design_warnings
-from vbench.domain.report import Column, Report
+from vbench.domain.report import Column, Report, Row
 from vbench.domain.study import JudgeVersion
+from vbench.reports.agreement import ceiling, weak_slices
 from vbench.reports.agreement.charts import against_threshold, slice_names
+from vbench.reports.agreement.kappa_table import KEY, kappa_table
+from vbench.reports.agreement.model_order import how_it_ranks
+from vbench.reports.agreement.terms import BOOTSTRAP as BOOTSTRAP
+from vbench.reports.agreement.terms import RATED as RATED
+from vbench.reports.agreement.terms import USED as USED
 from vbench.reports.options import BY, MATCHING
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
 from vbench.stats import bootstrap, kappa
 from vbench.stats.clusters import Clusters, Ints
 from vbench.stats.reliability import gwet_ac2
-from vbench.text.labels import counted, estimate
+from vbench.text.labels import counted, estimate, slice_label
 
-BOOTSTRAP = f"95-prompt-bootstrap-{bootstrap.RESAMPLES}"
-RATED = "generations with both a verdict and a rating"
-USED = ["identity", "judge", "human", "weight"]
 UNDEFINED = (
     "Where κ is undefined, that judge and people only ever gave the same single score, rounded to "
     "whole points. Fractional scores need a longer scale."
@@ -35,7 +40,7 @@ SHAKY = (
 _TRUST = {
     "trusted": "can be trusted",
     "unreliable": "is unreliable",
-    "undecided": "is undecided",
+    "undecided": "needs more ratings to be trusted or ruled out",
     "too few": "has too few ratings to be assessed",
 }
 _KAPPAS = ("kappa", "kappa_linear", "kappa_quadratic")
@@ -47,9 +52,16 @@ _HEADLINE = (
 )  # fmt: skip
 
 
+@dataclass(frozen=True, kw_only=True)
+class AgreementReport(Report):
+    """The table of κ, and what is known of its main judge version, in sentences by their topic."""
+
+    known: Callable[[], dict[str, str]]  # worked out only for those who ask
+
+
 def agreement(
     view: View, by: str | None = None, versions: list[JudgeVersion] | None = None
-) -> Report:
+) -> AgreementReport:
     """One row for each slice and judge version; all the study's versions by default."""
     threshold, asked = view.threshold, naming(versions)
     versions = [v for v in view.data.versions if versions is None or v in versions]
@@ -65,9 +77,12 @@ def agreement(
     counts = ["slice", "judge", "judge_prompt", "n_pairs", "n_prompts", "n_generations"]
     columns = [*counts, *_MEASURED, "n_modes", "trust", "more_ratings", "note"]
     table = table_of(rows, columns, _MEASURED, more_ratings="Int64")
+    search = cache(partial(weak_slices.search, view, by, versions))
+    worse = weak_slices.marks(view, by, versions, search()) if by else {}
+    marks = [worse.get((row["slice"], row["judge"], row["judge_prompt"])) for row in rows]
     used = [view.with_slices(one.frame, USED, by) for one in paired.values()]
     report = view.report(
-        table.assign(threshold=threshold),
+        table.assign(threshold=threshold, clearly_worse=pd.array(marks, dtype="str")),
         used=pd.concat(used) if used else view.ratings[["human"]],
         headline=(*_HEADLINE, *_OF_MODES) if table["n_modes"].any() else _HEADLINE,
         by=by,
@@ -84,7 +99,28 @@ def agreement(
         warnings=design_warnings(view.ratings)
         + [note for note in (UNDEFINED, SHAKY) if note in set(table["note"])],
     )
-    return stating_levels(view, report)
+    main = weak_slices.main_version(view, versions)
+    known = cache(lambda: _known(view, main, search()))
+    return AgreementReport(**vars(stating_levels(view, report)), known=known)
+
+
+def _known(
+    view: View, version: JudgeVersion | None, tests: list[weak_slices.SliceTest]
+) -> dict[str, str]:
+    if version is None:
+        return {}
+    paired = PairArrays(view, version)
+    everything = np.arange(len(paired.frame)) if len(paired.frame) else None
+    overall = {"Trust": _trust_in("Over all slices", version, _measures(view, paired, everything))}
+    if everything is None:
+        return overall
+    twice = ceiling.rated_twice(view, version)
+    beside = ceiling.beside_people(view, version, twice) if len(twice) else None
+    return {
+        "Weak slices": weak_slices.where_worse(tests, str(version)),
+        "Order of models": how_it_ranks(view, version),
+        "Beside people": ceiling.how_near(beside),
+    } | overall
 
 
 def kappa_method(table: pd.DataFrame) -> str:
@@ -141,10 +177,8 @@ def agreement_chart(report: Report, context: ChartContext) -> go.Figure:
     return against_threshold(report, context, slice_names(report, report.records))
 
 
-def judge_trust(agreement: Report) -> str:
-    """Say whether the judge can be trusted, from a report of one row."""
-    row = agreement.table.iloc[0]
-    opening = f"Over all slices, {row['judge']}@{row['judge_prompt']} {_TRUST[row['trust']]}"
+def _trust_in(where: str, version: JudgeVersion, row: Row) -> str:
+    opening = f"{where}, {version} {_TRUST[row['trust']]}"
     if not row["n_pairs"]:
         return f"{opening}: nothing that it scored has been rated."
     leaning = f"{abs(row['bias']):.2f} points {'lower' if row['bias'] < 0 else 'higher'} than"
@@ -155,7 +189,27 @@ def judge_trust(agreement: Report) -> str:
     )
 
 
+def one_cell(report: Report, row: Row) -> str:
+    """Put one row into words: its κ, interval, size and bias, and what would decide it."""
+    where = f"On {slice_label(report, row['slice'])}" if report.by else "Over all slices"
+    sentences = [_trust_in(where, JudgeVersion(row["judge"], row["judge_prompt"]), row)]
+    if row["trust"] in ("undecided", "too few") and pd.notna(row["kappa_quadratic"]):
+        sentences.append(
+            f"κ is too near {row['threshold']:g} for a likely number of ratings to decide."
+            if pd.isna(row["more_ratings"])
+            else f"About {counted(row['more_ratings'], 'more rating')} would decide, if κ holds."
+        )
+    return " ".join(sentences)
+
+
+def what_is_known(report: Report) -> str:
+    """Say where the judge is worse, how it ranks models, how near it is to people, and its κ."""
+    assert isinstance(report, AgreementReport)
+    return " ".join(report.known().values())
+
+
 _TITLE = "Agreement between judge and people{by}"
+_TABLE_TITLE = "Quadratic κ with people{by}"
 CHARTS = {"agreement": Chart(agreement_chart, "n_pairs", _TITLE, narrow=True)}
 AGREEMENT = ReportSpec(
     name="agreement",
@@ -172,8 +226,11 @@ AGREEMENT = ReportSpec(
         "mode_agreement": Column("Same failure mode", "z.1%"),
         "kappa_modes": Column("κ on failure modes"),
     },
-    finding=judge_trust,
-    charts=CHARTS,
+    finding=what_is_known,
+    charts=CHARTS
+    | {"kappa_table": Chart(kappa_table, "n_pairs", _TABLE_TITLE, narrow=True, key=KEY)},
     needs=RATED,
     one_judge=False,
+    in_summary=True,
+    opens_with_finding=True,
 )

@@ -12,11 +12,8 @@ from vbench.charts.style import grouped
 from vbench.domain.report import Report
 from vbench.domain.study import JudgeVersion
 from vbench.reports.agreement.charts import against_threshold
-from vbench.reports.agreement.with_people import (
-    AGREEMENT,
-    RATED,
-    kappa_method,
-)
+from vbench.reports.agreement.terms import RATED
+from vbench.reports.agreement.with_people import AGREEMENT, kappa_method
 from vbench.reports.criteria.joining import each_criterion, joined, with_and
 from vbench.reports.options import BY, MATCHING
 from vbench.reports.spec import Chart, ChartContext, ReportSpec

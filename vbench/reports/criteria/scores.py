@@ -9,10 +9,9 @@ import plotly.graph_objects as go
 from vbench.analysis.estimation import provenance
 from vbench.analysis.estimation.comparison import Comparison
 from vbench.analysis.view import View
-from vbench.analysis.warnings.judge_trust import judge_trust
+from vbench.analysis.warnings.judge_trust import doubts_in_words, judge_trust
 from vbench.charts import style
 from vbench.charts.figure_builder import FigureBuilder
-from vbench.domain.errors import listing
 from vbench.domain.report import Column, Report, Row
 from vbench.domain.schema import Scale
 from vbench.domain.study import JudgeVersion
@@ -35,11 +34,6 @@ _COLUMNS = (
     "corrected_method",
     *POSITIONS,
 )
-_DOUBTS = {
-    "unreliable": "is unreliable",
-    "undecided": "is not yet trusted",
-    "too few": "has too few ratings to be trusted",
-}
 _LACKS = {
     "judge": "has no verdicts here",
     "human": "has no ratings here",
@@ -122,24 +116,14 @@ def _usual_source(views: Mapping[str, View]) -> str:
 
 def _trust_warning(views: Mapping[str, View], by: str | None) -> str:
     """Name, for each judge, the criteria and slices on which it has not earned trust."""
-    doubts: dict[JudgeVersion | None, dict[str, list[str]]] = {}
+    doubts = []
     for name, view in views.items():
         guessed = view.guessed(by)
         for value, (trust, kappa) in judge_trust(view, by).items():
-            if trust != "trusted":
-                where = (
-                    f"{in_words(name)} in {marked_slice(by, value, guessed)}"
-                    if by
-                    else in_words(name)
-                )
-                where += "" if kappa.value is None else f" (κ {kappa.value:z.2f})"
-                doubts.setdefault(view.judge, {}).setdefault(trust, []).append(where)
-    return " ".join(
-        f"This rests on the judge {judge}, which "
-        + "; and ".join(f"{_DOUBTS[trust]} on {listing(names, 6)}" for trust, names in own.items())
-        + "."
-        for judge, own in doubts.items()
-    )
+            where = in_words(name) + (f" in {marked_slice(by, value, guessed)}" if by else "")
+            where += "" if kappa.value is None else f" (κ {kappa.value:z.2f})"
+            doubts += [(view.judge, trust, where)] if view.judge else []
+    return doubts_in_words(doubts)
 
 
 def _on_one(view: View, by: str | None, source: str) -> Report:

@@ -12,12 +12,11 @@ from vbench.pipeline.engine.control import Limits
 from vbench.pipeline.judging.plan import JudgingOrder, plan_judging
 from vbench.pipeline.settings import add_panel
 from vbench.reports.agreement.between import JUDGES, RATERS
-from vbench.reports.agreement.confusion import CONFUSION
 from vbench.reports.agreement.correlations import CORRELATIONS
 from vbench.reports.agreement.with_people import AGREEMENT
 from vbench.reports.biases import BIASES
 from vbench.ui import shell, url
-from vbench.ui.agreement import criteria_sections
+from vbench.ui.agreement import criteria_sections, kappa_sections
 from vbench.ui.widgets import report_blocks, run_controls
 from vbench.ui.widgets.safe_text import caption, finding, flash, notice
 
@@ -55,18 +54,11 @@ def with_people(view: View) -> None:
         view = report_blocks.threshold_picker(view)
     report = AGREEMENT.run(view, by, versions)
     with headline:
-        finding(AGREEMENT.finding(AGREEMENT.run(view, None, [judge])))
+        kappa_sections.what_is_known(report)
         every = criteria_sections.kappa_on_each(view, versions)
         report_blocks.warnings(report)
-
-    report_blocks.chart(report, "agreement_chart")
-    value, version = report_blocks.matrix_picker(report, "agreement", judge)
-    matrix = CONFUSION.part(CONFUSION.run(view, by, version), {"slice": value})
-    if matrix.table.empty:
-        caption("This row has no pair of a verdict and a rating.")
-    else:
-        report_blocks.chart(matrix, "confusion", slice=value)
-        caption(f"{matrix.method} Above the diagonal, the judge is kinder than people.")
+    kappa_sections.table_and_detail(view, report, judge)
+    kappa_sections.folds(view, report, versions)
     if every:
         criteria_sections.kappas(every, report)
 

@@ -14,11 +14,11 @@ from streamlit.delta_generator import DeltaGenerator
 from vbench.analysis.cases.browsing import without_held_out
 from vbench.analysis.estimation.provenance import pooling_note
 from vbench.analysis.view import View
+from vbench.analysis.warnings.judge_trust import wrong_and_unsure
 from vbench.charts.style import crowded_width, with_caption
 from vbench.domain.defaults import TRUST_THRESHOLD
 from vbench.domain.report import Report
 from vbench.domain.slices import fields_of
-from vbench.domain.study import JudgeVersion
 from vbench.domain.vocabulary import ALL, BINS, UNKNOWN
 from vbench.domain.writeup import Item
 from vbench.formats.writers.report_text import as_csv
@@ -26,7 +26,7 @@ from vbench.reports.registry import REPORTS
 from vbench.reports.rendering import RenderedItem, as_item
 from vbench.stats.clusters import Ints
 from vbench.store import pins
-from vbench.text.labels import MISSING, field_label, heading, name_parts, readable, slice_label
+from vbench.text.labels import MISSING, field_label, heading, name_parts, readable
 from vbench.ui import access, url
 from vbench.ui.widgets.safe_text import caption, escaped, finding, notice
 from vbench.ui.widgets.scripts import run_script
@@ -211,8 +211,11 @@ def chart(report: Report, key: str, name: str | None = None, **detail: Any) -> N
         )
     if note := pooling_note(report):
         caption(note)
-    if report.trust_warning:
-        notice("warning", report.trust_warning)
+    wrong, unsure = wrong_and_unsure(report.trust_warning)
+    if wrong:
+        notice("wrong", wrong)
+    if unsure:
+        notice("unsure", unsure)
 
 
 def clicked_cell(key: str) -> list[str] | None:
@@ -271,33 +274,6 @@ def table(report: Report, key: str, **interaction: Any) -> None:
         )
         csv_button(_name_of(report), lambda: report, f"table_{key}")
         _pin_button(as_item(report, None), f"table_{key}")
-
-
-def matrix_picker(report: Report, key: str, preferred: JudgeVersion) -> tuple[str, JudgeVersion]:
-    """Show a table of slices and judges, and return the row chosen by a click or from a list."""
-    options, rows = {}, []
-    for row in report.records:
-        version = JudgeVersion(row["judge"], row["judge_prompt"])
-        rows.append((row["slice"], version))
-        options[f"{row['slice']}:{version}"] = f"{slice_label(report, row['slice'])}: {version}"
-    values = list(options)
-    key = f"{key}_{hash(tuple(values))}"  # other rows, so another selection
-
-    def follow_click() -> None:
-        for row, _column in st.session_state[key].selection.cells:
-            url.write("matrix", [values[row]])
-
-    table(report, key, on_select=follow_click, selection_mode="single-cell")
-    chosen = url.choice(
-        "Confusion matrix of",
-        "matrix",
-        options,
-        next((value for value in values if value.endswith(f":{preferred}")), None),
-        dropdown=True,
-        help="Or click a row of the table.",
-        width=480,
-    )
-    return rows[values.index(chosen)]
 
 
 def headline(report: Report) -> None:

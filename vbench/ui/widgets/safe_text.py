@@ -11,7 +11,7 @@ import streamlit as st
 from vbench.domain.errors import VbenchError
 from vbench.ui.widgets.scripts import run_script
 
-Kind = Literal["info", "success", "warning", "error"]
+Kind = Literal["info", "success", "warning", "error", "wrong", "unsure"]
 
 
 def escaped(text: object) -> str:

@@ -1,0 +1,122 @@
+"""κ as a compact table of slices and judge versions."""
+
+import textwrap
+from dataclasses import dataclass
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from vbench.charts import style
+from vbench.charts.figure_builder import FigureBuilder
+from vbench.domain.report import Report, Row
+from vbench.reports.agreement.charts import WRONG
+from vbench.reports.spec import ChartContext
+from vbench.text.labels import counted, estimate, slice_label
+
+KEY = (
+    "✓ trusted and ✕ unreliable: the interval lies above or below the threshold. ?: not enough "
+    "ratings yet. ▼ and a frame: clearly worse than elsewhere."
+)
+_MOST_ACROSS = 6  # judge versions; more of them become the rows, if the slices are fewer
+_HEADING_WIDTH = 10  # characters
+
+
+@dataclass(frozen=True, slots=True)
+class _Look:
+    mark: str
+    fill: str
+    ink: str
+
+
+# Only a decided cell has a colour, and only an unreliable one is dark, so they differ in grey too.
+_LOOKS = {
+    "too few": _Look("?", "#f7f7f7", "#666"),
+    "undecided": _Look("?", "#ebebeb", "#333"),
+    "trusted": _Look("✓", "#9edcc6", "#111"),
+    "unreliable": _Look("✕", WRONG, "white"),
+}
+
+
+def version_of(row: Row) -> str:
+    return f"{row['judge']}@{row['judge_prompt']}"
+
+
+def columns_across(report: Report) -> tuple[int, bool]:
+    """Count the table's columns, and say whether they are slices instead of judge versions."""
+    slices, versions = report.table["slice"].nunique(), len(report.judges)
+    is_turned = not report.by or versions > max(_MOST_ACROSS, slices)
+    return slices if is_turned else versions, is_turned
+
+
+def _heading(*parts: str) -> str:
+    lines = (textwrap.wrap(part, _HEADING_WIDTH, break_long_words=False) for part in parts)
+    return "<br>".join(style.safe_label(line) for own in lines for line in own)
+
+
+def _text(row: Row) -> str:
+    mark, value = _LOOKS[row["trust"]].mark, row["kappa_quadratic"]
+    first = f"{mark} {'–' if pd.isna(value) else format(value, 'z.2f')}"
+    first = first if mark == "?" else f"<b>{first}</b>"
+    return f"{first}<br><span style='font-size:11px'>{row['trust']}</span>"
+
+
+def _tip(report: Report, row: Row) -> str:
+    return (
+        f"{style.slice_label(report, row['slice'])}, {style.safe_label(version_of(row))}<br>"
+        f"κ {estimate(row, 'kappa_quadratic')} over {counted(row['n_pairs'], 'pair')}"
+    )
+
+
+def _frame(builder: FigureBuilder, places: list[tuple[int, int]]) -> None:
+    (left, top), (right, bottom) = min(places), max(places)
+    ends = {"x0": left - 0.49, "x1": right + 0.49, "y0": top - 0.47, "y1": bottom + 0.47}
+    builder.layout["shapes"].append(
+        {"type": "rect", **ends, "line": {"color": "#e4572e", "width": 3}}
+    )
+
+
+def kappa_table(report: Report, _: ChartContext) -> go.Figure:
+    """Draw each cell's κ and trust. Its `customdata` is its slice and judge version."""
+    cells = {(row["slice"], version_of(row)): row for row in report.records}
+    slices = style.grouped(report.records, "slice")
+    versions = {version_of(row): row for row in report.records}
+    is_turned = columns_across(report)[1]
+    grid = [[(value, version) for version in versions] for value in slices]
+    grid = [list(column) for column in zip(*grid, strict=True)] if is_turned else grid
+    places = {key: (x, y) for y, line in enumerate(grid) for x, key in enumerate(line)}
+    shades, builder = list(_LOOKS), FigureBuilder()
+    builder.add(
+        "heatmap",
+        z=[[shades.index(cells[key]["trust"]) for key in line] for line in grid],
+        zmin=0,
+        zmax=len(shades) - 1,
+        colorscale=[[at / (len(shades) - 1), one.fill] for at, one in enumerate(_LOOKS.values())],
+        showscale=False,
+        xgap=3,
+        ygap=3,
+        hovertext=[[_tip(report, cells[key]) for key in line] for line in grid],
+    )
+    builder.add(
+        "scatter",
+        x=[places[key][0] for key in cells],
+        y=[places[key][1] for key in cells],
+        mode="text",
+        text=[_text(row) for row in cells.values()],
+        textfont={"color": [_LOOKS[row["trust"]].ink for row in cells.values()]},
+        customdata=[list(key) for key in cells],
+        hoverinfo="skip",
+    )
+    names = []
+    for value, rows in slices.items():
+        worse = [row for row in rows if pd.notna(row["clearly_worse"])]
+        names.append(f"{'▼ ' if worse else ''}{slice_label(report, value)}")
+        if worse:
+            _frame(builder, [places[value, version_of(row)] for row in worse])
+    if is_turned:
+        across, down = [_heading(name) for name in names], list(versions)
+    else:
+        across = [_heading(row["judge"], row["judge_prompt"]) for row in versions.values()]
+        down = names
+    top = 16 + 16 * (1 + max(heading.count("<br>") for heading in across))
+    builder.axis("x", tickangle=0, tickfont={"size": 12})
+    return style.finish_grid(builder, across, down, max(10, 44 * len(down) - 45), top)

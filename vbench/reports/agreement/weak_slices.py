@@ -1,0 +1,307 @@
+"""Where is a judge clearly worse than elsewhere? Each slice is tested against the rest."""
+
+from dataclasses import asdict, dataclass, fields, replace
+from operator import attrgetter
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from vbench.analysis.view import View, naming
+from vbench.analysis.warnings.comparability import design_warnings
+from vbench.domain.errors import listing
+from vbench.domain.report import Column, Report
+from vbench.domain.study import JudgeVersion
+from vbench.domain.vocabulary import BUILT_IN_FIELDS, CODE_JUDGES, UNKNOWN
+from vbench.reports.agreement.terms import USED
+from vbench.reports.options import BY, MATCHING
+from vbench.reports.spec import ReportSpec, table_of
+from vbench.stats.clusters import Floats, Ints
+from vbench.stats.correction import MIN_RATED_PROMPTS
+from vbench.stats.excess import excess_p_values, side_means
+from vbench.stats.multiple import ALPHA, holm
+from vbench.text.labels import counted, field_label, marked_slice
+
+ALONE, TOGETHER = "alone", "together"
+_FIELDS = ("bucket", "band", "language", "state", "model")  # of equal slices, the first is named
+_MOST_SLICES = 100  # of one field, those with the most rated prompts
+_MOST_STRATA = 10  # steps of people's scale
+_SHARE_JUDGED = 0.9  # of the main version's pairs, for another version to be taken with it
+_MOST_NAMED = 4
+
+
+@dataclass(frozen=True, slots=True)
+class SliceTest:
+    """A slice against the rest, for the main judge version `ALONE` or for several `TOGETHER`."""
+
+    field: str
+    value: str
+    name: str
+    versions: str
+    n_versions: int
+    n_prompts: int
+    rms_gap: float
+    rms_gap_elsewhere: float
+    pass_mismatch: float
+    pass_mismatch_elsewhere: float
+    measure: str  # the one of those two that has the smaller p
+    p_adjusted: float  # before the search has ended, not yet adjusted
+
+    @property
+    def is_clear(self) -> bool:
+        return self.p_adjusted < ALPHA
+
+
+@dataclass(frozen=True, slots=True)
+class _Slice:
+    field: str
+    value: str
+    has_pair: NDArray[np.bool_]
+
+
+def main_version(view: View, versions: list[JudgeVersion]) -> JudgeVersion | None:
+    """Choose the version that a finding is about: the view's, the primary one, or the first."""
+    rated = (one for one in versions if len(view.pairs(one)))
+    if view.judge in versions:
+        return view.judge
+    if (usual := view.data.default_judge) and usual in versions and len(view.pairs(usual)):
+        return usual
+    return next(rated, next(iter(versions), None))
+
+
+def search(view: View, by: str | None, versions: list[JudgeVersion]) -> list[SliceTest]:
+    """Test the slices of the filter bar's fields, the user's own and `by`, clearest first."""
+    if (main := main_version(view, versions)) is None or (pairs := view.pairs(main)).empty:
+        return []
+    slices = _slices(view, pairs, by)
+    own = pairs["judge"].to_numpy()[None]
+    tests = _tests(view, pairs, slices, own)
+    if len(several := _comparable_scores(view, pairs, versions, main)) > 1:
+        tests += _tests(view, pairs, slices, np.array(list(several.values())))
+    # Each test is the better of two measures, so its p counts twice.
+    adjusted = holm(np.array([2 * one.p_adjusted for one in tests]))
+    ordered = sorted(zip(tests, adjusted, strict=True), key=lambda pair: pair[0].p_adjusted)
+    return [replace(one, p_adjusted=float(p)) for one, p in ordered]
+
+
+def marks(
+    view: View, by: str, versions: list[JudgeVersion], tests: list[SliceTest]
+) -> dict[tuple[str, str, str], str]:
+    """By slice of `by`, judge and prompt, say how a version was found to be clearly worse."""
+    found = [one for one in tests if one.field == by and one.is_clear]
+    if not found or (main := main_version(view, versions)) is None:
+        return {}
+    together = list(_comparable_scores(view, view.pairs(main), versions, main))
+    return {
+        (one.value, version.judge, version.prompt): how
+        for how, tested in ((TOGETHER, together), (ALONE, [main]))
+        for one in found
+        for version in tested
+        if one.versions == how
+    }
+
+
+def _comparable_scores(
+    view: View, pairs: pd.DataFrame, versions: list[JudgeVersion], main: JudgeVersion
+) -> dict[JudgeVersion, Floats]:
+    """Give the scores of the versions to take together, which are models that judged these pairs.
+
+    A panel would count its members twice, and code has weaknesses of another kind.
+    """
+    data, rows = view.data, pairs["row"].to_numpy()
+    apart = {*data.panels, *data.function_hashes}
+    models = [one for one in versions if one not in apart and one.judge not in CODE_JUDGES]
+    scores = {one: data.judged(one)[0][rows] for one in models if main in models}
+    return {one: own for one, own in scores.items() if np.isfinite(own).mean() >= _SHARE_JUDGED}
+
+
+def _slices(view: View, pairs: pd.DataFrame, by: str | None) -> list[_Slice]:
+    rows, clusters = pairs["row"].to_numpy(np.int64), pairs["cluster"].to_numpy(np.int64)
+    found: dict[bytes, _Slice] = {}
+    for field in dict.fromkeys(filter(None, (by, *_FIELDS, *view.data.own_fields))):
+        labels = view.labels(field, rows)
+        size = len(labels.categories)
+        prompts = np.bincount(pd.unique(clusters * size + labels.codes) % size, minlength=size)
+        for at in sorted(np.argsort(-prompts, kind="stable")[:_MOST_SLICES]):
+            if prompts[at] >= MIN_RATED_PROMPTS and labels.categories[at] != UNKNOWN:
+                one = _Slice(field, labels.categories[at], labels.codes == at)
+                found.setdefault(one.has_pair.tobytes(), one)
+    return list(found.values())
+
+
+def _strata(view: View, human: Floats) -> Ints:
+    """Group people's scores by the point or, on a long or fractional scale, by the tenth.
+
+    No group lies on both sides of the pass mark.
+    """
+    scale = view.criterion.scale
+    steps = (human - scale.low) / (scale.high - scale.low) * _MOST_STRATA
+    return np.asarray(2 * np.floor(steps + 0.5) + (human >= view.criterion.pass_mark), np.int64)
+
+
+def _tests(
+    view: View, pairs: pd.DataFrame, slices: list[_Slice], scores: Floats
+) -> list[SliceTest]:
+    """Test the mean losses of the versions in the rows of `scores`, on the pairs that all have."""
+    judged = np.isfinite(scores).all(axis=0)
+    human, weights, clusters = (pairs[x].to_numpy()[judged] for x in ("human", "weight", "cluster"))
+    testable = []
+    for one in slices:
+        has_pair = one.has_pair[judged]
+        sizes = [np.count_nonzero(np.bincount(clusters[side])) for side in (has_pair, ~has_pair)]
+        if min(sizes) >= MIN_RATED_PROMPTS:
+            testable.append((one, has_pair, int(sizes[0])))
+    if not testable:
+        return []
+    inside = np.column_stack([has_pair for _, has_pair, _ in testable])
+    scores, mark = scores[:, judged], view.criterion.pass_mark
+    losses = np.array([(scores - human) ** 2, (scores >= mark) != (human >= mark)]).mean(axis=1)
+    p_values = excess_p_values(losses, inside, _strata(view, human), weights, clusters)
+    if (likely := p_values.min(axis=0) < ALPHA).any():
+        # Comparing by a noisy rating can blame a judge for a slice's level, so the plain
+        # comparison must agree.
+        as_one = np.zeros(len(human), np.int64)
+        plain = excess_p_values(losses, inside[:, likely], as_one, weights, clusters)
+        p_values[:, likely] = np.where(plain < ALPHA, p_values[:, likely], 1.0)
+    means = [side_means(loss, inside.astype(np.float64), weights) for loss in losses]
+    here, elsewhere = np.array(means).clip(min=0).transpose(1, 0, 2)
+    return [
+        SliceTest(
+            field=one.field,
+            value=one.value,
+            name=_name(view, one),
+            versions=ALONE if len(scores) == 1 else TOGETHER,
+            n_versions=len(scores),
+            n_prompts=prompts,
+            rms_gap=float(here[0, at] ** 0.5),
+            rms_gap_elsewhere=float(elsewhere[0, at] ** 0.5),
+            pass_mismatch=float(here[1, at]),
+            pass_mismatch_elsewhere=float(elsewhere[1, at]),
+            measure="rms_gap" if p_values[0, at] < p_values[1, at] else "pass_mismatch",
+            p_adjusted=float(p_values[:, at].min()),
+        )
+        for at, (one, _, prompts) in enumerate(testable)
+    ]
+
+
+def _name(view: View, one: _Slice) -> str:
+    """Name a slice among those of other fields. English is both a language and a band."""
+    label = marked_slice(one.field, one.value, view.guessed(one.field))
+    if one.field == "model":
+        return f"{label}'s answers"
+    if one.field in BUILT_IN_FIELDS and one.field not in _FIELDS:
+        return f"{label} ({field_label(one.field)})"
+    if one.field not in _FIELDS:
+        return label if label != one.value else f"{field_label(one.field)} {label}"
+    return f"prompts from {label}" if one.field == "state" else f"{label} prompts"
+
+
+def _figures(one: SliceTest) -> str:
+    if one.measure == "rms_gap":
+        return (
+            f"the score is typically {one.rms_gap:.2f} points from people's there, against "
+            f"{one.rms_gap_elsewhere:.2f} elsewhere"
+        )
+    return (
+        f"pass or fail differs from people's {one.pass_mismatch:.0%} of the time there, against "
+        f"{one.pass_mismatch_elsewhere:.0%} elsewhere"
+    )
+
+
+def _evidence(one: SliceTest) -> str:
+    p = "p < 0.001" if one.p_adjusted < 0.001 else f"p = {one.p_adjusted:.3f}"
+    return f"{_figures(one)} ({counted(one.n_prompts, 'rated prompt')}, adjusted {p})"
+
+
+def where_worse(tests: list[SliceTest], judge: str) -> str:
+    """Say where the judge is clearly worse than elsewhere, or that no such slice was found."""
+    if not tests:
+        return (
+            f"No slice can be compared with the rest yet: that takes {MIN_RATED_PROMPTS} rated "
+            "prompts in it, and as many outside it."
+        )
+    alone = {(one.field, one.value): one for one in tests if one.versions == ALONE}
+    own = list(filter(attrgetter("is_clear"), alone.values()))
+    shared = [one for one in tests if one.is_clear and not alone[one.field, one.value].is_clear]
+    if not own and not shared:
+        return (
+            f"{judge} is not clearly worse on any of the {counted(len(alone), 'slice')} searched "
+            "than on answers elsewhere that people scored alike. More ratings could still show one."
+        )
+    sentences = []
+    if own:
+        sentences.append(f"{judge} is clearly worse on {own[0].name}: {_evidence(own[0])}.")
+        if own[1:]:
+            sentences.append(f"It is also clearly worse on {_names(own[1:])}.")
+    if shared:
+        first = shared[0]
+        opening = f"Taken together, the {first.n_versions} judge versions are"
+        if own:
+            return " ".join([*sentences, f"{opening} worse on {_names(shared)} too."])
+        sentences.append(f"{opening} clearly worse on {first.name}: {_evidence(first)}.")
+        if shared[1:]:
+            sentences.append(f"They are also clearly worse on {_names(shared[1:])}.")
+        sentences.append(f"The ratings do not show that for {judge} alone.")
+    return " ".join(sentences)
+
+
+def _names(tests: list[SliceTest]) -> str:
+    names = [one.name for one in tests]
+    if len(names) > _MOST_NAMED + 1:
+        return listing(names, _MOST_NAMED)
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def weak_slices(
+    view: View, by: str | None = None, versions: list[JudgeVersion] | None = None
+) -> Report:
+    """One row for each slice searched, for the main version and for the versions together."""
+    asked = naming(versions)
+    versions = [v for v in view.data.versions if versions is None or v in versions]
+    tests, main = search(view, by, versions), main_version(view, versions)
+    columns = [one.name for one in fields(SliceTest)]
+    floats = [one.name for one in fields(SliceTest) if one.type is float]
+    table = table_of([asdict(one) for one in tests], columns, floats)
+    used = [view.pairs(one)[USED] for one in versions]
+    return view.report(
+        table.assign(clearly_worse=table["p_adjusted"] < ALPHA, judge=str(main)),
+        used=pd.concat(used) if used else view.ratings[["human"]],
+        headline=("name", "versions", "clearly_worse", "p_adjusted", "n_prompts", *floats[:4]),
+        judges=versions,
+        asked=asked | {"by": by},
+        ci="score-test-clustered-by-prompt-holm",
+        method=(
+            "Each slice is tested against the rest, among answers that people scored alike, with "
+            "clustering by prompt and the sampling weights. The typical gap is the root mean "
+            f"square of the judge's score minus the person's. Alone is {main}, and together is the "
+            "mean over the judge versions. p is adjusted by Holm's method for all rows and both "
+            "measures, and is 1 where the plain figures do not differ too."
+        ),
+        warnings=design_warnings(view.ratings),
+    )
+
+
+def _finding(report: Report) -> str:
+    names = [one.name for one in fields(SliceTest)]
+    tests = [SliceTest(**{name: row[name] for name in names}) for row in report.records]
+    return where_worse(tests, report.records[0]["judge"] if tests else "")
+
+
+WEAK_SLICES = ReportSpec(
+    name="weak-slices",
+    title="Slices on which the judge is worse than elsewhere",
+    table=weak_slices,
+    options=(BY, MATCHING),
+    columns={
+        "name": Column("Slice"),
+        "n_prompts": Column("Rated prompts"),
+        "rms_gap": Column("Typical gap"),
+        "rms_gap_elsewhere": Column("Gap elsewhere"),
+        "pass_mismatch": Column("Pass or fail differs", "z.1%"),
+        "pass_mismatch_elsewhere": Column("Differs elsewhere", "z.1%"),
+    },
+    finding=_finding,
+    needs=f"slices with {MIN_RATED_PROMPTS} rated prompts inside and outside",
+    one_judge=False,
+    opens_with_finding=True,
+)
