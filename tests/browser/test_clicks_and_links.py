@@ -269,15 +269,16 @@ def test_a_criterion_and_the_users_fields_follow_from_page_to_page(cli, owner):
 def test_the_confusion_matrix_is_in_the_link(owner):
     page = owner.page
     owner.open("agreement?study=sim")
-    box = page.get_by_role("combobox", name="Confusion matrix of")
-    usual, table = box.input_value(), page.get_by_test_id("stDataFrame")
-    table.click(position={"x": 60, "y": 33 * 6 + 15}, delay=100)
+    box = page.get_by_role("combobox", name="Detail of")
+    usual, cells = box.input_value(), page.locator(".st-key-kappa_table .nsewdrag")
+    cells.click(position={"x": 20, "y": 60}, delay=100)  # the second row's first cell
     expect(page).to_have_url(re.compile("matrix="))
     owner.settle()
     chosen = box.input_value()
     page.reload()
     expect(box).to_have_value(chosen)
-    assert chosen != usual
+    assert usual != chosen == "Summarization: sim-judge-crow@v1"
+    owner.shows(re.compile(r"On Summarization, sim-judge-crow@v1 .* is .*\[.*\] over \d+ pairs"))
     owner.click("Overall", "radio")
     expect(page.get_by_text(IGNORED)).to_have_count(0)
 

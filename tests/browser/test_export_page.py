@@ -18,6 +18,9 @@ def test_what_is_pinned_is_what_is_exported(dashboard, cli, tmp_path, monkeypatc
     page, on_screen, pinned = dashboard.page, set(), 0
     for path in PAGES:
         dashboard.open(path)
+        if path.startswith("agreement"):
+            page.get_by_text("Every κ, with its interval").click()
+            dashboard.settle()
         on_screen |= set(page.locator(".vb-signature").all_text_contents())
         unpinned = page.get_by_role("button", name="Pin", exact=True).locator("visible=true")
         for left in reversed(range(unpinned.count())):

@@ -66,9 +66,12 @@ def test_a_result_says_when_it_rests_on_an_untrusted_judge(cli):
         return cli.ok("report", "leaderboard", "--study", "s", "--by", "bucket", *flags).err
 
     kappa = f"κ {math['kappa_quadratic']:.2f} [{math['low']:.2f}, {math['high']:.2f}]"
-    assert f"not trusted on Math (too few ratings, {kappa})." in told()
-    assert "QA (unreliable" in told("--threshold", 0.95)
-    assert "not trusted" not in told("--score", "corrected")
+    assert f"neither trusted nor ruled out on Math (too few ratings, {kappa})." in told()
+    assert "disagrees" not in told()
+    wrong, unsure = told("--threshold", 0.95).split("Not enough ratings yet")
+    assert "disagrees with people and is not trusted on QA (unreliable" in wrong
+    assert "Math" in unsure and "Math" not in wrong and "QA" not in unsure
+    assert "trusted" not in told("--score", "corrected")
     cli.load(flattered(rated=0), study="t")
     assert "not been checked" in cli.ok("report", "failures", "--study", "t").err
 

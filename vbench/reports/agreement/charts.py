@@ -12,7 +12,6 @@ from vbench.domain.report import Report, Row
 from vbench.reports.spec import ChartContext
 from vbench.text.labels import slice_label
 
-WRONG = "#a5300f"
 _MARKS = "Hollow: not enough ratings yet. ✕: unreliable."
 
 
@@ -67,7 +66,7 @@ def kappa_rows(
     title, span = "Quadratic κ with people, with 95% interval", [lowest - 0.03, 1.03]
     if rows and "trust" in rows[0]:
         _mark_trust(builder, series)
-        title += f". {_MARKS}" if on_paper else f"<br><sub>{_MARKS}</sub>"
+        title += f". {_MARKS}" if on_paper else f"<br><span style='font-size:12px'>{_MARKS}</span>"
     builder.axis("x", title=title, range=span, dtick=0.2, showgrid=True, zerolinecolor=NEUTRAL)
     if not groups:
         name_rows(builder, series, lines=True)

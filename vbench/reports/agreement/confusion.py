@@ -91,7 +91,7 @@ def confusion_chart(report: Report, context: ChartContext) -> go.Figure:
     unit = " × 100" if high > context.scale.high else ""
     builder.axis("x", **axis, title=f"People's score{unit}")
     builder.axis("y", **axis, title=f"Judge's score{unit}", scaleanchor="x", scaleratio=0.7)
-    return finish(builder, 320, legend=False)
+    return finish(builder, 230 if len(counts) <= 6 else 320, legend=False, margin={"l": 50})
 
 
 _CHART_TITLE = "Pairs by judge's and people's score"

@@ -9,15 +9,15 @@ import plotly.graph_objects as go
 from vbench.charts import style
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.domain.report import Report, Row
-from vbench.reports.agreement.charts import WRONG
 from vbench.reports.spec import ChartContext
 from vbench.text.labels import counted, estimate, slice_label
 
 KEY = (
-    "✓ trusted and ✕ unreliable: the interval lies above or below the threshold. ?: not enough "
-    "ratings yet. ▼ and a frame: clearly worse than elsewhere."
+    "✓ and ✕: the interval lies above, or below, the threshold. Grey: not enough ratings yet, "
+    "with about how many more would decide. ▼: clearly worse than elsewhere."
 )
 _MOST_ACROSS = 6  # judge versions; more of them become the rows, if the slices are fewer
+_MANY = 999  # ratings
 _HEADING_WIDTH = 10  # characters
 
 
@@ -28,12 +28,12 @@ class _Look:
     ink: str
 
 
-# Only a decided cell has a colour, and only an unreliable one is dark, so they differ in grey too.
+# Only a decided cell has a colour and a mark, so the kinds differ in greyscale too.
 _LOOKS = {
-    "too few": _Look("?", "#f7f7f7", "#666"),
-    "undecided": _Look("?", "#ebebeb", "#333"),
-    "trusted": _Look("✓", "#9edcc6", "#111"),
-    "unreliable": _Look("✕", WRONG, "white"),
+    "too few": _Look("", "#f7f7f7", "#666"),
+    "undecided": _Look("", "#ebebeb", "#333"),
+    "trusted": _Look("✓", "#b5e5d3", "#111"),
+    "unreliable": _Look("✕", "#f19b80", "#111"),
 }
 
 
@@ -54,24 +54,31 @@ def _heading(*parts: str) -> str:
 
 
 def _text(row: Row) -> str:
-    mark, value = _LOOKS[row["trust"]].mark, row["kappa_quadratic"]
-    first = f"{mark} {'–' if pd.isna(value) else format(value, 'z.2f')}"
-    first = first if mark == "?" else f"<b>{first}</b>"
-    return f"{first}<br><span style='font-size:11px'>{row['trust']}</span>"
+    mark, value, more = _LOOKS[row["trust"]].mark, row["kappa_quadratic"], row["more_ratings"]
+    first, second = "–" if pd.isna(value) else f"{value:z.2f}", row["trust"]
+    if mark:
+        first = f"<b>{mark} {first}</b>"
+    elif pd.isna(value) and row["n_pairs"]:
+        second = "undefined"
+    elif row["trust"] == "undecided":
+        second = "many more" if pd.isna(more) or more > _MANY else f"{more} more"
+    first += " ▼" if pd.notna(row["clearly_worse"]) else ""
+    return f"{first}<br><span style='font-size:11px'>{second}</span>"
 
 
 def _tip(report: Report, row: Row) -> str:
     return (
         f"{style.slice_label(report, row['slice'])}, {style.safe_label(version_of(row))}<br>"
-        f"κ {estimate(row, 'kappa_quadratic')} over {counted(row['n_pairs'], 'pair')}"
+        f"κ {estimate(row, 'kappa_quadratic')} over {counted(row['n_pairs'], 'pair')}: "
+        f"{row['trust']}"
     )
 
 
 def _frame(builder: FigureBuilder, places: list[tuple[int, int]]) -> None:
     (left, top), (right, bottom) = min(places), max(places)
-    ends = {"x0": left - 0.49, "x1": right + 0.49, "y0": top - 0.47, "y1": bottom + 0.47}
+    ends = {"x0": left - 0.495, "x1": right + 0.495, "y0": top - 0.47, "y1": bottom + 0.47}
     builder.layout["shapes"].append(
-        {"type": "rect", **ends, "line": {"color": "#e4572e", "width": 3}}
+        {"type": "rect", **ends, "line": {"color": "#a5300f", "width": 2.5}}
     )
 
 
@@ -102,16 +109,14 @@ def kappa_table(report: Report, _: ChartContext) -> go.Figure:
         y=[places[key][1] for key in cells],
         mode="text",
         text=[_text(row) for row in cells.values()],
-        textfont={"color": [_LOOKS[row["trust"]].ink for row in cells.values()]},
+        textfont={"size": 12, "color": [_LOOKS[row["trust"]].ink for row in cells.values()]},
         customdata=[list(key) for key in cells],
         hoverinfo="skip",
     )
-    names = []
     for value, rows in slices.items():
-        worse = [row for row in rows if pd.notna(row["clearly_worse"])]
-        names.append(f"{'▼ ' if worse else ''}{slice_label(report, value)}")
-        if worse:
+        if worse := [row for row in rows if pd.notna(row["clearly_worse"])]:
             _frame(builder, [places[value, version_of(row)] for row in worse])
+    names = [slice_label(report, value) for value in slices]
     if is_turned:
         across, down = [_heading(name) for name in names], list(versions)
     else:

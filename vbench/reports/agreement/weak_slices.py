@@ -262,9 +262,12 @@ def weak_slices(
     columns = [one.name for one in fields(SliceTest)]
     floats = [one.name for one in fields(SliceTest) if one.type is float]
     table = table_of([asdict(one) for one in tests], columns, floats)
+    searched = sorted({one.field for one in tests})
     used = [view.pairs(one)[USED] for one in versions]
+    used += [view.with_slices(view.ratings, ["identity"], field) for field in searched]
+    whose = {"judge": main and main.judge, "judge_prompt": main and main.prompt}
     return view.report(
-        table.assign(clearly_worse=table["p_adjusted"] < ALPHA, judge=str(main)),
+        table.assign(clearly_worse=table["p_adjusted"] < ALPHA, **whose),
         used=pd.concat(used) if used else view.ratings[["human"]],
         headline=("name", "versions", "clearly_worse", "p_adjusted", "n_prompts", *floats[:4]),
         judges=versions,
@@ -284,7 +287,7 @@ def weak_slices(
 def _finding(report: Report) -> str:
     names = [one.name for one in fields(SliceTest)]
     tests = [SliceTest(**{name: row[name] for name in names}) for row in report.records]
-    return where_worse(tests, report.records[0]["judge"] if tests else "")
+    return where_worse(tests, "{judge}@{judge_prompt}".format(**report.records[0]) if tests else "")
 
 
 WEAK_SLICES = ReportSpec(

@@ -208,8 +208,11 @@ def what_is_known(report: Report) -> str:
     return " ".join(report.known().values())
 
 
+def _table_title(report: Report) -> str:
+    return f"Quadratic κ with people{{by}} (threshold {report.asked['threshold']:g})"
+
+
 _TITLE = "Agreement between judge and people{by}"
-_TABLE_TITLE = "Quadratic κ with people{by}"
 CHARTS = {"agreement": Chart(agreement_chart, "n_pairs", _TITLE, narrow=True)}
 AGREEMENT = ReportSpec(
     name="agreement",
@@ -228,7 +231,7 @@ AGREEMENT = ReportSpec(
     },
     finding=what_is_known,
     charts=CHARTS
-    | {"kappa_table": Chart(kappa_table, "n_pairs", _TABLE_TITLE, narrow=True, key=KEY)},
+    | {"kappa_table": Chart(kappa_table, "n_pairs", _table_title, narrow=True, key=KEY)},
     needs=RATED,
     one_judge=False,
     in_summary=True,

@@ -1,5 +1,7 @@
 """The Agreement page's first tab: what is known, the table of κ, and one cell's detail."""
 
+import time
+
 import pandas as pd
 import streamlit as st
 
@@ -15,6 +17,7 @@ from vbench.text.labels import slice_label
 from vbench.ui import url
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.safe_text import Kind, caption, escaped, notice
+from vbench.ui.widgets.scripts import run_script
 
 _MOST_ON_A_PHONE = 4  # columns of the table; with more, it scrolls and takes the page's width
 _KINDS: dict[str, Kind] = {"trusted": "success", "unreliable": "wrong"}
@@ -30,16 +33,21 @@ def what_is_known(report: AgreementReport) -> None:
 
 def table_and_detail(view: View, report: Report, judge: JudgeVersion) -> None:
     """Show the table of κ, and the detail of the cell that was clicked or that the link names."""
-    is_wide = columns_across(report)[0] > _MOST_ON_A_PHONE
-    left, right = (st.container(), st.container()) if is_wide else st.columns([3, 2], gap="large")
+    across = columns_across(report)[0]
+    if is_wide := across > _MOST_ON_A_PHONE:
+        left, right = st.container(), st.container(width=560)
+    else:
+        left, right = st.columns([3, 2] if across > 2 else 2, gap="large")
     with left:
         with st.container(key="wide_kappas" if is_wide else None):
             report_blocks.chart(report, "kappa_table", "kappa_table")
         caption(f"Click a cell for its detail. {KEY} {' '.join(report.footnotes(for_chart=True))}")
     if cell := report_blocks.clicked_cell("kappa_table"):
         url.write("matrix", [":".join(cell)])
-    with right:
+    with right, st.container(key="kappa_detail"):
         _detail(view, report, _cell_picker(report, judge))
+    if cell:
+        run_script("into_view", str(time.time()), data="kappa_detail")
 
 
 def _cell_picker(report: Report, judge: JudgeVersion) -> Row:
@@ -59,7 +67,7 @@ def _detail(view: View, report: Report, row: Row) -> None:
         version, part = JudgeVersion(row["judge"], row["judge_prompt"]), {"slice": row["slice"]}
         matrix = CONFUSION.part(CONFUSION.run(view, report.by, version), part)
         report_blocks.chart(matrix, "confusion", slice=row["slice"])
-        caption("Above the diagonal, the judge is kinder than people. Halves are rounded up.")
+        caption("Above the diagonal, the judge is kinder than people.")
 
 
 def folds(view: View, report: Report, versions: list[JudgeVersion] | None) -> None:
