@@ -10,10 +10,10 @@ from vbench.stats.clusters import Floats, Ints
 _LEAST_SKEW = 1e-6  # below it the score is taken as symmetric, which errs on the safe side
 
 
-def _adding(labels: Ints) -> tuple[sparse.csr_array, Ints]:
+def _adding(labels: Ints) -> tuple[sparse.csc_array, Ints]:
     """Give the matrix that adds up rows by their labels, and each row's place among the labels."""
-    places = np.unique(labels, return_inverse=True)[1]
-    return sparse.csr_array((np.ones(len(places)), (places, np.arange(len(places))))), places
+    places, n = np.unique(labels, return_inverse=True)[1], len(labels)
+    return sparse.csc_array((np.ones(n), places, np.arange(n + 1))), places
 
 
 def side_means(values: Floats, inside: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -35,7 +35,7 @@ def excess_p_values(
     Each slice needs an element on both sides. One that shares no stratum with the rest, or only
     strata in which the loss is constant, gets 1.
     """
-    (by_stratum, stratum), (by_cluster, _) = _adding(strata), _adding(clusters)
+    (by_stratum, stratum), (by_cluster, cluster) = _adding(strata), _adding(clusters)
     inside, totals = slices.astype(np.float64), by_stratum @ weights
     sizes, least = np.bincount(stratum), 1e-18 * (weights @ weights)
     contrast = inside - (by_stratum @ (weights[:, None] * inside) / totals[:, None])[stratum]
@@ -44,7 +44,8 @@ def excess_p_values(
     even = np.where(slices, *side_means(weights, inside, np.ones(len(weights)))) * contrast
     squares = weighted * even
     squares_by_stratum, cubes_by_stratum = by_stratum @ squares, by_stratum @ (squares * even)
-    prompts = np.minimum(*((by_cluster @ side > 0).sum(axis=0) for side in (inside, 1 - inside)))
+    members, size = by_cluster @ inside, np.bincount(cluster)[:, None]
+    prompts = np.minimum((members > 0).sum(axis=0), (members < size).sum(axis=0))
 
     def p_values(loss: Floats) -> Floats:
         residual = loss - (by_stratum @ (weights * loss) / totals)[stratum]

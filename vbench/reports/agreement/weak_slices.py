@@ -12,7 +12,7 @@ from vbench.analysis.warnings.comparability import design_warnings
 from vbench.domain.errors import listing
 from vbench.domain.report import Column, Report
 from vbench.domain.study import JudgeVersion
-from vbench.domain.vocabulary import BUILT_IN_FIELDS, CODE_JUDGES, UNKNOWN
+from vbench.domain.vocabulary import CODE_JUDGES, UNKNOWN
 from vbench.reports.agreement.terms import USED
 from vbench.reports.options import BY, MATCHING
 from vbench.reports.spec import ReportSpec, table_of
@@ -23,7 +23,14 @@ from vbench.stats.multiple import ALPHA, holm
 from vbench.text.labels import counted, field_label, marked_slice
 
 ALONE, TOGETHER = "alone", "together"
-_FIELDS = ("bucket", "band", "language", "state", "model")  # of equal slices, the first is named
+# The fields that are always searched, with their slices' names. Equal slices count as the first.
+_FIELDS = {
+    "bucket": "{} prompts",
+    "band": "{} prompts",
+    "language": "{} prompts",
+    "state": "prompts from {}",
+    "model": "{}'s answers",
+}
 _MOST_SLICES = 100  # of one field, those with the most rated prompts
 _MOST_STRATA = 10  # steps of people's scale
 _SHARE_JUDGED = 0.9  # of the main version's pairs, for another version to be taken with it
@@ -56,6 +63,8 @@ class SliceTest:
 class _Slice:
     field: str
     value: str
+    name: str
+    n_prompts: int
     has_pair: NDArray[np.bool_]
 
 
@@ -73,11 +82,18 @@ def search(view: View, by: str | None, versions: list[JudgeVersion]) -> list[Sli
     """Test the slices of the filter bar's fields, the user's own and `by`, clearest first."""
     if (main := main_version(view, versions)) is None or (pairs := view.pairs(main)).empty:
         return []
-    slices = _slices(view, pairs, by)
     own = pairs["judge"].to_numpy()[None]
-    tests = _tests(view, pairs, slices, own)
-    if len(several := _comparable_scores(view, pairs, versions, main)) > 1:
-        tests += _tests(view, pairs, slices, np.array(list(several.values())))
+    several = np.array(list(_comparable_scores(view, pairs, versions, main).values()))
+    if len(several) < 2:
+        tests = _tests(view, pairs, _slices(view, pairs, by), [own])
+    elif (judged := np.isfinite(several).all(axis=0)).all():
+        tests = _tests(view, pairs, _slices(view, pairs, by), [own, several])
+    else:
+        slices, shared = _slices(view, pairs, by), pairs[judged]
+        kept = {(one.field, one.value) for one in slices}
+        fewer = [one for one in _slices(view, shared, by) if (one.field, one.value) in kept]
+        tests = _tests(view, pairs, slices, [own])
+        tests += _tests(view, shared, fewer, [several[:, judged]])
     # Each test is the better of two measures, so its p counts twice.
     adjusted = holm(np.array([2 * one.p_adjusted for one in tests]))
     ordered = sorted(zip(tests, adjusted, strict=True), key=lambda pair: pair[0].p_adjusted)
@@ -116,15 +132,20 @@ def _comparable_scores(
 
 
 def _slices(view: View, pairs: pd.DataFrame, by: str | None) -> list[_Slice]:
+    """List the slices that have enough rated prompts, and leave enough outside."""
     rows, clusters = pairs["row"].to_numpy(np.int64), pairs["cluster"].to_numpy(np.int64)
     found: dict[bytes, _Slice] = {}
     for field in dict.fromkeys(filter(None, (by, *_FIELDS, *view.data.own_fields))):
-        labels = view.labels(field, rows)
-        size = len(labels.categories)
-        prompts = np.bincount(pd.unique(clusters * size + labels.codes) % size, minlength=size)
-        for at in sorted(np.argsort(-prompts, kind="stable")[:_MOST_SLICES]):
-            if prompts[at] >= MIN_RATED_PROMPTS and labels.categories[at] != UNKNOWN:
-                one = _Slice(field, labels.categories[at], labels.codes == at)
+        labels, guessed = view.labels(field, rows), view.guessed(field)
+        values, codes = labels.categories.tolist(), labels.codes
+        prompt, code = np.divmod(pd.unique(clusters * len(values) + codes), len(values))
+        inside, slices_of_prompt = np.bincount(code, minlength=len(values)), np.bincount(prompt)
+        wholly_inside = np.bincount(code, slices_of_prompt[prompt] == 1, len(values))
+        least = np.minimum(inside, np.count_nonzero(slices_of_prompt) - wholly_inside)
+        for at in sorted(np.argsort(-inside, kind="stable")[:_MOST_SLICES].tolist()):
+            if least[at] >= MIN_RATED_PROMPTS and values[at] != UNKNOWN:
+                name = _name(field, marked_slice(field, values[at], guessed))
+                one = _Slice(field, values[at], name, int(inside[at]), codes == at)
                 found.setdefault(one.has_pair.tobytes(), one)
     return list(found.values())
 
@@ -140,22 +161,20 @@ def _strata(view: View, human: Floats) -> Ints:
 
 
 def _tests(
-    view: View, pairs: pd.DataFrame, slices: list[_Slice], scores: Floats
+    view: View, pairs: pd.DataFrame, slices: list[_Slice], scorers: list[Floats]
 ) -> list[SliceTest]:
-    """Test the mean losses of the versions in the rows of `scores`, on the pairs that all have."""
-    judged = np.isfinite(scores).all(axis=0)
-    human, weights, clusters = (pairs[x].to_numpy()[judged] for x in ("human", "weight", "cluster"))
-    testable = []
-    for one in slices:
-        has_pair = one.has_pair[judged]
-        sizes = [np.count_nonzero(np.bincount(clusters[side])) for side in (has_pair, ~has_pair)]
-        if min(sizes) >= MIN_RATED_PROMPTS:
-            testable.append((one, has_pair, int(sizes[0])))
-    if not testable:
+    """Test each scorer's two losses. A scorer has a row of scores for each of its versions."""
+    if not slices:
         return []
-    inside = np.column_stack([has_pair for _, has_pair, _ in testable])
-    scores, mark = scores[:, judged], view.criterion.pass_mark
-    losses = np.array([(scores - human) ** 2, (scores >= mark) != (human >= mark)]).mean(axis=1)
+    human, weights, clusters = (pairs[name].to_numpy() for name in ("human", "weight", "cluster"))
+    inside, mark = np.array([one.has_pair for one in slices]).T.copy(), view.criterion.pass_mark
+    losses = np.array(
+        [
+            loss.mean(axis=0)
+            for scores in scorers
+            for loss in ((scores - human) ** 2, (scores >= mark) != (human >= mark))
+        ]
+    )
     p_values = excess_p_values(losses, inside, _strata(view, human), weights, clusters)
     if (likely := p_values.min(axis=0) < ALPHA).any():
         # Comparing by a noisy rating can blame a judge for a slice's level, so the plain
@@ -163,37 +182,39 @@ def _tests(
         as_one = np.zeros(len(human), np.int64)
         plain = excess_p_values(losses, inside[:, likely], as_one, weights, clusters)
         p_values[:, likely] = np.where(plain < ALPHA, p_values[:, likely], 1.0)
-    means = [side_means(loss, inside.astype(np.float64), weights) for loss in losses]
-    here, elsewhere = np.array(means).clip(min=0).transpose(1, 0, 2)
+    members = inside.astype(np.float64)
+    means = np.array([side_means(loss, members, weights) for loss in losses]).clip(min=0)
     return [
         SliceTest(
             field=one.field,
             value=one.value,
-            name=_name(view, one),
+            name=one.name,
             versions=ALONE if len(scores) == 1 else TOGETHER,
             n_versions=len(scores),
-            n_prompts=prompts,
-            rms_gap=float(here[0, at] ** 0.5),
-            rms_gap_elsewhere=float(elsewhere[0, at] ** 0.5),
-            pass_mismatch=float(here[1, at]),
-            pass_mismatch_elsewhere=float(elsewhere[1, at]),
-            measure="rms_gap" if p_values[0, at] < p_values[1, at] else "pass_mismatch",
-            p_adjusted=float(p_values[:, at].min()),
+            n_prompts=one.n_prompts,
+            rms_gap=float(squares[0, at] ** 0.5),
+            rms_gap_elsewhere=float(squares[1, at] ** 0.5),
+            pass_mismatch=float(mismatches[0, at]),
+            pass_mismatch_elsewhere=float(mismatches[1, at]),
+            measure="rms_gap" if p[0, at] < p[1, at] else "pass_mismatch",
+            p_adjusted=float(min(p[:, at])),
         )
-        for at, (one, _, prompts) in enumerate(testable)
+        for scores, (squares, mismatches), p in zip(
+            scorers, np.split(means, len(scorers)), np.split(p_values, len(scorers)), strict=True
+        )
+        for at, one in enumerate(slices)
     ]
 
 
-def _name(view: View, one: _Slice) -> str:
-    """Name a slice among those of other fields. English is both a language and a band."""
-    label = marked_slice(one.field, one.value, view.guessed(one.field))
-    if one.field == "model":
-        return f"{label}'s answers"
-    if one.field in BUILT_IN_FIELDS and one.field not in _FIELDS:
-        return f"{label} ({field_label(one.field)})"
-    if one.field not in _FIELDS:
-        return label if label != one.value else f"{field_label(one.field)} {label}"
-    return f"prompts from {label}" if one.field == "state" else f"{label} prompts"
+def _name(field: str, label: str) -> str:
+    """Name a slice among those of other fields."""
+    if field in _FIELDS:
+        return _FIELDS[field].format(label)
+    return (
+        label
+        if "," in field or label.startswith(field_label(field))
+        else f"{label} ({field_label(field)})"
+    )
 
 
 def _figures(one: SliceTest) -> str:
@@ -278,7 +299,7 @@ def weak_slices(
             "clustering by prompt and the sampling weights. The typical gap is the root mean "
             f"square of the judge's score minus the person's. Alone is {main}, and together is the "
             "mean over the judge versions. p is adjusted by Holm's method for all rows and both "
-            "measures, and is 1 where the plain figures do not differ too."
+            "measures. A slice is clearly worse only if its plain figures differ too."
         ),
         warnings=design_warnings(view.ratings),
     )

@@ -100,16 +100,13 @@ def agreement(
         + [note for note in (UNDEFINED, SHAKY) if note in set(table["note"])],
     )
     main = weak_slices.main_version(view, versions)
-    known = cache(lambda: _known(view, main, search()))
+    known = cache(lambda: _known(view, main, paired[main], search()) if main else {})
     return AgreementReport(**vars(stating_levels(view, report)), known=known)
 
 
 def _known(
-    view: View, version: JudgeVersion | None, tests: list[weak_slices.SliceTest]
+    view: View, version: JudgeVersion, paired: PairArrays, tests: list[weak_slices.SliceTest]
 ) -> dict[str, str]:
-    if version is None:
-        return {}
-    paired = PairArrays(view, version)
     everything = np.arange(len(paired.frame)) if len(paired.frame) else None
     overall = {"Trust": _trust_in("Over all slices", version, _measures(view, paired, everything))}
     if everything is None:
