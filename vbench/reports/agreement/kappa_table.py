@@ -10,7 +10,7 @@ from vbench.charts import style
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.domain.report import Report, Row
 from vbench.reports.spec import ChartContext
-from vbench.text.labels import counted, estimate, slice_label
+from vbench.text.labels import counted, estimate, number, slice_label
 
 KEY = (
     "✓ and ✕: the interval lies above, or below, the threshold. Grey: not enough ratings yet, "
@@ -55,7 +55,7 @@ def _heading(*parts: str) -> str:
 
 def _text(row: Row) -> str:
     mark, value, more = _LOOKS[row["trust"]].mark, row["kappa_quadratic"], row["more_ratings"]
-    first, second = "–" if pd.isna(value) else f"{value:z.2f}", row["trust"]
+    first, second = number("", value, "z.2f"), row["trust"]
     if mark:
         first = f"<b>{mark} {first}</b>"
     elif pd.isna(value) and row["n_pairs"]:

@@ -286,7 +286,7 @@ def weak_slices(
     searched = sorted({one.field for one in tests})
     used = [view.pairs(one)[USED] for one in versions]
     used += [view.with_slices(view.ratings, ["identity"], field) for field in searched]
-    whose = {"judge": main and main.judge, "judge_prompt": main and main.prompt}
+    whose = {"judge": main.judge if main else "", "judge_prompt": main.prompt if main else ""}
     return view.report(
         table.assign(clearly_worse=table["p_adjusted"] < ALPHA, **whose),
         used=pd.concat(used) if used else view.ratings[["human"]],
