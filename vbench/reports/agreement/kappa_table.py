@@ -48,7 +48,9 @@ def columns_across(report: Report) -> tuple[int, bool]:
     return slices if is_turned else versions, is_turned
 
 
-def _heading(*parts: str) -> str:
+def _heading(context: ChartContext, *parts: str) -> str:
+    if context.on_paper:  # which wraps headings to its own width
+        return style.safe_label(" ".join(parts))
     lines = (textwrap.wrap(part, _HEADING_WIDTH, break_long_words=False) for part in parts)
     return "<br>".join(style.safe_label(line) for own in lines for line in own)
 
@@ -82,7 +84,7 @@ def _frame(builder: FigureBuilder, places: list[tuple[int, int]]) -> None:
     )
 
 
-def kappa_table(report: Report, _: ChartContext) -> go.Figure:
+def kappa_table(report: Report, context: ChartContext) -> go.Figure:
     """Draw each cell's κ and trust. Its `customdata` is its slice and judge version."""
     cells = {(row["slice"], version_of(row)): row for row in report.records}
     slices = style.grouped(report.records, "slice")
@@ -118,9 +120,9 @@ def kappa_table(report: Report, _: ChartContext) -> go.Figure:
             _frame(builder, [places[value, version_of(row)] for row in worse])
     names = [slice_label(report, value) for value in slices]
     if is_turned:
-        across, down = [_heading(name) for name in names], list(versions)
+        across, down = [_heading(context, name) for name in names], list(versions)
     else:
-        across = [_heading(row["judge"], row["judge_prompt"]) for row in versions.values()]
+        across = [_heading(context, row["judge"], row["judge_prompt"]) for row in versions.values()]
         down = names
     top = 16 + 16 * (1 + max(heading.count("<br>") for heading in across))
     builder.axis("x", tickangle=0, tickfont={"size": 12})
