@@ -117,7 +117,7 @@ def routing(
         ci=f"95-clustered-by-{tables.clustered_by if tables else 'prompt'},cross-fit-{FOLDS}",
         method=f"{method} {_POOLING}" if is_pooled else method,
         warnings=warnings + score_warnings(view, source, overall) + cost_warnings(view, overall),
-        trust_warning=policy_trust_warning(view, source) if tables and source == "judge" else "",
+        trust_warning=policy_trust_warning(view, source) if tables else "",
         asked={**options, "traffic": shares or None},
     )
     options |= {f"traffic.{name}": share for name, share in shares.items()}
