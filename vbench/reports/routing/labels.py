@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from vbench.analysis.data import StudyData
-from vbench.analysis.data.cells import coded, codes
 from vbench.analysis.view import View
 from vbench.domain.study import HeavyBand
 from vbench.domain.vocabulary import BANDS, BUCKETS, UNKNOWN
@@ -58,10 +57,10 @@ def router_labels(view: View, progress: Progress | None = None) -> pd.DataFrame:
 def cells_of(labels: pd.DataFrame) -> Ints:
     """Give each prompt's place in `CELLS`."""
     band, bucket = (
-        codes(coded(labels["band"], ROUTED_BANDS)),
-        codes(coded(labels["bucket"], ROUTED_BUCKETS)),
+        pd.Categorical(labels[name].array, names).codes.astype(np.int64)
+        for name, names in zip(CELLS.names, (ROUTED_BANDS, ROUTED_BUCKETS), strict=True)
     )
-    return band.astype(np.int64) * len(ROUTED_BUCKETS) + bucket
+    return np.asarray(band * len(ROUTED_BUCKETS) + bucket)
 
 
 def _unlabelled(data: StudyData) -> NDArray[np.int8]:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from vbench.stats.shrinkage import CellSums, totals
 _BANDS, _BUCKETS = (np.asarray(codes, np.int64) for codes in CELLS.codes)
 _LEVELS = [_BANDS, _BUCKETS, np.arange(len(CELLS))]
 _HARD = CELLS.get_level_values("band").isin(["heavy", "romanised"])
+_NEXT_STEPS = 8
 _WORTH_ROUTING, _WORTH_RATING = 0.01, 0.1  # shares of the bill
 _NAMES = {
     BEST: "Best single model",
@@ -112,10 +114,23 @@ class PolicySearch:
         unit = self._bills.sum() or 1
         ties = among[:, 0] != self.evaluator.baseline, self._own_drop(among)
         for policy in among[np.lexsort((*ties, (self._bill(among) / unit).round(12)))]:
-            drop = self._drop(policy)
-            if (drop.value or 0) + drop.margin(CONFIDENCE) <= self.max_loss + 1e-9:
+            if self._is_shown(policy):
                 return np.asarray(policy)
         return None
+
+    def _is_shown(self, policy: Ints) -> bool:
+        drop = self._drop(policy)
+        return (drop.value or 0) + drop.margin(CONFIDENCE) <= self.max_loss + 1e-9
+
+    def _topped_up(self, policy: Ints) -> Ints:
+        """Take any of the path's next steps that fit, where the first of them was too large."""
+        path = self._paths[0]
+        later = path[(path == policy).all(axis=1).argmax() :][: _NEXT_STEPS + 1]
+        for before, after in pairwise(later[1:]):
+            tried = np.where(before != after, after, policy)
+            if self._bill(tried) < self._bill(policy) and self._is_shown(tried):
+                policy = tried
+        return policy
 
     @cached_property
     def chosen(self) -> Ints:
@@ -125,7 +140,7 @@ class PolicySearch:
         path = self._paths[0]
         worthwhile = path[self._bill(path) < (1 - _WORTH_ROUTING) * self._bill(single)]
         routing = self._cheapest_shown(worthwhile)
-        return single if routing is None else routing
+        return single if routing is None else self._topped_up(routing)
 
     @cached_property
     def routes(self) -> tuple[Ints, int]:

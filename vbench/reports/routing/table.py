@@ -214,8 +214,8 @@ def _method(tables: ScoreTables, max_loss: float, volume: int, shares: dict[str,
 
 
 def _config(view: View, name: str) -> Config:
-    configs = view.data.configs
-    config: Config = configs.loc[configs["model"] == name, "config"].iloc[0]
+    configs = view.data.by_model
+    config: Config = configs["config"].array[view.data.cells.models.index(name)]
     return config
 
 
