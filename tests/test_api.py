@@ -125,7 +125,9 @@ def test_every_argument_is_documented():
         assert described == [one for one in inspect.signature(function).parameters if one != "self"]
 
 
-@pytest.mark.parametrize("name", ["import", "generate", "judge", "report", "export", "set"])
+@pytest.mark.parametrize(
+    "name", ["import", "generate", "judge", "report", "export", "set", "sample"]
+)
 def test_a_method_takes_its_commands_flags(name):
     flags = {one.name.rstrip("_") for one in typer.main.get_command(app).commands[name].params}
     method = getattr(vbench.Study, "add" if name == "import" else name)

@@ -10,13 +10,22 @@ from vbench.domain.errors import VbenchError
 from vbench.version import __version__
 
 if TYPE_CHECKING:
-    from vbench.api import ImportResult, RunResult, Study, create_study, list_studies, open_study
+    from vbench.api import (
+        ImportResult,
+        RunResult,
+        SampleResult,
+        Study,
+        create_study,
+        list_studies,
+        open_study,
+    )
     from vbench.pipeline.router import Router
 
 __all__ = [
     "ImportResult",
     "Router",
     "RunResult",
+    "SampleResult",
     "Study",
     "VbenchError",
     "__version__",

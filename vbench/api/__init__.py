@@ -2,7 +2,7 @@
 
 import os
 
-from vbench.api.outcomes import ImportResult, RunResult, tell, warn
+from vbench.api.outcomes import ImportResult, RunResult, SampleResult, tell, warn
 from vbench.api.study import Study
 from vbench.formats.own_files.declarations import Declarations
 from vbench.pipeline import settings
@@ -10,7 +10,15 @@ from vbench.store import studies
 from vbench.store.database import Store
 from vbench.text.locales import locale_warning
 
-__all__ = ["ImportResult", "RunResult", "Study", "create_study", "list_studies", "open_study"]
+__all__ = [
+    "ImportResult",
+    "RunResult",
+    "SampleResult",
+    "Study",
+    "create_study",
+    "list_studies",
+    "open_study",
+]
 
 Location = str | os.PathLike[str] | None
 

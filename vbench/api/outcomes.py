@@ -45,6 +45,20 @@ class RunResult:
         return self.summary
 
 
+@dataclass(frozen=True, kw_only=True, repr=False)
+class SampleResult:
+    """What `Study.sample` drew, or in a dry run would draw. It prints as the command's summary."""
+
+    summary: str
+    generations: int
+    ratings: int
+    cost_usd: float
+    ratings_needed: int | None  # for a question; None without one, or if no number would do
+
+    def __repr__(self) -> str:
+        return self.summary
+
+
 def tell(*notes: str) -> None:
     for note in notes:
         print(note, file=sys.stderr)

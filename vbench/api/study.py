@@ -9,7 +9,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from vbench.analysis.data import load_study
-from vbench.api.outcomes import ImportResult, RunResult, carry_out, tell, warn
+from vbench.api.outcomes import ImportResult, RunResult, SampleResult, carry_out, tell, warn
 from vbench.domain import defaults
 from vbench.domain.arguments import as_list
 from vbench.formats.own_files import policy_file
@@ -206,6 +206,71 @@ class Study:
 
         plan, limits = plan_judge(self._store, self.name, flags)
         return carry_out(plan, limits, dry_run=dry_run, progress=progress)
+
+    def sample(
+        self,
+        *,
+        ratings: int | None = None,
+        budget: float | None = None,
+        price: float = defaults.RATING_PRICE,
+        share: Mapping[str, float] | Values | None = None,
+        twice: float | None = None,
+        compare: Iterable[str] | None = None,
+        trust: bool = False,
+        judge: str | None = None,
+        prompt: str | None = None,
+        threshold: float | None = None,
+        criterion: Values | None = None,
+        seed: int = 0,
+        dry_run: bool = False,
+        state: Values = (),
+        bucket: Values = (),
+        band: Values = (),
+        language: Values = (),
+        model: Values = (),
+        where: Where = None,
+    ) -> SampleResult:
+        """Draw generations for people to rate, as `vbench sample` does.
+
+        With no budget it draws one for each of 15% of the prompts or, with `compare` or `trust`,
+        as many as it expects to need.
+
+        Args:
+            ratings: The budget, in ratings.
+            budget: The budget, in USD.
+            price: The USD that a rating costs.
+            share: Fixes buckets' shares of the round, as in {"cultural": 0.4}.
+            twice: The share for two raters. The default is 0.2, or 0 with `compare` or `trust`.
+            compare: Two judge versions to tell apart, as in ("j@v1", "j@v2"), or two models.
+            trust: Draw to settle whether the judge can be trusted, within the filters.
+            judge: The judge, for `trust` or two models. The default is the primary one.
+            prompt: That judge's prompt version.
+            threshold: The κ from which a judge is trusted. The default is 0.6.
+            criterion: The criteria that raters score. A question is about the first.
+            seed: Seeds the draw.
+            dry_run: Return the plan, and draw nothing.
+            state: Only prompts from these states.
+            bucket: Only prompts of these task buckets.
+            band: Only prompts of these code-mix bands.
+            language: Only prompts in these languages.
+            model: Only these models' generations.
+            where: Only these values of any slice fields, as in {"app": ["sms", "web"]}.
+        """
+        flags = _flags(locals())
+        from vbench.pipeline.rating.flags import read_order
+
+        order = read_order(load_study(self._store, self.name), flags)
+        if not dry_run:
+            tell(*order.preface()[:1])
+        proposal = order.carry_out()
+        total = proposal.generations + proposal.twice if proposal else 0
+        return SampleResult(
+            summary=" ".join([*order.preface(), order.outcome(proposal)]),
+            generations=proposal.generations if proposal else 0,
+            ratings=total,
+            cost_usd=total * price,
+            ratings_needed=order.forecast.ratings(order.request) if order.forecast else None,
+        )
 
     def save_prompt(
         self,

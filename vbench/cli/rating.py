@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vbench.cli import options
-from vbench.cli.output import print_table, tell
+from vbench.cli.output import print_lines, print_table, tell
 from vbench.domain import defaults
 from vbench.domain.errors import VbenchError
 
@@ -34,7 +34,30 @@ def sample(
     share: Annotated[
         list[str] | None, typer.Option(metavar="BUCKET=40%", help="Fix a bucket's share.")
     ] = None,
-    twice: Annotated[float, typer.Option(help="The share for two raters.")] = defaults.RATED_TWICE,
+    twice: Annotated[
+        float | None,
+        typer.Option(
+            help=f"The share for two raters. Default: {defaults.RATED_TWICE}, or 0 with --compare "
+            "or --trust."
+        ),
+    ] = None,
+    compare: Annotated[
+        tuple[str, str] | None,
+        typer.Option(
+            metavar="A B", help="Draw to tell two judge versions (JUDGE@PROMPT) or models apart."
+        ),
+    ] = None,
+    trust: Annotated[
+        bool,
+        typer.Option("--trust", help="Draw to settle the judge's trust, within the filters."),
+    ] = False,
+    judge: Annotated[
+        str | None, typer.Option(help="For --trust or two models. Default: the primary judge.")
+    ] = None,
+    prompt: Annotated[str | None, typer.Option(help="That judge's prompt version.")] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help=f"The κ to trust. Default: {defaults.TRUST_THRESHOLD}.")
+    ] = None,
     criterion: Annotated[
         list[str] | None,
         typer.Option(help="One that raters score. Repeatable. Default: all that are in use."),
@@ -48,32 +71,20 @@ def sample(
     seed: options.Seed = 0,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and stop.")] = False,
 ) -> None:
-    """Draw generations for people to rate. Default: one for each of 15% of the prompts."""
-    from vbench.pipeline.rating import rounds
+    """Draw generations for people to rate. Default: one for each of 15% of the prompts.
 
-    data = options.load(study)
-    if data.design.rounds and ratings is None and budget is None and not dry_run:
-        named = [data.study.settings.criterion(name).name for name in criterion or ()]
-        if not rounds.never_drawn(data, named or rounds.usual_criteria(data)):
-            fix = "For a further round, give --ratings or --budget."
-            raise VbenchError("This study has its sample already", fix)
-    request = rounds.RoundRequest(
-        ratings=ratings,
-        budget=budget,
-        price=price,
-        shares=rounds.parse_shares(share or []),
-        twice=twice,
-        seed=seed,
-        criteria=criterion or (),
-        filters=options.filters(
-            data, state=state, bucket=bucket, band=band, language=language, model=model, where=where
-        ),
-    )
-    proposal = rounds.propose(data, request)
-    if not dry_run:
-        rounds.draw(proposal)
-    print_table(proposal.table())
-    print(f"\n{proposal.summary()} {'Nothing was drawn.' if dry_run else 'It is drawn.'}")
+    With --compare or --trust, it says how many ratings would settle that, and draws as many.
+    """
+    flags = dict(locals())
+    from vbench.pipeline.rating.flags import read_order
+    from vbench.pipeline.rating.rounds import Proposal
+
+    order = read_order(options.load(study), flags)
+    print_lines(*order.preface())
+    proposal = order.carry_out()
+    if isinstance(proposal, Proposal):
+        print_table(proposal.table())
+    print_lines("", order.outcome(proposal))
 
 
 @app.command()

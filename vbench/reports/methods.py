@@ -20,6 +20,7 @@ from vbench.domain.writeup import Section
 from vbench.reports.agreement.between import RATERS
 from vbench.reports.agreement.with_people import AGREEMENT
 from vbench.reports.coverage import FEW_PROMPTS
+from vbench.reports.ratings import how_drawn
 from vbench.reports.spend import SPEND
 from vbench.text.labels import (
     MISSING,
@@ -220,15 +221,14 @@ def _ratings(view: View) -> Section:
         drawn = int((data.design.items["round_id"] == one.id).sum())
         among = f" of {len(one.among):,} filtered generations" if one.among else ""
         if drawn:  # or else it asked for other criteria
-            lines.append(
-                f"Round {number} drew {drawn:,}{among} at random within task buckets, "
-                f"with seed {one.seed}."
-            )
+            lines.append(f"Round {number} drew {drawn:,}{among} {how_drawn(one)}.")
     if len(known := ratings["inclusion_probability"].dropna()):
         ends = " to ".join(dict.fromkeys(f"{p:.3g}" for p in (known.min(), known.max())))
         lines.append(
             f"Estimates weight them by the inverse of their chance of being drawn ({ends})."
         )
+    if data.has_targeted_ratings:
+        lines.append("A generation's ratings share its weight.")
     if len(known) < len(ratings):
         lines.append(
             f"{len(ratings) - len(known):,} have no known design, and are taken to be random "

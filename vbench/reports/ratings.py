@@ -1,5 +1,7 @@
 """People's ratings, and the sample that was drawn for them."""
 
+from typing import Any
+
 import numpy as np
 
 from vbench.analysis.view import View
@@ -9,6 +11,17 @@ from vbench.reports.spec import ReportSpec
 from vbench.store.results import frames
 
 _KEYS = ["prompt_id", "model", "temperature", "max_tokens", "system_prompt", "sample"]
+_DRAWN_FOR = {
+    "versions": "to compare two judge versions, with chances that grew with their scores' gap",
+    "trust": "to assess a judge, with chances that grew with any other judges' disagreement",
+    "models": "at random to compare two models, with both outputs for a prompt together",
+}
+
+
+def how_drawn(one: Any) -> str:
+    """Describe a round's design, for a paper's methods."""
+    how = _DRAWN_FOR[one.target["question"]] if one.target else "at random within task buckets"
+    return f"{how}, with seed {one.seed}"
 
 
 def ratings(view: View) -> Report:

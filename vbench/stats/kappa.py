@@ -83,6 +83,15 @@ def _quadratic(sums: Floats) -> Floats:
     return np.where(defined, 1 - observed / np.where(defined, by_chance, 1), np.nan)
 
 
+def influence(pairs: Pairs) -> Floats:
+    """Each pair's first-order part of the error in quadratic κ, which must be defined."""
+    shares, a, b = pairs.weights / pairs.weights.sum(), pairs.judge, pairs.human
+    by_chance, observed = a**2 + b**2 - 2 * (a * (shares @ b) + b * (shares @ a)), (a - b) ** 2
+    expected = shares @ (a**2 + b**2) - 2 * (shares @ a) * (shares @ b)
+    own = ((shares @ observed) / expected * by_chance - observed) / expected
+    return np.asarray(shares * (own - shares @ own))
+
+
 def _estimate(value: Floats, draws: Floats, n: int) -> Estimate:
     if np.isnan(value):
         return Estimate(n=n)

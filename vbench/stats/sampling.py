@@ -44,3 +44,34 @@ def draw(groups: Ints, count: int, rng: np.random.Generator) -> Ints:
         chosen.append(starts[group] + places.astype(np.int64))
         turn += (5**0.5 - 1) / 2  # the golden ratio fills a circle evenly, in any number of parts
     return np.concatenate(chosen)
+
+
+def with_floor(gaps: Floats, counts: Ints, floor: float) -> Floats:
+    """Give relative chances that spread the share `floor` evenly, and the rest by the gaps.
+
+    `counts` units have each gap. No weight is then over 1 ÷ `floor` times that of an even draw
+    (a defensive mixture; Hesterberg 1995).
+    """
+    mean = float(np.average(gaps, weights=counts))
+    return floor + (1 - floor) * gaps / mean if mean else np.ones(len(gaps))
+
+
+def in_proportion(sizes: Floats, counts: Ints, total: int) -> Floats:
+    """Give chances in proportion to `sizes`, but at most 1, that draw `total` units on average."""
+    if total >= counts.sum():
+        return np.ones(len(sizes))
+    is_certain = np.zeros(len(sizes), dtype=bool)
+    while True:
+        left = (total - counts[is_certain].sum()) / (sizes @ (counts * ~is_certain))
+        if not (over := ~is_certain & (left * sizes > 1)).any():
+            return np.where(is_certain, 1.0, left * sizes)
+        is_certain |= over
+
+
+def draw_unequally(chances: Floats, rng: np.random.Generator) -> Ints:
+    """The positions of units that are each drawn with their own chance (Madow 1949).
+
+    They are taken at even steps along the running total, which balances what they are sorted by.
+    """
+    passed = np.floor(np.cumsum(chances).round(9) + rng.random())
+    return np.flatnonzero(np.diff(passed, prepend=0))

@@ -283,6 +283,9 @@ class RoundRow(_Row, table=True):
     chances: dict[str, float] = no_text(sa_type=_JSON)  # by bucket, for what was not yet drawn
     created_at: datetime = Field(sa_type=_TIME)
     among: list[int] | None = no_text(sa_type=_JSON)  # the generations that its filters kept
+    # In place of `chances`, if it was drawn to settle a `question`: `tiers`, each a `chance` and
+    # its `generations`, and the `floor`, which is the chance of the rest.
+    target: dict[str, Any] | None = no_text(sa_type=_JSON)
 
 
 class ItemRow(_Row, table=True):

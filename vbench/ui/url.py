@@ -97,9 +97,9 @@ def narrowed_to(values: Mapping[str, str]) -> Params:
     return {**usual, **({"where": where} if where else {})}
 
 
-def link_to(page: str, label: str) -> None:
+def link_to(page: str, label: str, **own: str) -> None:
     """Link to the page of the next step. The Judge page opens where judging starts."""
-    params = {**shared_params(), **({"tab": "run"} if page == "judge" else {})}
+    params = {**shared_params(), **({"tab": "run"} if page == "judge" else {}), **own}
     icon = ":material/arrow_forward:"
     st.page_link(f"pages/{page}.py", label=label, icon=icon, query_params=params)
 

@@ -20,12 +20,19 @@ class Design:
     rounds: list[Any]
     items: pd.DataFrame  # by generation id: `round_id`, `stratum`, `wanted`
 
+    def is_targeted(self, ratings: pd.DataFrame) -> bool:
+        """Whether any of these ratings was drawn by a round that was to settle a question."""
+        if not (targeted := [one.id for one in self.rounds if _target(one)]):
+            return False
+        drawn = self.items.index[self.items["round_id"].isin(targeted)]
+        return bool(ratings["generation_id"].isin(drawn).any())
+
     def chances(self, cells: Cells, ratings: pd.DataFrame, *, as_drawn: bool = False) -> Floats:
         """Work out each generation's chance of having been rated.
 
-        Within a round and bucket, all that was not yet drawn has the same chance. Raters take a
-        round in random order, so the part that they have done is a smaller round of the same kind,
-        and that is what counts. `as_drawn` counts whole rounds.
+        Within a round and bucket, or a targeted round's tier, all that was not yet drawn has the
+        same chance. Raters take a round in random order, so the part that they have done is a
+        smaller round of the same kind, and that is what counts. `as_drawn` counts whole rounds.
         """
         items, buckets = self.items, cells.generations["bucket"].cat
         names = buckets.categories.append(pd.Index(items["stratum"], dtype="str")).unique()
@@ -34,17 +41,30 @@ class Design:
         outside = ratings[~ratings["generation_id"].isin(items.index)]
         missed = 1 - _imported_chances(cells, outside, strata, len(names))
         done = pd.Series(items.index.isin(ratings["generation_id"]), items.index)
+        ids, undrawn = cells.generations.index, missed.copy()
         for one in self.rounds:
-            chances, own = pd.Series(one.chances, dtype=float), items["round_id"] == one.id
-            if not own.any():  # it asked for other criteria
+            if not (own := items["round_id"] == one.id).any():  # it asked for other criteria
                 continue
-            if not as_drawn:
-                chances *= done[own].groupby(items.loc[own, "stratum"]).mean()
-            chance = chances.reindex(names).fillna(0).to_numpy()[strata]
-            ids = cells.generations.index
+            if target := _target(one):
+                drawn = np.full(len(ids), float(target["floor"]))
+                for tier in target["tiers"]:
+                    drawn[ids.isin(tier["generations"])] = tier["chance"]
+                rated = drawn * done[own].mean()
+            else:
+                chances = pd.Series(one.chances, dtype=float)
+                parts = chances, chances * done[own].groupby(items.loc[own, "stratum"]).mean()
+                drawn, rated = (x.reindex(names).fillna(0).to_numpy()[strata] for x in parts)
             reached = ids <= one.last_generation if one.among is None else ids.isin(one.among)
-            missed *= 1 - chance * reached
-        return 1 - missed
+            # What an earlier round drew is out of this one's reach, even while it is not rated.
+            free = np.divide(undrawn, missed, out=np.zeros(len(ids)), where=missed > 0)
+            missed *= 1 - rated * reached * free
+            undrawn *= 1 - drawn * reached
+        return 1 - (undrawn if as_drawn else missed)
+
+
+def _target(one: Any) -> dict[str, Any] | None:
+    """A round has either chances by bucket or a target."""
+    return None if one.chances else one.target
 
 
 def _imported_chances(cells: Cells, ratings: pd.DataFrame, strata: Ints, kinds: int) -> Floats:

@@ -119,13 +119,23 @@ class StudyData:
         return bool(self.stored_ratings["generation_id"].isin(self.design.items.index).any())
 
     @cached_property
+    def has_targeted_ratings(self) -> bool:
+        return self.design.is_targeted(self.stored_ratings)
+
+    @cached_property
     def ratings(self) -> pd.DataFrame:
-        """The ratings with their `weight` and generation's `row`, ordered by content alone."""
+        """The ratings with their `weight` and generation's `row`, ordered by content alone.
+
+        Once a targeted round has a rating, a generation's ratings share its weight.
+        """
         rows = self.cells.rows_of(self.stored_ratings["generation_id"])
         ratings = self.stored_ratings.assign(row=rows)
         if self._has_drawn_ratings and self._chances is not None:
             ratings["inclusion_probability"] = self._chances[ratings["row"]]
         ratings["weight"] = (1 / ratings["inclusion_probability"]).fillna(1.0)
+        if self.has_targeted_ratings:
+            # Such a round draws other generations than the rest, and may have fewer raters each.
+            ratings["weight"] /= ratings.groupby("row")["row"].transform("size")
         return ratings.sort_values(["row", "score", "weight", "rater"])
 
     @cached_property
@@ -137,6 +147,8 @@ class StudyData:
         votes = named.groupby(["row", "failure_mode"]).size().rename("votes").reset_index()
         chosen = votes.sort_values("votes", ascending=False, kind="stable").drop_duplicates("row")
         frame = each[["score", "weight"]].mean()
+        if self.has_targeted_ratings:
+            frame["weight"] = each["weight"].sum()
         return frame.assign(
             has_design=each["inclusion_probability"].count() > 0,
             mode=coded(chosen.set_index("row")["failure_mode"].reindex(frame.index), self.modes),

@@ -139,11 +139,25 @@ class Judge(Version):
         return self.code_hash and FUNCTION_HASH + self.code_hash
 
 
+class Tier(_Part):
+    chance: _Share
+    generations: list[_Count]  # rows of their table, counted from 0
+
+
+class Target(_Part):
+    """The chances in a round that was drawn to settle a question."""
+
+    question: Literal["versions", "trust", "models"]
+    floor: Annotated[float, Field(gt=0, le=1)]  # the chance of what is in no tier
+    tiers: list[Tier]
+
+
 class Round(_Part):
     seed: _Count
     generations: _Count  # this many, from the top of their table, had a chance
     chances: dict[str, _Share]  # by bucket, for what was not yet drawn
     among: list[_Count] | None = None  # if it was filtered, those rows alone, counted from 0
+    target: Target | None = None  # in place of `chances`
 
 
 class Rates(_Part):

@@ -169,10 +169,11 @@ class _Restorer:
         self._generations = bundle_rows.generation_rows(self._connection, self._study_id)
 
     def _add_rounds(self) -> None:
+        ids = self._generations.to_numpy()
         for number, one in enumerate(self._bundle.manifest.rounds, 1):
-            ids = self._generations.to_numpy()
             had_a_chance = ids[: one.generations]
-            if max(one.among or [-1]) >= len(ids):
+            tiers = (tier.generations for tier in one.target.tiers) if one.target else ()
+            if any(max(rows or [-1]) >= len(ids) for rows in (one.among, *tiers)):
                 origin = Origin(f"{self._bundle.name}/{MANIFEST}")
                 cause = f"round {number} names a generation that is not in the bundle"
                 raise InputError(origin, cause, GET_IT_AGAIN)
@@ -184,6 +185,9 @@ class _Restorer:
                 last_generation=int(had_a_chance.max(initial=0)),
                 chances=one.chances,
                 among=one.among and ids[one.among].tolist(),
+                target=rounds.renumbered(
+                    one.target.model_dump() if one.target else None, lambda rows: ids[rows].tolist()
+                ),
             )
 
     def _link_to_config(self, part: Part) -> None:

@@ -24,6 +24,7 @@ from vbench.pipeline.publishing.disclosure import DisclosureControl, Redact
 from vbench.store import studies
 from vbench.store.database import Connection, Store
 from vbench.store.privacy import people
+from vbench.store.rating.rounds import renumbered
 from vbench.store.results import frames, judge_prompts
 from vbench.store.results.generations import config_ids
 from vbench.store.transfer import bundle_rows
@@ -205,7 +206,8 @@ def _manifest(connection: Connection, data: StudyData, files: dict[str, list[str
     for one in data.design.rounds:
         among = None if one.among is None else np.flatnonzero(ids.isin(one.among)).tolist()
         reached = {"generations": int((ids <= one.last_generation).sum()), "among": among}
-        rounds.append({"seed": one.seed, "chances": one.chances} | reached)
+        target = renumbered(one.target, lambda own: np.flatnonzero(ids.isin(own)).tolist())
+        rounds.append({"seed": one.seed, "chances": one.chances, "target": target} | reached)
     return Manifest.model_validate(
         {
             "vbench": __version__,

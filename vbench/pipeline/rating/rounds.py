@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
@@ -74,14 +75,7 @@ class Proposal:
         return {str(name): float(q) for name, q in (drawn["added"] / drawn["room"]).items()}
 
     def summary(self) -> str:
-        total, criteria = self.generations + self.twice, list(self.frame.criteria)
-        is_named = self.data.study.settings.criteria
-        asked = f" Raters score {listing(map(title, criteria))}." if is_named else ""
-        return (
-            f"Round {len(self.data.design.rounds) + 1}: {counted(self.generations, 'generation')}, "
-            f"{self.twice:,} of them for two raters. That is {counted(total, 'rating')}, or "
-            f"{money(total * self.request.price)} at {money(self.request.price)} each.{asked}"
-        )
+        return size_in_words(self.data, self.request, self.frame, self.generations, self.twice)
 
     def table(self) -> pd.DataFrame:
         """Tabulate the plan for people. A margin is half the 95% interval of the judge's bias."""
@@ -107,10 +101,23 @@ class Proposal:
         return table.loc[:, (table != MISSING).any()]
 
 
+def size_in_words(
+    data: StudyData, request: RoundRequest, frame: SamplingFrame, generations: int, twice: int
+) -> str:
+    total, is_named = generations + twice, data.study.settings.criteria
+    asked = f" Raters score {listing(map(title, frame.criteria))}." if is_named else ""
+    seconds = f", {twice:,} of them for two raters" if twice else ""
+    return (
+        f"Round {len(data.design.rounds) + 1}: {counted(generations, 'generation')}{seconds}. "
+        f"That is {counted(total, 'rating')}, or "
+        f"{money(total * request.price)} at {money(request.price)} each.{asked}"
+    )
+
+
 def propose(data: StudyData, request: RoundRequest) -> Proposal:
     criteria = tuple(_criteria(data, request))
     frame = data.derived(sampling_frame, criteria, resolve_filters(data, request.filters))
-    count, ratings = _size(request, frame.prompts)
+    count, ratings = size_of(request, frame.prompts)
     count = min(count, len(frame.eligible))
     buckets = frame.buckets.assign(added=_allocation(frame.buckets, _shares(data, request), count))
     count = int(buckets["added"].sum())
@@ -143,8 +150,11 @@ def _criteria(data: StudyData, request: RoundRequest) -> list[str]:
     return usual if request.has_budget else never_drawn(data, usual) or usual
 
 
-def _size(request: RoundRequest, prompts: int) -> tuple[int, int]:
-    """Work out how many generations to draw, and the most ratings to ask for."""
+def check_terms(request: RoundRequest) -> None:
+    """Refuse a budget, a price, a seed or a share to rate twice that makes no sense."""
+    for name, number, least in (("ratings", request.ratings, 1), ("seed", request.seed, 0)):
+        if number is not None and not (isinstance(number, Integral) and number >= least):
+            raise VbenchError(f"{name} cannot be {number}", f"Give a whole number from {least} up.")
     if not 0 <= request.twice <= 1:
         raise VbenchError(
             f"{request.twice:g} is not a share to rate twice", "Give one from 0 to 1."
@@ -153,6 +163,11 @@ def _size(request: RoundRequest, prompts: int) -> tuple[int, int]:
         raise VbenchError("A round has one budget", "Give it in ratings or in dollars, not both.")
     if not 0 < request.price < math.inf or not 0 <= (request.budget or 0) < math.inf:
         raise VbenchError("That is no price or budget", "Give dollars above 0.")
+
+
+def size_of(request: RoundRequest, prompts: int) -> tuple[int, int]:
+    """Work out how many generations to draw, and the most ratings to ask for."""
+    check_terms(request)
     ratings = request.ratings
     if request.budget is not None:
         ratings = math.floor(min(request.budget / request.price, 1e12) + 1e-9)
@@ -208,21 +223,36 @@ def choose(proposal: Proposal) -> pd.DataFrame:
             ids = own.index[sampling.draw(own["cluster"].to_numpy(), count, rng)]
             parts.append(pd.DataFrame({"stratum": str(bucket), "chance": count / len(own)}, ids))
     items = pd.concat(parts).iloc[rng.permutation(proposal.generations)]
-    items = items.assign(wanted=1 + (rng.permutation(len(items)) < proposal.twice))
+    return by_criterion(data, proposal.frame, items, proposal.twice, rng)
+
+
+def by_criterion(
+    data: StudyData, frame: SamplingFrame, drawn: pd.DataFrame, twice: int, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Make items of drawn generations, each of which has a `stratum` and its `chance`."""
+    items = drawn.assign(wanted=1 + (rng.permutation(len(drawn)) < twice))
     rows, missed = data.cells.rows_of(items.index), 1 - items.pop("chance")
     items["order"] = np.arange(len(items))
     each = [
         items.assign(criterion=name, probability=1 - (1 - one.chance[rows]) * missed)[
             ~one.taken[rows]
         ]
-        for name, one in proposal.frame.criteria.items()
+        for name, one in frame.criteria.items()
     ]
     return pd.concat(each).sort_values("order", kind="stable").drop(columns="order")
 
 
 def draw(proposal: Proposal) -> None:
-    data, among = proposal.data, proposal.frame.among
-    items = choose(proposal).rename_axis("generation_id").reset_index()
+    among = None if proposal.frame.among is None else proposal.frame.among.tolist()
+    items = choose(proposal)
+    store_round(proposal.data, proposal.request, items, chances=proposal.chances, among=among)
+
+
+def store_round(
+    data: StudyData, request: RoundRequest, items: pd.DataFrame, **chances: object
+) -> None:
+    """Store a round's items, with the columns that give every generation's chance in it."""
+    items = items.rename_axis("generation_id").reset_index()
     with data.store.writing() as connection:
         ids = items["generation_id"].unique().tolist()
         kept = verdicts.with_text(connection, ids, needs_prompt=True)
@@ -233,9 +263,8 @@ def draw(proposal: Proposal) -> None:
             connection,
             [{str(k): value for k, value in row.items()} for row in items.to_dict("records")],
             study_id=data.study.id,
-            seed=proposal.request.seed,
+            seed=request.seed,
             last_generation=int(data.generations.index.max()),
-            chances=proposal.chances,
-            among=None if among is None else among.tolist(),
+            **chances,
         )
         studies.note_additions(connection, data.study.id)

@@ -33,7 +33,8 @@ class Coverage:
 class SamplingFrame:
     criteria: dict[str, Coverage]
     least_rated: str  # the criterion whose `have` and `spread` are in `buckets`
-    eligible: Ints  # places in the generations
+    readable: Ints  # the places of the generations that pass the filters and have their text
+    eligible: Ints  # those of them that can be drawn
     among: pd.Index | None  # the ids that the filters keep, unless they keep all
     buckets: pd.DataFrame  # `size`, `have`, `serving`, `room`, `spread`, `joint_spread`
     prompts: int  # how many can be rated
@@ -67,6 +68,7 @@ def sampling_frame(data: StudyData, names: tuple[str, ...], filters: Filters) ->
     return SamplingFrame(
         criteria=criteria,
         least_rated=least_rated,
+        readable=np.flatnonzero(readable),
         eligible=np.flatnonzero(eligible),
         among=None if kept.all() else frame.index[kept],
         buckets=buckets[size > 0],

@@ -13,6 +13,7 @@ from vbench.analysis.warnings.comparability import design_warnings
 from vbench.domain.errors import listing
 from vbench.domain.report import Column, Report
 from vbench.domain.study import JudgeVersion
+from vbench.reports.agreement.versions import unjudged_warnings
 from vbench.reports.agreement.with_people import BOOTSTRAP, CHARTS, RATED
 from vbench.reports.options import BY, MATCHING
 from vbench.reports.spec import ReportSpec, table_of
@@ -45,7 +46,7 @@ def ranking(
         for row in _ranked(view, part, ranked, comparisons)
     ]
     columns = ["slice", "rank", "judge", "judge_prompt", "n_pairs", "n_prompts", *_MEASURED]
-    warnings = design_warnings(pairs)
+    warnings = design_warnings(pairs) + unjudged_warnings(view, pairs)
     if ranked and (left_out := [str(v) for v in versions if v not in ranked]):
         warnings.append(f"Left out, for judging too few rated generations: {listing(left_out, 6)}.")
     table = table_of(rows, columns, _MEASURED, rank="Int64")

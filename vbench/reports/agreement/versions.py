@@ -24,6 +24,7 @@ from vbench.text.labels import counted, estimate, number
 
 TOO_FEW = "too few"
 NO_DIFFERENCE = "undecided"
+_MOST_UNJUDGED = 0.1
 _MEASURED = (
     "kappa_a", "kappa_a_low", "kappa_a_high", "kappa_b", "kappa_b_low", "kappa_b_high",
     "difference", "low", "high", "p_value",
@@ -68,9 +69,22 @@ def versions(view: View, pair: Pair, by: str | None = None) -> Report:
             f"A is {a} and B is {b}. Quadratic κ with people on the pairs that both judged, with "
             f"paired 95% intervals from {bootstrap.in_words(table['n_prompts'].max())}.{adjusted}"
         ),
-        warnings=design_warnings(paired),
+        warnings=design_warnings(paired) + unjudged_warnings(view, paired),
     )
     return stating_levels(view, report)
+
+
+def unjudged_warnings(view: View, paired: pd.DataFrame) -> list[str]:
+    """Warn if rated generations are left out after a targeted round, whose weights count on all."""
+    if not view.data.has_targeted_ratings or not len(paired):
+        return []
+    rated = view.ratings["generation_id"].nunique()
+    left_out = rated - paired["generation_id"].nunique()
+    warning = (
+        f"{left_out:,} of the {rated:,} rated generations lack a verdict from a version here. A "
+        "round was drawn with uneven chances, so κ may be biased until those are judged too."
+    )
+    return [warning] if left_out > _MOST_UNJUDGED * rated else []
 
 
 def _better(row: "pd.Series[float]") -> str:

@@ -1,6 +1,6 @@
 """Rounds of rating, and the generations that each one drew."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from sqlalchemy import Connection, delete, func, select, update
@@ -19,6 +19,19 @@ def add_round(connection: Connection, items: Iterable[dict[str, Any]], **columns
     round_id = add_row(connection, ROUND, created_at=now(), **columns)
     add_rows(connection, ITEM, items, round_id=round_id)
     return round_id
+
+
+def renumbered(
+    target: dict[str, Any] | None, numbers: Callable[[list[Any]], Iterable[int | None]]
+) -> dict[str, Any] | None:
+    """Give a round's target with other numbers for its generations. One that has none is gone."""
+    if target is None:
+        return None
+    tiers = [
+        tier | {"generations": [new for new in numbers(tier["generations"]) if new is not None]}
+        for tier in target["tiers"]
+    ]
+    return target | {"tiers": tiers}
 
 
 def stop_asking(connection: Connection, study_id: int, criterion: str) -> None:

@@ -17,6 +17,7 @@ from vbench.domain.study import JudgeVersion
 from vbench.store import tables as t
 from vbench.store.engine.calls import WITHOUT_TEXT, among, rows_among
 from vbench.store.ownership import owned_by, owner_columns, parent, refers_to, tables_under
+from vbench.store.rating.rounds import renumbered
 
 _AT_ONCE = 2000
 Rows = list[dict[str, Any]]
@@ -115,6 +116,7 @@ class Copier:
                 row["last_generation"] = self._ids[t.GENERATION].last_up_to(row["last_generation"])
                 if row["among"]:
                     row["among"] = list(filter(None, self._ids[t.GENERATION].of(row["among"])))
+                row["target"] = renumbered(row["target"], self._ids[t.GENERATION].of)
         elif table is t.CALL:
             for row in rows:
                 if not row.pop("is_answer"):  # its text was withdrawn here, and only its cost stays

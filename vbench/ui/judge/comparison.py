@@ -5,8 +5,9 @@ import streamlit as st
 from vbench.analysis.view import View
 from vbench.domain.study import JudgeVersion
 from vbench.reports.agreement.ranking import RANKING
-from vbench.reports.agreement.versions import MOVED, VERSIONS, moved_rows
+from vbench.reports.agreement.versions import MOVED, NO_DIFFERENCE, TOO_FEW, VERSIONS, moved_rows
 from vbench.ui import shell, url
+from vbench.ui.rate.deciding import offer_for_versions
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.cases import case_list
 from vbench.ui.widgets.safe_text import caption, notice
@@ -53,9 +54,12 @@ def comparison(view: View) -> None:
             "No rated generation here was judged by both, so κ cannot be compared. Widen the "
             "filters, re-judge the rated generations, or upload ratings.",
         )
+        offer_for_versions(view, *pair)
     else:
         with headline:
             report_blocks.headline(overall)
+            if overall.table["better"].iloc[0] in (NO_DIFFERENCE, TOO_FEW):
+                offer_for_versions(view, *pair)
         with report_blocks.controls():
             by = report_blocks.slice_picker(view, model=True)
         report = VERSIONS.run(view, pair, by) if by else overall
