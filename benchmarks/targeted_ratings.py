@@ -39,9 +39,8 @@ DIFFERING = 0.2
 class Study:
     """A study whose ratings are hidden until a round draws them."""
 
-    def __init__(self, data, hidden, seed):
-        self.data = replace(data, stored_ratings=hidden[:0])
-        self.hidden, self.seed = hidden, seed
+    def __init__(self, unrated, hidden, seed):
+        self.data, self.hidden, self.seed = unrated, hidden, seed
 
     def view(self, judge=None, **filters):
         return View(self.data, Filters.of(filters), judge or self.data.default_judge)
@@ -82,7 +81,7 @@ class World:
         self.pair = self.base.study.primary, JudgeVersion(self.base.study.primary.judge, "v2")
 
     def draw(self, seed, b_is_right):
-        """Where they differ, one version is 1 or 2 points off the other. That is A with this chance."""
+        """Where they differ, one is 1 or 2 points off. `b_is_right` is the chance that A is."""
         frame, rng, n = self.frame, np.random.default_rng([seed, 1]), len(self.frame)
         skill = frame["model"].map(dict(zip(self.base.models, (3.9, 3.7, 3.4, 3.2), strict=True)))
         ease = rng.normal(0, 0.6, frame["cluster"].max() + 1)[frame["cluster"]]
@@ -106,7 +105,7 @@ class World:
         hidden = pd.DataFrame({"id": ids, "generation_id": ids, "score": self.human}).assign(
             rater="r", inclusion_probability=np.nan, failure_mode=None
         )
-        data = replace(self.base, verdicts=verdicts)
+        data = replace(self.base, verdicts=verdicts, stored_ratings=hidden[:0])
         return lambda: Study(data, hidden, seed)
 
     def kappas(self):
@@ -131,7 +130,7 @@ def called(world, b_is_right, sizes, names):
 
 
 def power(store):
-    table, gap = called(World(store), 0.85, (50, 100, 200, 400, 800), ["B"])
+    table, gap = called(World(store), 0.85, (50, 100, 200, 400), ["B"])
     show(f"Simulated: B, whose κ is {gap:.3f} higher, is called better, {SEEDS} seeds", table)
 
 
@@ -231,9 +230,10 @@ def hanna(store):
     pairs = [pair for pair in combinations(data.versions, 2) if pair[0].judge == pair[1].judge]
     truths = {pair: VERSIONS.run(whole, pair).table.iloc[0] for pair in pairs}
     clear = [pair for pair in pairs if truths[pair]["better"] in ("A", "B")]
+    data, every = replace(data, stored_ratings=data.stored_ratings[:0]), data.stored_ratings
     for seed in range(SEEDS):
-        hidden = data.stored_ratings.groupby("generation_id").sample(random_state=seed)
-        for pair in clear[seed % 3 :: 3]:  # a third of them, to save time
+        hidden = every.groupby("generation_id").sample(random_state=seed)
+        for pair in clear[seed % 8 :: 8]:  # in turns, to save time
             truth, differing = truths[pair], _differing(whole, pair)
             if differing is None:
                 continue

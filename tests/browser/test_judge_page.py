@@ -33,3 +33,28 @@ def test_a_studys_own_criteria_and_chrf_on_the_judge_page(cli, owner):
     page.get_by_text("Replace this version's earlier verdicts").click()
     expect(owner.finding).to_contain_text("1 generation to judge with chrf@v1")
     assert cli.report("generations", "--criterion", "fluency", study="own")[0]["judge_score"] == 2
+
+
+def test_an_undecided_comparison_offers_the_ratings_that_decide_it(cli, owner):
+    cli.load(
+        [
+            {"prompt": f"sawal {i}", "model": "m", "output": "jawab", "judge": "j"}
+            | {"judge_prompt": version, "judge_score": 2 if version == "v2" and i < 8 else 4}
+            for i in range(40)
+            for version in ("v1", "v2")
+        ],
+        study="deciding",
+    )
+    owner.open("judge?study=deciding")
+    owner.click("Rate what decides")
+    owner.shows("expect to need 40 more ratings, or $16.00")
+    owner.page.get_by_role("spinbutton", name="Ratings").fill("10")
+    owner.page.keyboard.press("Enter")
+    owner.shows("Round 1: 10 generations.")
+    owner.click("Draw round 1")
+    owner.click("Go to Rate", "link")
+    expect(owner.finding).to_contain_text("0 of 10 ratings are in")
+    chances = {
+        round(row["inclusion_probability"], 6) for row in cli.report("sample", study="deciding")
+    }
+    assert chances == {0.1, 0.85}

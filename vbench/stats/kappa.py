@@ -25,6 +25,9 @@ class Pairs:
     weights: Floats
     clusters: Ints
 
+    def take(self, rows: Ints) -> "Pairs":
+        return Pairs(self.judge[rows], self.human[rows], self.weights[rows], self.clusters[rows])
+
 
 @dataclass(frozen=True, slots=True)
 class Levels:

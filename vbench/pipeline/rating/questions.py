@@ -10,7 +10,7 @@ from vbench.analysis.estimation.pairs import as_pairs, kappa_levels
 from vbench.analysis.view import View
 from vbench.domain.errors import VbenchError
 from vbench.domain.study import JudgeVersion
-from vbench.reports.agreement.versions import VERSIONS, better_version
+from vbench.reports.agreement.versions import VERSIONS, better_version, judged_by_both
 from vbench.reports.differences import DIFFERENCES
 from vbench.stats import kappa
 from vbench.stats.clusters import Clusters, Floats, Ints
@@ -62,8 +62,7 @@ def about_versions(view: View, a: JudgeVersion, b: JudgeVersion) -> Question:
             "no number of ratings can tell them apart",
             "Keep either one, or compare other versions.",
         )
-    pairs = view.pairs(a)
-    pairs = pairs.assign(other=data.judged(b)[0][pairs["row"]]).dropna(subset="other")
+    pairs = judged_by_both(view, (a, b))
     rated = Clusters(pairs["row"].to_numpy())
     standing, better, evidence = f"Nothing that both {a} and {b} judged is rated.", None, None
     if len(pairs):

@@ -15,9 +15,9 @@ from vbench.domain.study import JudgeVersion
 from vbench.reports.agreement.charts import kappa_rows, slice_names
 from vbench.reports.agreement.with_people import BOOTSTRAP, USED
 from vbench.reports.options import BY, PAIR
-from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
+from vbench.reports.spec import Chart, ChartContext, ReportSpec
 from vbench.stats import bootstrap
-from vbench.stats.clusters import Ints
+from vbench.stats.clusters import Clusters, Ints
 from vbench.stats.kappa import MIN_RATED, kappa_difference, quadratic_kappa
 from vbench.stats.multiple import ALPHA, holm
 from vbench.text.labels import counted, estimate, number
@@ -25,6 +25,7 @@ from vbench.text.labels import counted, estimate, number
 TOO_FEW = "too few"
 NO_DIFFERENCE = "undecided"
 _MOST_UNJUDGED = 0.1
+_COUNTS = ("n_pairs", "n_prompts", "n_generations")
 _MEASURED = (
     "kappa_a", "kappa_a_low", "kappa_a_high", "kappa_b", "kappa_b_low", "kappa_b_high",
     "difference", "low", "high", "p_value",
@@ -40,25 +41,45 @@ def _distinct(pair: Pair) -> Pair:
     return pair
 
 
+def judged_by_both(view: View, pair: Pair) -> pd.DataFrame:
+    """Give the first version's pairs that have the second's score too, as `other`."""
+    pairs = view.pairs(pair[0])
+    other = view.data.judged(pair[1])[0][pairs["row"].to_numpy()]
+    pairs = pairs.assign(other=other)
+    return pairs[~np.isnan(other)] if np.isnan(other).any() else pairs
+
+
 def versions(view: View, pair: Pair, by: str | None = None) -> Report:
     a, b = _distinct(pair)
-    paired = view.pairs(a)
-    paired = paired.assign(other=view.data.judged(b)[0][paired["row"]]).dropna(subset="other")
-    rows, levels = [], kappa_levels(view.data, pair)
-    for value, part in view.slices(paired, by):
-        sides = [as_pairs(part, levels, column) for column in ("judge", "other")]
+    paired, levels = judged_by_both(view, pair), kappa_levels(view.data, pair)
+    both = [as_pairs(paired, levels, column) for column in ("judge", "other")]
+    slices, generation = view.slice_rows(paired, by), paired["row"].to_numpy()
+    counts, measured = [], []
+    for rows in slices.values():
+        sides = [side.take(rows) for side in both]
         kappa_a, kappa_b = (quadratic_kappa(side, view.seed) for side in sides)
         difference, p_value = kappa_difference(sides[0], sides[1], view.seed)
         estimates = [x for e in (kappa_a, kappa_b, difference) for x in (e.value, e.low, e.high)]
-        counts = len(part), difference.n, part["generation_id"].nunique()
-        rows.append((value, *counts, *estimates, p_value))
-    columns = ["slice", "n_pairs", "n_prompts", "n_generations", *_MEASURED]
-    table = table_of(rows, columns, _MEASURED)
-    table["p_adjusted"] = holm(np.asarray(table["p_value"], np.float64))
-    table["better"] = [_better(row) for _, row in table.iterrows()]
+        counts.append((len(rows), difference.n, len(Clusters(generation[rows]))))
+        measured.append((*estimates, p_value))
+    # Whole columns, since the Judge page makes two of these tables for each change of a filter.
+    n = dict(zip(_COUNTS, np.array(counts, np.int64).reshape(-1, len(_COUNTS)).T, strict=True))
+    values = np.array(measured, np.float64).reshape(-1, len(_MEASURED)).T
+    found = dict(zip(_MEASURED, values, strict=True))
+    p_adjusted = holm(found["p_value"])
+    better = list(map(_better, n["n_generations"], p_adjusted, found["difference"]))
+    table = pd.DataFrame(
+        {"slice": list(slices), **n, **found, "p_adjusted": p_adjusted, "better": better}
+        | {
+            "judge": a.judge,
+            "judge_prompt": a.prompt,
+            "against_judge": b.judge,
+            "against": b.prompt,
+        }
+    )
     adjusted = " With several slices, p is adjusted by Holm's method." if len(table) > 1 else ""
     report = view.report(
-        table.assign(judge=a.judge, judge_prompt=a.prompt, against_judge=b.judge, against=b.prompt),
+        table,
         used=view.with_slices(paired, [*USED, "other"], by),
         headline=("slice", "n_pairs", "kappa_a", "kappa_b", "difference", "p_adjusted", "better"),
         by=by,
@@ -87,12 +108,12 @@ def unjudged_warnings(view: View, paired: pd.DataFrame) -> list[str]:
     return [warning] if left_out > _MOST_UNJUDGED * rated else []
 
 
-def _better(row: "pd.Series[float]") -> str:
-    if row["n_generations"] < MIN_RATED:
+def _better(generations: int, p_adjusted: float, difference: float) -> str:
+    if generations < MIN_RATED:
         return TOO_FEW
-    if not row["p_adjusted"] < ALPHA:
+    if not p_adjusted < ALPHA:
         return NO_DIFFERENCE
-    return "A" if row["difference"] > 0 else "B"
+    return "A" if difference > 0 else "B"
 
 
 def _differing(data: StudyData, a: JudgeVersion, b: JudgeVersion) -> tuple[Ints, Ints]:
