@@ -131,7 +131,7 @@ def test_trust_is_drawn_for_within_its_slice_unless_no_number_would_do(cli):
     rate(cli)
     (row,) = cli.report("agreement", "--bucket", "math", "--prompt", "v2")
     near = sample(cli, *flags, "--threshold", row["kappa_quadratic"] + 0.001, "--dry-run")
-    assert near.startswith("No feasible number") and "the 92 generations that are left" in near
+    assert near.startswith("No feasible number") and "the 92 generations left" in near
     assert sample(cli, *flags, "--threshold", 0.2, "--dry-run").startswith("This is settled")
 
 

@@ -151,9 +151,11 @@ def about_models(view: View, a: str, b: str) -> Question:
         table = DIFFERENCES.run(view, score="corrected" if view.judge else "human").table
         for _, row in table[table[["model_a", "model_b"]].isin([a, b]).all(axis=1)].iterrows():
             is_settled = bool(row["told_apart"])
+            among = f" among {len(table):,} pairs of models" if len(table) > 1 else ""
+            doubt = "" if is_settled else f", which{among} could be chance"
             standing = (
                 f"In people's scores, {row['model_a']} leads {row['model_b']} by "
-                f"{estimate(row, 'difference')}{'' if is_settled else ', which could be chance'}."
+                f"{estimate(row, 'difference')}{doubt}."
             )
             # Holm's method divides the level among the pairs that are not yet told apart.
             alpha = ALPHA / max(1, int((~table["told_apart"]).sum()))

@@ -18,10 +18,10 @@ from vbench.pipeline.rating.rounds import RoundRequest
 from vbench.pipeline.rating.sampling_frame import SamplingFrame, sampling_frame
 from vbench.stats import sampling
 from vbench.stats.clusters import Floats, Ints
-from vbench.text.labels import counted, money
+from vbench.text.labels import counted, filters_in_words, money
 
-FIRST_RATINGS = 100  # enough to estimate how many more a question needs
-MOST_UNASKED = 1000  # generations; a larger round needs a budget
+_FIRST_RATINGS = 100  # enough to estimate how many more a question needs
+_MOST_UNASKED = 1000  # generations; a larger round needs a budget
 _STEP = 10  # a forecast is no finer than this
 
 
@@ -72,8 +72,22 @@ class Forecast:
         if self.question.is_settled:
             return 0
         if evidence is None:
-            return min(self.room, max(0, _STEP * math.ceil((FIRST_RATINGS - self.awaited) / _STEP)))
+            return min(
+                self.room, max(0, _STEP * math.ceil((_FIRST_RATINGS - self.awaited) / _STEP))
+            )
         return self._fewest(evidence.would_settle)
+
+    @cached_property
+    def _to_halve(self) -> int | None:
+        if (evidence := self.question.evidence) is None:
+            return None
+        return self._fewest(lambda growth: 2 * evidence.margin_after(growth) < evidence.margin)
+
+    @property
+    def suggested(self) -> int:
+        """The size to offer: what would settle the question, or else halve its margin."""
+        sizes = (self.generations, self._to_halve)
+        return next((n for n in sizes if n and n <= _MOST_UNASKED), _FIRST_RATINGS)
 
     def _fewest(self, is_enough: Callable[[Floats], bool]) -> int | None:
         counts = [*range(0 if self.awaited else _STEP, self.room, _STEP), self.room]
@@ -82,12 +96,12 @@ class Forecast:
 
     def ratings(self, request: RoundRequest) -> int | None:
         """Count the ratings that those generations take, with the second ones."""
-        return self.generations and _with_second_ratings(self.generations, request)
+        return self.generations and with_second_ratings(self.generations, request)
 
     @property
     def is_affordable(self) -> bool:
         """Whether there is a round to draw without being given a budget."""
-        return 0 < (self.generations or 0) <= MOST_UNASKED
+        return 0 < (self.generations or 0) <= _MOST_UNASKED
 
     def summary(self, request: RoundRequest) -> str:
         question, count, evidence = self.question, self.generations, self.question.evidence
@@ -95,11 +109,10 @@ class Forecast:
             return "This is settled already, and needs no more ratings."
         supposing = f"if {question.quantity} is as it looks now"
         if count is None:
-            assert evidence is not None
-            half = self._fewest(lambda growth: 2 * evidence.margin_after(growth) < evidence.margin)
+            half = self._to_halve
             return (
-                f"No feasible number of ratings would settle this, {supposing}: not even the "
-                f"{self.room:,} generations that are left."
+                f"No feasible number of ratings would settle this, {supposing}: not even rating "
+                f"the {counted(self.room, 'generation')} left."
                 + (f" To halve its margin takes about {_priced(half, request)}." if half else "")
             )
         awaited = f"the {counted(self.awaited, 'generation')} drawn and not yet rated"
@@ -116,12 +129,12 @@ class Forecast:
         return f"Expect to need about {_priced(count, request)}.{besides} They {promise}."
 
 
-def _with_second_ratings(generations: int, request: RoundRequest) -> int:
+def with_second_ratings(generations: int, request: RoundRequest) -> int:
     return generations + round(generations * request.twice)
 
 
 def _priced(generations: int, request: RoundRequest) -> str:
-    ratings, price = _with_second_ratings(generations, request), request.price
+    ratings, price = with_second_ratings(generations, request), request.price
     return f"{counted(ratings, 'more rating')}, or {money(ratings * price)} at {money(price)} each"
 
 
@@ -145,6 +158,8 @@ class TargetedProposal:
         told = rounds.size_in_words(
             forecast.data, self.request, forecast.frame, self.generations, self.twice
         )
+        if words := filters_in_words(question.view.filters):
+            told += f" It is limited to {'; '.join(words)}."
         if (evidence := question.evidence) is None:
             return told
         after = evidence.margin_after(forecast.growth(self.generations))
@@ -188,7 +203,7 @@ def propose(forecast: Forecast, request: RoundRequest) -> TargetedProposal:
         count, ratings = forecast.generations or 0, forecast.ratings(request) or 0
     else:
         raise VbenchError(
-            f"A round of over {MOST_UNASKED:,} needs a budget"
+            f"A round of over {_MOST_UNASKED:,} generations needs a budget"
             if forecast.generations
             else "Nothing was drawn",
             "To draw some all the same, give --ratings or --budget.",

@@ -4,16 +4,16 @@ Nothing is worked out until it is pressed.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import streamlit as st
 
 from vbench.analysis.view import View
-from vbench.domain import defaults
 from vbench.domain.study import JudgeVersion
 from vbench.pipeline.rating import questions, targeting
-from vbench.pipeline.rating.rounds import RoundRequest
 from vbench.text.labels import counted
 from vbench.ui import url
+from vbench.ui.rate.rating_admin import terms_inputs
 from vbench.ui.widgets.safe_text import caption, errors_shown, finding, notice
 
 _PLANNING, _DRAWN = "deciding_plan", "deciding_drawn"
@@ -63,17 +63,17 @@ def _offer(view: View, kind: str, about: object, ask: Callable[[], questions.Que
 def _plan(question: questions.Question, key: str) -> None:
     forecast = targeting.Forecast(question)
     opening = st.container()
-    usual = forecast.generations if forecast.is_affordable else targeting.FIRST_RATINGS
     with st.container(horizontal=True):
-        ratings = st.number_input("Ratings", 1, value=usual, step=10, key=f"n_{key}", width=150)
-        price = st.number_input(
-            "Dollars a rating", 0.01, value=defaults.RATING_PRICE, step=0.05, width=150
-        )
-    request = RoundRequest(ratings=ratings, price=price, twice=0)
+        size = st.container(width=170)
+        terms = terms_inputs(twice=0)
+    usual = targeting.with_second_ratings(forecast.suggested, terms)
+    ratings = size.number_input("Ratings", 1, value=usual, step=10, key=f"ratings_{key}_{usual}")
     with opening:
-        finding(forecast.summary(request))
-        caption(f"{question.standing} {question.method}")
-    proposal = targeting.propose(forecast, request)
+        finding(forecast.summary(terms))
+        # Two versions' standing is the finding that the button is beside.
+        standing = "" if question.kind == "versions" else question.standing
+        caption(f"{standing} {question.method}")
+    proposal = targeting.propose(forecast, replace(terms, ratings=ratings))
     caption(proposal.summary())
     number = len(question.view.data.design.rounds) + 1
     if st.button(f"Draw round {number}", type="primary" if forecast.is_affordable else "secondary"):

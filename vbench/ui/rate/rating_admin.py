@@ -1,6 +1,7 @@
 """The owner's side of the Rate page: rounds, raters and offline sheets."""
 
 import os
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -43,6 +44,16 @@ def _filters(view: View) -> Filters:
     return view.filters if st.toggle("Draw only from what the filters keep") else Filters()
 
 
+def terms_inputs(twice: float) -> rounds.RoundRequest:
+    """Ask for a round's price, its share for two raters and its seed."""
+    price = st.number_input(
+        "Dollars a rating", 0.01, value=defaults.RATING_PRICE, step=0.05, width=170
+    )
+    percent = st.number_input("% for two raters", 0, 100, round(100 * twice), 5, width=170)
+    seed = st.number_input("Seed", 0, width=170)
+    return rounds.RoundRequest(price=price, twice=percent / 100, seed=seed)
+
+
 def _request(view: View) -> rounds.RoundRequest:
     criteria = _criteria(view)
     is_first = not view.data.design.rounds or rounds.never_drawn(view.data, criteria)
@@ -58,13 +69,7 @@ def _request(view: View) -> rounds.RoundRequest:
             ratings = st.number_input("Ratings", 1, value=100, step=10, width=170)
         elif unit == "dollars":
             budget = st.number_input("Dollars", 0.0, value=40.0, step=5.0, width=170)
-        price = st.number_input(
-            "Dollars a rating", 0.01, value=defaults.RATING_PRICE, step=0.05, width=170
-        )
-        twice = st.number_input(
-            "% for two raters", 0, 100, round(100 * defaults.RATED_TWICE), 5, width=170
-        )
-        seed = st.number_input("Seed", 0, width=170)
+        terms = terms_inputs(defaults.RATED_TWICE)
     shares = {}
     with st.expander("Set a bucket's share yourself"), st.container(horizontal=True):
         for bucket in view.data.values["bucket"]:
@@ -72,13 +77,11 @@ def _request(view: View) -> rounds.RoundRequest:
             share = st.number_input(label, 0, 100, None, 5, placeholder="Auto", width=170)
             if share is not None:
                 shares[bucket] = share / 100
-    return rounds.RoundRequest(
+    return replace(
+        terms,
         ratings=ratings,
         budget=budget,
-        price=price,
         shares=shares,
-        twice=twice / 100,
-        seed=seed,
         criteria=criteria,
         filters=_filters(view),
     )
