@@ -50,3 +50,20 @@ def test_the_fewest_ratings_that_would_settle_it_do_so_four_times_in_five():
     total = next(n for n in range(have, 9999) if evidence.would_settle(np.full(have, n / have)))
     new = rng.normal(effect * (total - have), (total - have) ** 0.5, 4000)
     assert np.sum((effect * have + new) / total**0.5 > 1.96) in likely_counts(4000, 0.8)
+
+
+def test_a_few_targeted_ratings_find_a_better_version_and_rarely_a_false_one():
+    rng, differs = np.random.default_rng(0), np.arange(50) < 34
+    weights = np.where(differs, 0.2 / 34, 0.8 / 16)
+
+    def is_called(a_is_off):
+        human = rng.integers(5, size=50)
+        usual = np.clip(human + rng.integers(-1, 2, 50), 0, 4)
+        off, is_a = usual + differs * np.where(usual > 2, -2, 2), rng.random(50) < a_is_off
+        sides = np.where(is_a, off, usual), np.where(is_a, usual, off)
+        a, b = (kappa.Pairs(side, human, weights, np.arange(50)) for side in sides)
+        return [kappa.kappa_difference(a, b, 0, targeted=one)[1] < 0.05 for one in (False, True)]
+
+    plain, targeted = np.sum([is_called(0.8) for _ in range(100)], axis=0)
+    assert targeted > plain + 10
+    assert sum(is_called(0.5)[1] for _ in range(300)) <= likely_counts(300, 0.05)[-1]

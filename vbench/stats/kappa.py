@@ -79,9 +79,13 @@ def _moments(pairs: Pairs) -> Floats:
     return np.array(sums).T
 
 
+def _by_chance(sums: Floats) -> Floats:
+    weight, a, b, squares, _ = sums.T
+    return np.asarray(squares - 2 * a * b / weight)
+
+
 def _quadratic(sums: Floats) -> Floats:
-    weight, a, b, squares, observed = sums.T
-    by_chance = squares - 2 * a * b / weight
+    by_chance, (squares, observed) = _by_chance(sums), sums.T[3:]
     defined = by_chance > 1e-12 * squares
     return np.where(defined, 1 - observed / np.where(defined, by_chance, 1), np.nan)
 
@@ -113,26 +117,44 @@ def kappa_of_sums(moments: Floats, seed: int) -> Estimate:
     return _estimate(_quadratic(moments.sum(axis=0)), draws, len(moments))
 
 
+def _paired_sums(sides: Sequence[Pairs], seed: int) -> list[Floats]:
+    """Each judge's five sums: the sample's in the first row, and then each resample's."""
+    moments = np.hstack([_moments(side) for side in sides])
+    return np.hsplit(np.vstack([moments.sum(axis=0), resampled_sums(moments, seed)]), len(sides))
+
+
 def paired_draws(sides: Sequence[Pairs], seed: int) -> tuple[Floats, Floats]:
     """Several judges' quadratic κ on the same pairs, and the same in each resample (a row)."""
-    moments = np.hstack([_moments(side) for side in sides])
-    sums = np.vstack([moments.sum(axis=0), resampled_sums(moments, seed)])
-    kappas = np.column_stack([_quadratic(own) for own in np.hsplit(sums, len(sides))])
+    kappas = np.column_stack([_quadratic(own) for own in _paired_sums(sides, seed)])
     return kappas[0], kappas[1:]
 
 
-def kappa_difference(a: Pairs, b: Pairs, seed: int) -> tuple[Estimate, float | None]:
-    """Quadratic κ of `a` minus that of `b`, and its two-sided p value, by a paired bootstrap."""
-    values, both = paired_draws([a, b], seed)
-    draws = both[:, 0] - both[:, 1]
-    difference = _estimate(values[0] - values[1], draws, len(np.unique(a.clusters)))
+def kappa_difference(
+    a: Pairs, b: Pairs, seed: int, *, targeted: bool = False
+) -> tuple[Estimate, float | None]:
+    """Quadratic κ of `a` minus that of `b`, and its two-sided p value, by a paired bootstrap.
+
+    A `targeted` sample has few pairs on which the two agree, so κ's denominator is rough. That has
+    no bearing on the difference's sign, so the t test is then of their product.
+    """
+    first, second = _paired_sums([a, b], seed)
+    gaps = _quadratic(first) - _quadratic(second)
+    difference = _estimate(gaps[0], gaps[1:], len(np.unique(a.clusters)))
     if difference.low is None:
         return difference, None
-    draws = draws[~np.isnan(draws)]
+    defined = ~np.isnan(gaps)
+    draws = gaps[defined][1:]
     tail = min(int((draws <= 1e-12).sum()), int((draws >= -1e-12).sum()))
     # Percentiles alone are too sure with few prompts, so a t test on the same draws must agree.
-    error = max(float(draws.std()) * (difference.n / (difference.n - 1)) ** 0.5, 1e-12)
-    by_t = 2 * float(stdtr(difference.n - 1, -abs(values[0] - values[1]) / error))
+    degrees = difference.n - 1.0
+    if targeted:
+        denominators = _by_chance(first) + _by_chance(second)
+        gaps = gaps * denominators / denominators[0]
+        # Satterthwaite's degrees of freedom, since only some of the prompts bear on it.
+        squares = Clusters(a.clusters).totals(influence(a) - influence(b)) ** 2
+        degrees = min(degrees, float(squares.sum() ** 2 / (squares @ squares or 1)) or 1)
+    error = max(float(gaps[defined][1:].std()) * (difference.n / (difference.n - 1)) ** 0.5, 1e-12)
+    by_t = 2 * float(stdtr(degrees, -abs(gaps[0]) / error))
     return difference, min(1.0, max(by_t, 2 * (tail + 1) / (len(draws) + 1)))
 
 

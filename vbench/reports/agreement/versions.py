@@ -58,7 +58,9 @@ def versions(view: View, pair: Pair, by: str | None = None) -> Report:
     for rows in slices.values():
         sides = [side.take(rows) for side in both]
         kappa_a, kappa_b = (quadratic_kappa(side, view.seed) for side in sides)
-        difference, p_value = kappa_difference(sides[0], sides[1], view.seed)
+        difference, p_value = kappa_difference(
+            sides[0], sides[1], view.seed, targeted=view.data.has_targeted_ratings
+        )
         estimates = [x for e in (kappa_a, kappa_b, difference) for x in (e.value, e.low, e.high)]
         counts.append((len(rows), difference.n, len(Clusters(generation[rows]))))
         measured.append((*estimates, p_value))
