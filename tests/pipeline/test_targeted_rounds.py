@@ -97,10 +97,10 @@ def test_the_chance_grows_with_the_gap_and_kappa_is_weighted_back(cli):
 def test_the_stated_number_is_drawn_and_counted_while_it_awaits_its_ratings(cli):
     cli.load(rows())
     study, pair = vbench.open_study("s"), ("j@v1", "j@v2")
-    study.sample(compare=pair, ratings=30, seed=1)
+    study.sample(ratings=60, twice=0, seed=4)
     rate(cli)
     plan = study.sample(compare=pair, dry_run=True)
-    assert "four times in five" in plan.summary and len(cli.report("sample")) == 30
+    assert "four times in five" in plan.summary and len(cli.report("sample")) == 60
     assert plan.cost_usd == pytest.approx(0.4 * plan.ratings_needed)
 
     assert study.sample(compare=pair).generations == plan.ratings_needed
