@@ -1,7 +1,8 @@
 """Do targeted ratings settle a question with fewer ratings than random ones, and honestly?
 
 Usage: python benchmarks/targeted_ratings.py [power] [equal] [coverage] [forecast] [hanna]
-       SEEDS=200 in the environment sets the number of seeds.
+
+In the environment, SEEDS sets the number of seeds, and SIZES the ratings for `power` and `equal`.
 
 Each seed goes through the code of `vbench sample` and of the reports, on a study held in memory.
 """
@@ -33,6 +34,7 @@ from vbench.reports.leaderboard import LEADERBOARD
 from vbench.store.database import Store
 
 SEEDS = int(os.environ.get("SEEDS", "200"))
+SIZES = list(map(int, os.environ.get("SIZES", "50 100 200 400").split()))
 DIFFERING = 0.2
 
 
@@ -130,12 +132,12 @@ def called(world, b_is_right, sizes, names):
 
 
 def power(store):
-    table, gap = called(World(store), 0.85, (50, 100, 200, 400), ["B"])
+    table, gap = called(World(store), 0.85, SIZES, ["B"])
     show(f"Simulated: B, whose κ is {gap:.3f} higher, is called better, {SEEDS} seeds", table)
 
 
 def equal(store):
-    table, _ = called(World(store), 0.5, (50, 100, 200, 400), ["A", "B"])
+    table, _ = called(World(store), 0.5, SIZES, ["A", "B"])
     show(f"Simulated: equal versions are called different, {SEEDS} seeds", table)
 
 

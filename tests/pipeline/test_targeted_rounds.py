@@ -1,6 +1,7 @@
 """Rounds that are drawn to settle two judge versions, two models or a judge's trust."""
 
 import json
+import re
 from collections import Counter
 
 import numpy as np
@@ -92,22 +93,37 @@ def test_the_chance_grows_with_the_gap_and_kappa_is_weighted_back(cli):
             )
         )
     assert load_study(Store(), "s").rated["weight"].sum() == pytest.approx(weights.sum())
+    assert sample(cli, *VERSIONS, "--dry-run").startswith("This is settled already")
 
 
 def test_the_stated_number_is_drawn_and_counted_while_it_awaits_its_ratings(cli):
     cli.load(rows())
-    study, pair = vbench.open_study("s"), ("j@v1", "j@v2")
-    study.sample(ratings=60, twice=0, seed=4)
+    study = vbench.open_study("s")
+    study.sample(ratings=60, twice=0)
     rate(cli)
-    plan = study.sample(compare=pair, dry_run=True)
+    (row,) = cli.report("agreement", "--prompt", "v1")
+    threshold = 0.8 * row["low"] + 0.2 * row["kappa_quadratic"]  # just inside the interval
+    asked = {"trust": True, "prompt": "v1", "threshold": threshold}
+    plan = study.sample(**asked, dry_run=True)
     assert "four times in five" in plan.summary and len(cli.report("sample")) == 60
     assert plan.cost_usd == pytest.approx(0.4 * plan.ratings_needed)
 
-    assert study.sample(compare=pair).generations == plan.ratings_needed
-    assert study.sample(compare=pair, dry_run=True).ratings_needed == 0
-    assert "give --ratings or --budget" in cli.error("sample", "--study", "s", *VERSIONS)
+    assert study.sample(**asked).generations == plan.ratings_needed
+    assert study.sample(**asked, dry_run=True).ratings_needed == 0
+    with pytest.raises(vbench.VbenchError, match="Nothing was drawn"):
+        study.sample(**asked)
+
+
+def test_the_margin_of_two_versions_narrows_as_stated(cli):
+    cli.load(rows())
+    sample(cli, *VERSIONS, "--ratings", 50)
     rate(cli)
-    assert sample(cli, *VERSIONS, "--dry-run").startswith("This is settled already")
+    plan = sample(cli, *VERSIONS, "--ratings", 100)
+    before, after = map(float, re.findall(r"± (\d\.\d+)", plan))
+    rate(cli)
+    (row,) = cli.report("versions", "--prompt", "v1", "--against", "v2")
+    assert (row["high"] - row["low"]) / 2 == pytest.approx(after, rel=0.3)
+    assert after < 0.75 * before
 
 
 def test_two_models_are_drawn_on_the_same_prompts_and_rated_side_by_side(cli):
