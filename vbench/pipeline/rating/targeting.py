@@ -108,15 +108,15 @@ class Forecast:
         if question.is_settled:
             return "This is settled already, and needs no more ratings."
         supposing = f"if {question.quantity} is as it looks now"
-        if count is None:
-            half = self._to_halve
-            return (
-                f"No feasible number of ratings would settle this, {supposing}: not even rating "
-                f"the {counted(self.room, 'generation')} left."
-                + (f" To halve its margin takes about {_priced(half, request)}." if half else "")
-            )
         awaited = f"the {counted(self.awaited, 'generation')} drawn and not yet rated"
         besides = f" That is on top of {awaited}." if self.awaited else ""
+        if count is None:
+            half = self._to_halve
+            instead = f" To halve its margin takes about {_priced(half, request)}." if half else ""
+            return (
+                f"No feasible number of ratings would settle this, {supposing}: not even rating "
+                f"the {counted(self.room, 'generation')} left.{instead and instead + besides}"
+            )
         if evidence is None:
             start = f"To start with, expect to need {_priced(count, request)}.{besides}"
             return (
