@@ -7,9 +7,10 @@ import streamlit as st
 from vbench.analysis.warnings.guesses import guess_warnings
 from vbench.domain.slices import FEW_SLICES, slice_values
 from vbench.reports.differences import DIFFERENCES
-from vbench.reports.leaderboard import LEADERBOARD, weakest_cell
+from vbench.reports.leaderboard import LEADERBOARD, undecided_lead, weakest_cell
 from vbench.ui import shell, url
 from vbench.ui.agreement import criteria_sections
+from vbench.ui.rate.deciding import offer_for_models
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.safe_text import caption
 
@@ -25,6 +26,8 @@ if overall.table["score"].isna().all():
     shell.require_scores(view, source)
 with headline:
     report_blocks.headline(overall)
+    if rivals := undecided_lead(overall):
+        offer_for_models(view, *rivals)
 
 report_blocks.chart(overall, "leaderboard_chart")
 report_blocks.table(overall, "leaderboard")

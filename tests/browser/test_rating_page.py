@@ -108,7 +108,7 @@ def test_a_read_only_dashboard_shows_one_study_and_changes_nothing(cli, dashboar
     dashboard.open("?study=s")
     dashboard.shows("Mean score, corrected by people")
     dashboard.shows(
-        re.compile(r"Accuracy by model and code-mix band, scored by the judge.*Not enough ratings")
+        re.compile(r"Accuracy by model and code-mix band, corrected by people.*† Pooled")
     )
     for path in (
         "runs",

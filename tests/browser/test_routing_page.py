@@ -20,3 +20,21 @@ def test_set_the_options_and_download_the_policy(cli, owner, tmp_path):
 
     name, content = owner.download(page.get_by_role("button", name="Download policy"))
     assert (name, content) == ("simulated-sim-policy.json", saved.read_bytes())
+
+
+def test_the_frontier_answers_for_what_the_user_calls_good_enough(cli, owner):
+    owner.open("frontier?study=sim")
+    owner.page.get_by_role("spinbutton", name="Good enough").fill("40")
+    owner.page.keyboard.press("Enter")
+
+    rows = cli.report("frontier", "--good-enough", 0.4, study="sim")
+    (cheapest,) = (row["model"] for row in rows if row["is_cheapest"])
+    expect(owner.finding).to_contain_text(f"{cheapest} is the cheapest model to reach 40% accuracy")
+    expect(owner.page).to_have_url(re.compile("good_accuracy=40"))
+
+
+def test_an_undecided_lead_and_an_undecided_judge_offer_the_ratings_that_decide(owner):
+    for path, method in (("", "are drawn together"), ("agreement", "Round 1")):
+        owner.open(f"{path}?study=sim&score=corrected")
+        owner.click("Rate what decides")
+        owner.shows(method)

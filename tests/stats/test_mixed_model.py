@@ -67,6 +67,5 @@ def test_a_fold_s_slopes_are_scikit_learn_s_on_the_other_folds(seed):
 
 def test_a_position_s_range_counts_the_models_that_are_clearly_apart():
     scores = np.array([9, 8, 7, 1.0])
-    gaps = scores[:, None] - scores
-    p_values = np.where(gaps == 0, np.nan, np.where(abs(gaps) >= 2, 0.001, 0.5))
-    assert [list(ends) for ends in position_ranges(gaps, p_values)] == [[1, 1, 2, 4], [2, 3, 3, 4]]
+    lows, highs = position_ranges(scores[:, None] - scores >= 2)
+    assert (list(lows), list(highs)) == ([1, 1, 2, 4], [2, 3, 3, 4])

@@ -131,14 +131,12 @@ def standings(models: list[ModelEstimates]) -> dict[str, dict[str, int]]:
     gaps, p_values = np.full((2, len(scored), len(scored)), np.nan)
     for a, b, _, _, gap, p_value in _compared(models):
         gaps[place[a], place[b]], p_values[place[a], place[b]] = gap.value, p_value
-    beats = (holm(p_values.ravel()).reshape(gaps.shape) < ALPHA) & (gaps > 0)
+    is_clear = holm(p_values.ravel()).reshape(gaps.shape) < ALPHA
+    beats = (is_clear & (gaps > 0)) | (is_clear & (gaps < 0)).T
     ranks = shared_ranks(list(place), lambda a, b: bool(beats[place[a], place[b]]))
     found = {model: {"rank": rank} for model, rank in ranks.items()}
     placed = [one for one in scored if one.score.n >= LEAST_PROMPTS]
-    among = slice(len(placed)), slice(len(placed))
-    lows, highs = position_ranges(
-        np.fmax(gaps, -gaps.T)[among], np.fmax(p_values, p_values.T)[among]
-    )
+    lows, highs = position_ranges(beats[: len(placed), : len(placed)])
     scores = np.array([one.score.value for one in placed], np.float64)
     for one, score, low, high in zip(placed, scores, lows, highs, strict=True):
         position = 1 + int((scores > score + 1e-9).sum())

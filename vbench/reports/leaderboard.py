@@ -11,6 +11,7 @@ from vbench.analysis.data.sufficiency import LEAST_PROMPTS
 from vbench.analysis.estimation import provenance
 from vbench.analysis.estimation.comparison import Comparison
 from vbench.analysis.estimation.estimates import ModelEstimates
+from vbench.analysis.estimation.observations import CENSUS
 from vbench.analysis.view import View
 from vbench.analysis.warnings.comparability import cost_warnings
 from vbench.charts import style
@@ -209,6 +210,18 @@ def best_model(leaderboard: Report) -> str:
         rivals = listing(close["model"], 2)
         return f"{best['model']} scores highest, {result}, but cannot be told from {rivals}."
     return f"{best['model']} scores highest, {result}, clearly ahead of {rest.iloc[0]['model']}."
+
+
+def undecided_lead(leaderboard: Report) -> tuple[str, str] | None:
+    """Name the top two models, if more ratings might tell them apart."""
+    top = [row for row in shown_rows(leaderboard, "score") if row["rank"] == 1][:2]
+    if len(top) < 2 or top[0]["score_source"] in CENSUS:
+        return None
+    return (
+        (top[0]["model"], top[1]["model"])
+        if any(row["n_rated"] < row["n_generations"] for row in top)
+        else None
+    )
 
 
 def weakest_cell(leaderboard: Report, measure: str = "accuracy") -> str:

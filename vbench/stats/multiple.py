@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vbench.stats.means import Floats, Ints
 
@@ -32,11 +33,10 @@ def shared_ranks(
     return ranks
 
 
-def position_ranges(gaps: Floats, p_values: Floats) -> tuple[Ints, Ints]:
-    """Give the best and worst position that each item may truly have, with 95% confidence for each.
+def position_ranges(beats: NDArray[np.bool_]) -> tuple[Ints, Ints]:
+    """Give the best and worst position that each item may truly have.
 
-    Row i of both matrices compares item i with the others, and NaN is no test. Each row is adjusted
-    on its own (Mogstad, Romano, Shaikh and Wilhelm 2024, Review of Economic Studies 91:476).
+    `beats[i, j]` says that i is clearly above j. If those tests are adjusted together, the ranges
+    hold together (Mogstad, Romano, Shaikh and Wilhelm 2024, Review of Economic Studies 91:476).
     """
-    is_clear = np.array([holm(row) < ALPHA for row in p_values], bool).reshape(gaps.shape)
-    return 1 + (is_clear & (gaps < 0)).sum(axis=1), len(gaps) - (is_clear & (gaps > 0)).sum(axis=1)
+    return 1 + beats.sum(axis=0), len(beats) - beats.sum(axis=1)

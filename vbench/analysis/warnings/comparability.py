@@ -16,6 +16,7 @@ from vbench.stats.correction import MIN_RATED_PROMPTS
 from vbench.text.labels import counted, value_label
 
 _MANY = 0.05  # of a model's outputs
+_MOST_UNJUDGED = 0.1
 _CLEARLY = 3.5  # standard errors; chance gives that once in 2,000 times
 
 
@@ -191,3 +192,16 @@ def design_warnings(ratings: pd.DataFrame) -> list[str]:
             "Each counts once, while the others are weighted up."
         ]
     return []
+
+
+def unjudged_warnings(view: View, paired: pd.DataFrame) -> list[str]:
+    """Warn if rated generations are left out after a targeted round, whose weights count on all."""
+    if not view.data.has_targeted_ratings or not len(paired):
+        return []
+    rated = view.ratings["generation_id"].nunique()
+    left_out = rated - paired["generation_id"].nunique()
+    warning = (
+        f"{left_out:,} of the {rated:,} rated generations lack a verdict from a version here. A "
+        "round was drawn with uneven chances, so κ may be biased until those are judged too."
+    )
+    return [warning] if left_out > _MOST_UNJUDGED * rated else []

@@ -9,12 +9,12 @@ from scipy.special import stdtrit
 
 from vbench.analysis.estimation.pairs import as_pairs, kappa_levels, stating_levels
 from vbench.analysis.view import View, naming
-from vbench.analysis.warnings.comparability import design_warnings
+from vbench.analysis.warnings.comparability import design_warnings, unjudged_warnings
 from vbench.domain.errors import listing
 from vbench.domain.report import Column, Report
 from vbench.domain.study import JudgeVersion
-from vbench.reports.agreement.versions import unjudged_warnings
-from vbench.reports.agreement.with_people import BOOTSTRAP, CHARTS, RATED
+from vbench.reports.agreement.terms import BOOTSTRAP, RATED
+from vbench.reports.agreement.with_people import CHARTS
 from vbench.reports.options import BY, MATCHING
 from vbench.reports.spec import ReportSpec, table_of
 from vbench.stats import kappa

@@ -7,13 +7,13 @@ import plotly.graph_objects as go
 from vbench.analysis.data import StudyData
 from vbench.analysis.estimation.pairs import as_pairs, kappa_levels, stating_levels
 from vbench.analysis.view import View, naming
-from vbench.analysis.warnings.comparability import design_warnings
+from vbench.analysis.warnings.comparability import design_warnings, unjudged_warnings
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.domain.errors import VbenchError
 from vbench.domain.report import Column, Report
 from vbench.domain.study import JudgeVersion
 from vbench.reports.agreement.charts import kappa_rows, slice_names
-from vbench.reports.agreement.with_people import BOOTSTRAP, USED
+from vbench.reports.agreement.terms import BOOTSTRAP, USED
 from vbench.reports.options import BY, PAIR
 from vbench.reports.spec import Chart, ChartContext, ReportSpec
 from vbench.stats import bootstrap
@@ -24,7 +24,6 @@ from vbench.text.labels import counted, estimate, number
 
 TOO_FEW = "too few"
 NO_DIFFERENCE = "undecided"
-_MOST_UNJUDGED = 0.1
 _COUNTS = ("n_pairs", "n_prompts", "n_generations")
 _MEASURED = (
     "kappa_a", "kappa_a_low", "kappa_a_high", "kappa_b", "kappa_b_low", "kappa_b_high",
@@ -95,19 +94,6 @@ def versions(view: View, pair: Pair, by: str | None = None) -> Report:
         warnings=design_warnings(paired) + unjudged_warnings(view, paired),
     )
     return stating_levels(view, report)
-
-
-def unjudged_warnings(view: View, paired: pd.DataFrame) -> list[str]:
-    """Warn if rated generations are left out after a targeted round, whose weights count on all."""
-    if not view.data.has_targeted_ratings or not len(paired):
-        return []
-    rated = view.ratings["generation_id"].nunique()
-    left_out = rated - paired["generation_id"].nunique()
-    warning = (
-        f"{left_out:,} of the {rated:,} rated generations lack a verdict from a version here. A "
-        "round was drawn with uneven chances, so κ may be biased until those are judged too."
-    )
-    return [warning] if left_out > _MOST_UNJUDGED * rated else []
 
 
 def _better(generations: int, p_adjusted: float, difference: float) -> str:

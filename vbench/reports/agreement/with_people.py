@@ -11,16 +11,14 @@ import plotly.graph_objects as go
 
 from vbench.analysis.estimation.pairs import PairArrays, stating_levels
 from vbench.analysis.view import View, naming
-from vbench.analysis.warnings.comparability import design_warnings
+from vbench.analysis.warnings.comparability import design_warnings, unjudged_warnings
 from vbench.domain.report import Column, Report, Row
 from vbench.domain.study import JudgeVersion
 from vbench.reports.agreement import ceiling, weak_slices
 from vbench.reports.agreement.charts import against_threshold, slice_names
 from vbench.reports.agreement.kappa_table import KEY, kappa_table
 from vbench.reports.agreement.model_order import how_it_ranks
-from vbench.reports.agreement.terms import BOOTSTRAP as BOOTSTRAP
-from vbench.reports.agreement.terms import RATED as RATED
-from vbench.reports.agreement.terms import USED as USED
+from vbench.reports.agreement.terms import BOOTSTRAP, RATED, USED
 from vbench.reports.options import BY, MATCHING
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
 from vbench.stats import bootstrap, kappa
@@ -97,6 +95,11 @@ def agreement(
             "the threshold. Gwet's quadratic AC2 does not collapse when most scores are alike."
         ),
         warnings=design_warnings(view.ratings)
+        + list(
+            dict.fromkeys(
+                said for one in versions for said in unjudged_warnings(view, view.pairs(one))
+            )
+        )
         + [note for note in (UNDEFINED, SHAKY) if note in set(table["note"])],
     )
     main = weak_slices.main_version(view, versions)
@@ -194,7 +197,7 @@ def one_cell(report: Report, row: Row) -> str:
         sentences.append(
             f"κ is too near {row['threshold']:g} for a likely number of ratings to decide."
             if pd.isna(row["more_ratings"])
-            else f"About {counted(row['more_ratings'], 'more rating')} would decide, if κ holds."
+            else f"About {counted(row['more_ratings'], 'more rating')} would give an even chance to decide."
         )
     return " ".join(sentences)
 

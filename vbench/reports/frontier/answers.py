@@ -59,7 +59,7 @@ def cheapest_good_enough(frontier: Report) -> str:
     if safe is pick:
         return f"{said}."
     if safe is None:
-        return f"{said}, and no model's is {SAFE:.0%}."
+        return f"{said}, and no model is {SAFE:.0%} sure to be."
     return (
         f"{said}; the cheapest safe choice is {safe['model']} ({_chance(safe['p_good_enough'])})."
     )

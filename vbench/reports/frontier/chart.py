@@ -75,6 +75,7 @@ def frontier_chart(report: Report, context: ChartContext) -> go.Figure:
                 mode="markers+text" if named else "markers",
                 text=f" {name}",
                 textposition="bottom right",
+                cliponaxis=False,
                 marker=marker,
                 error_y=style.error_bars([row], metric, palette.colour(model)),
                 showlegend=False,

@@ -1,13 +1,15 @@
 """The Agreement page's first tab: what is known, the table of κ, and one cell's detail."""
 
 import time
+from dataclasses import replace
 
 import pandas as pd
 import streamlit as st
 
 from vbench.analysis.view import View
 from vbench.domain.report import Report, Row
-from vbench.domain.study import JudgeVersion
+from vbench.domain.slices import slice_values
+from vbench.domain.study import Filters, JudgeVersion
 from vbench.reports.agreement.ceiling import CEILING
 from vbench.reports.agreement.confusion import CONFUSION
 from vbench.reports.agreement.kappa_table import KEY, columns_across, version_of
@@ -15,6 +17,7 @@ from vbench.reports.agreement.weak_slices import WEAK_SLICES
 from vbench.reports.agreement.with_people import AgreementReport, one_cell
 from vbench.text.labels import slice_label
 from vbench.ui import url
+from vbench.ui.rate.deciding import offer_for_trust
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.safe_text import Kind, caption, escaped, notice
 from vbench.ui.widgets.scripts import run_script
@@ -63,8 +66,11 @@ def _cell_picker(report: Report, judge: JudgeVersion) -> Row:
 
 def _detail(view: View, report: Report, row: Row) -> None:
     notice(_KINDS.get(row["trust"], "unsure"), one_cell(report, row))
+    version, part = JudgeVersion(row["judge"], row["judge_prompt"]), {"slice": row["slice"]}
+    if row["trust"] in ("undecided", "too few"):
+        only = Filters.of({**view.filters.active(), **slice_values(report.by, row["slice"])})
+        offer_for_trust(replace(view, filters=only, judge=version))
     if row["n_pairs"]:
-        version, part = JudgeVersion(row["judge"], row["judge_prompt"]), {"slice": row["slice"]}
         matrix = CONFUSION.part(CONFUSION.run(view, report.by, version), part)
         report_blocks.chart(matrix, "confusion", slice=row["slice"])
         caption("Above the diagonal, the judge is kinder than people.")
