@@ -197,7 +197,7 @@ def one_cell(report: Report, row: Row) -> str:
         sentences.append(
             f"κ is too near {row['threshold']:g} for a likely number of ratings to decide."
             if pd.isna(row["more_ratings"])
-            else f"About {counted(row['more_ratings'], 'more rating')} would give an even chance to decide."
+            else f"About {counted(row['more_ratings'], 'more rating')} might decide, if κ holds."
         )
     return " ".join(sentences)
 
