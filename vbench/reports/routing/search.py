@@ -184,7 +184,10 @@ class PolicySearch:
 
     def _against(self, mix: Floats, price: float) -> dict[str, Any]:
         evaluator, policy = self.evaluator, self.evaluator.sending(self.chosen)
-        gain = evaluator.lead(policy, mix, price, -self._optimism(self.chosen)).estimate()
+        # No fold holds out the ratings that pooled scores rest on, so a gain there needs 99%.
+        upper = 0.96 if evaluator.tables.pooling and evaluator.tables.pooling.unrated else 0.975
+        lead = evaluator.lead(policy, mix, price, -self._optimism(self.chosen))
+        gain = lead.estimate(upper=upper)
         # No mix costs less than the cheapest model. A policy can, where prices cross by script.
         undercut = evaluator.saving(policy, mix).estimate()
         is_better = (gain.low or 0) > 1e-9
