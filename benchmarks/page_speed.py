@@ -122,7 +122,7 @@ def measure(store, bare_clients):
         for page in PAGES:
             first = rerun(next(clients), page, {"study": "s"})
             ours, bare = [], []
-            for _ in range(3 if page == "routing" else CHANGES):
+            for _ in range(CHANGES):
                 params = {"study": "s"} | next(unused)
                 bare.append(rerun(next(bare_clients), "", params))
                 ours.append(rerun(next(clients), page, params))

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, hstack
 
 from vbench.analysis.data import StudyData
 from vbench.analysis.estimation import observations
-from vbench.analysis.estimation.predictors import predictors, rated_values
+from vbench.analysis.estimation.predictors import covering, judged_models, predictors, rated_values
 from vbench.stats import mixed_model
 from vbench.stats.clusters import Clusters, Floats, Ints
 from vbench.stats.correction import MIN_RATED_PROMPTS, Fit
@@ -71,13 +71,14 @@ class Pooled:
 class _Cells:
     """What each cell's ratings and checks say, and the predictors of the rest of it.
 
-    All are sums over its generations, divided by its size.
+    All but the last are sums over its generations, divided by its size.
     """
 
     known: Floats
     unknown: Floats
     predictors: NDArray[np.float32]
     judged: Floats | None  # the judges' mean, over all of the cell
+    of_rated: NDArray[np.float32]  # the predictors of each rated generation
 
 
 def _cells(data: StudyData, target: str, with_judges: bool) -> _Cells:
@@ -87,12 +88,13 @@ def _cells(data: StudyData, target: str, with_judges: bool) -> _Cells:
     if target == "correct" and data.has_checks:
         known = np.fmax(known, observations.checks_passed(data))
     sizes, is_unknown = cells.runs.count, np.isnan(known)
-    sums = [cells.totals(column * is_unknown) / sizes for column in every.columns]
+    sums = [cells.totals(column * is_unknown) / sizes for column in every]
     return _Cells(
         cells.totals(known) / sizes,
         cells.totals(is_unknown) / sizes,
         np.array(sums, np.float32).reshape(-1, len(cells)),
-        cells.totals(every.columns[0]) / sizes if every.versions else None,
+        cells.totals(every[0]) / sizes if with_judges and data.derived(covering) else None,
+        every[:, rows],
     )
 
 
@@ -130,7 +132,7 @@ def _evidence(weights: Floats, strata: NDArray[np.int32]) -> Floats:
 
 
 def _of_whole_cells(
-    data: StudyData, terms: list[Term], judged: Floats | None, is_judged: NDArray[np.bool_]
+    data: StudyData, terms: list[Term], judged: Floats | None
 ) -> tuple[Floats, list[float]]:
     """Give the predictors that a cell's generations share, and their priors."""
     columns, priors = [np.ones(len(data.cells))], [np.inf]
@@ -140,7 +142,7 @@ def _of_whole_cells(
         for level in (data.derived(_levels, term) for term in terms):
             columns.append((np.bincount(level, judged) / np.bincount(level))[level])
             priors.append(_JUDGES_IN_CELL)
-        for model in np.flatnonzero(~is_judged):
+        for model in np.flatnonzero(~judged_models(data)):
             columns.append(np.asarray(data.cells.model == model, np.float64))
             priors.append(_WIDE)
     return np.array(columns), priors
@@ -158,19 +160,19 @@ def pool(data: StudyData, target: str, fields: Term, with_judges: bool) -> Poole
     families = Clusters(cells.family[cell])
     if len(families) < MIN_RATED_PROMPTS:
         return None
-    every, own = data.derived(predictors, with_judges), data.derived(_cells, target, with_judges)
+    own = data.derived(_cells, target, with_judges)
     terms = _terms(data, fields)
     levels = [(data.derived(_levels, term), data.derived(_size, term)) for term in terms]
     of_slices = [
         term for term in terms if term[1:] and {*term[1:]} <= {*fields} and "model" in term
     ]
-    whole, priors = _of_whole_cells(data, of_slices or [("model",)], own.judged, every.is_judged)
-    priors = [_FEATURE] * len(every.columns) + priors
-    if every.versions:
+    whole, priors = _of_whole_cells(data, of_slices or [("model",)], own.judged)
+    priors = [_FEATURE] * len(own.predictors) + priors
+    if own.judged is not None:
         priors[0] = np.inf
     each = np.arange(len(rows))
     design = [
-        csr_array(np.vstack([every.columns[:, rows], whole[:, cell]]).T),
+        csr_array(np.vstack([own.of_rated, whole[:, cell]]).T),
         *(_indicators(each, level[cell], np.ones(len(rows)), size) for level, size in levels),
     ]
     widths = [1] * len(priors) + [size for _, size in levels]
@@ -185,7 +187,7 @@ def pool(data: StudyData, target: str, fields: Term, with_judges: bool) -> Poole
         least_noise=3 * point**2 / len(families),  # the rule of three
     )
 
-    starts = np.cumsum([len(every.columns), len(whole), *widths[len(priors) : -1]])
+    starts = np.cumsum([len(own.predictors), len(whole), *widths[len(priors) : -1]])
     slopes, of_whole, *of_terms = np.split(model.coefficients, starts)
     # A family with no rating takes the last place, where its effect is the prior's.
     place = np.full(len(data.prompts), len(families))

@@ -1,7 +1,5 @@
 """What is known of every generation and may foretell people's score for it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,34 +16,35 @@ from vbench.stats.correction import MOSTLY_JUDGED
 _WORTH_COMBINING = 0.9  # of the squared error that the chosen judge leaves
 
 
-@dataclass(frozen=True, eq=False)
-class Predictors:
-    """Predictors × generations, each with a mean of 0 and a standard deviation of about 1.
+def covering(data: StudyData) -> dict[JudgeVersion, NDArray[np.bool_]]:
+    """Find the versions that can predict, each with the models of which it scored nearly all.
 
-    If `versions` has any, the first predictor is their mean score.
+    Of a model that it scored less, a version may have scored just what people rated.
     """
+    model, found = codes(data.generations["model"]), {}
+    for version in (one for one in data.versions if one not in data.panels):
+        scored = np.bincount(model, ~np.isnan(data.judged(version)[0]))
+        if (covers := scored >= MOSTLY_JUDGED * np.bincount(model)).any():
+            found[version] = covers
+    return found
 
-    columns: NDArray[np.float32]
-    versions: list[JudgeVersion]
-    is_judged: NDArray[np.bool_]  # for each model
+
+def judged_models(data: StudyData) -> NDArray[np.bool_]:
+    """Say for each model whether some version covers it."""
+    nobody = np.zeros(len(data.cells.models), bool)
+    return np.asarray(np.any([nobody, *data.derived(covering).values()], axis=0))
 
 
-def predictors(data: StudyData, with_judges: bool) -> Predictors:
-    """Gather the judges' scores and the outputs' features.
+def predictors(data: StudyData, with_judges: bool) -> NDArray[np.float32]:
+    """Gather the judges' scores and the outputs' features, as predictors × generations.
 
-    A version counts for the models of which it scored nearly everything. Otherwise what it scored
-    may be just what people rated.
+    Each has a mean of 0 and a standard deviation of about 1. With judges, the first is their mean.
     """
     frame, model = data.generations, codes(data.generations["model"])
-    sizes, scores = np.bincount(model), {}
-    is_judged = np.zeros(len(sizes), bool)
-    for version in data.versions if with_judges else ():
-        if version in data.panels:
-            continue
-        own = data.judged(version)[0].astype(np.float32)
-        if (covers := np.bincount(model, ~np.isnan(own)) >= MOSTLY_JUDGED * sizes).any():
-            scores[version] = own if covers.all() else np.where(covers[model], own, np.nan)
-            is_judged |= covers
+    scores = [
+        np.where(covers[model], data.judged(version)[0].astype(np.float32), np.nan)
+        for version, covers in (data.derived(covering).items() if with_judges else ())
+    ]
     reasons = frame["finish_reason"]
     cut_off = [one for one in reasons.cat.categories if one.lower() in CUT_OFF_REASONS]
     features = [
@@ -53,11 +52,9 @@ def predictors(data: StudyData, with_judges: bool) -> Predictors:
         reasons.isin(cut_off).to_numpy(),
         observations.checks_passed(data),
     ]
-    columns = _of_judges(data, np.array(list(scores.values())), model) if scores else []
+    columns = _of_judges(data, np.array(scores), model) if scores else []
     columns += [column for column in map(_standardised, features) if column.any()]
-    return Predictors(
-        np.array(columns, np.float32).reshape(-1, len(frame)), list(scores), is_judged
-    )
+    return np.array(columns, np.float32).reshape(-1, len(frame))
 
 
 def _of_judges(data: StudyData, scores: Floats, model: Ints) -> list[Floats]:
@@ -115,19 +112,19 @@ def combined(
     cell = cells.of_generation[rows]
     if judge is None or len(np.unique(cells.family[cell])) < WELL_RATED:
         return None
-    every = data.derived(predictors, True)
-    if not every.is_judged.all() or judge not in (*every.versions, *data.panels):
+    if not judged_models(data).all() or judge not in (*data.derived(covering), *data.panels):
         return None
+    every = data.derived(predictors, True)
     own = data.derived(observations.predictions, target, judge).each[rows]
     # By a hash of the family's first prompt, so that the order of import moves no fold.
     first = np.unique(data.prompts["family"], return_index=True)[1]
     fold = (cells.prompts.digests[first] % ridge.FOLDS).astype(np.int64)[cells.family]
     sample = values, weights, cells.model[cell], fold[cell]
     _, alone = ridge.cross_fit(_standardised(own)[:, None], *sample)
-    slopes, error = ridge.cross_fit(every.columns[:, rows].T.astype(np.float64), *sample)
+    slopes, error = ridge.cross_fit(every[:, rows].T.astype(np.float64), *sample)
     if error >= _WORTH_COMBINING * alone:
         return None
-    by_fold = slopes.astype(np.float32) @ every.columns
+    by_fold = slopes.astype(np.float32) @ every
     each = by_fold[fold[cells.of_generation], np.arange(by_fold.shape[1])] + values.mean()
     if target == "correct" and data.has_checks:
         checked = observations.checks_passed(data)

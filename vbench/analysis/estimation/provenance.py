@@ -8,7 +8,7 @@ from vbench.analysis.data.cells import mixed
 from vbench.analysis.data.sufficiency import LEAST_PROMPTS
 from vbench.analysis.estimation import observations
 from vbench.analysis.estimation.pooling import USUAL_FIELDS
-from vbench.analysis.estimation.predictors import combined, predictors
+from vbench.analysis.estimation.predictors import combined, covering
 from vbench.analysis.view import View
 from vbench.domain.report import Report
 from vbench.domain.study import JudgeVersion
@@ -52,7 +52,7 @@ def _combines(view: View, source: str) -> bool:
 
 def _digest_of_study(data: StudyData, source: str) -> int:
     """Hash all that a mixed model is fitted to, whatever the filters."""
-    versions = data.derived(predictors, True).versions if source == "corrected" else []
+    versions = data.derived(covering) if source == "corrected" else []
     labels = (data.fields[name].of_cells(data.cells).codes for name in USUAL_FIELDS)
     of_cells = mixed(data.derived(observations.digests, "human", None), *labels)
     scores = (int(data.cells.digests(data.judged(one)[0]).sum()) for one in versions)
@@ -75,7 +75,7 @@ def source_words(view: View, source: str, *, is_pooled: bool = False) -> str:
     if source != "corrected":
         return judge
     if is_pooled or _combines(view, source):
-        versions = view.data.derived(predictors, True).versions
+        versions = list(view.data.derived(covering))
         if len(versions) == 1:
             judge = f"{versions[0].judge} with prompt {versions[0].prompt}"
         if len(versions) > 1:

@@ -6,13 +6,13 @@ import pandas as pd
 from vbench.analysis.data.sampling_design import MOST_UNREACHED
 from vbench.analysis.estimation.estimates import ModelEstimates
 from vbench.analysis.estimation.observations import CENSUS, predictions
-from vbench.analysis.estimation.predictors import predictors
+from vbench.analysis.estimation.predictors import best_predictions, judged_models
 from vbench.analysis.view import View
 from vbench.analysis.warnings.snapshots import snapshot_warnings
 from vbench.checks import answers
 from vbench.domain.errors import listing
 from vbench.stats.clusters import Floats
-from vbench.stats.correction import MIN_RATED_PROMPTS
+from vbench.stats.correction import MIN_RATED_PROMPTS, MOSTLY_JUDGED
 from vbench.text.labels import counted, value_label
 
 _MANY = 0.05  # of a model's outputs
@@ -148,10 +148,11 @@ def _unlike_the_rest(view: View, models: list[ModelEstimates]) -> list[str]:
 
 
 def _is_judged(one: ModelEstimates) -> bool:
-    if not one.is_pooled:
-        return one.sample("correct").population.is_mostly_judged
     data = one.view.data
-    return bool(data.derived(predictors, True).is_judged[data.cells.model[one.cells[0]]])
+    if not one.is_pooled:
+        judged = best_predictions(data, "correct", one.view.judge).judged[one.cells]
+        return bool(judged.sum() >= MOSTLY_JUDGED * one.sizes.sum())
+    return bool(judged_models(data)[data.cells.model[one.cells[0]]])
 
 
 def _uncorrected(models: list[ModelEstimates]) -> list[str]:
