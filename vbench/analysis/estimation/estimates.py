@@ -110,7 +110,7 @@ class ModelEstimates:
             sums = (x[self.cells] for x in (predicted.judged, predicted.sums, predicted.squares))
             population = correction.Population(every, self.sizes, *sums)
             assert selection.known.rows is not None
-            each = predicted.each[selection.known.rows[selection.at]]
+            each = predicted.each[selection.known.rows[selection.at]].astype(np.float64)
         return correction.Sample(
             selection.values, selection.weights, known, selection.counts, each, population
         )

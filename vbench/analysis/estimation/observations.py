@@ -4,6 +4,7 @@ They are worked out once a revision. A filter or a slice then only picks cells f
 """
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -108,8 +109,8 @@ def observed_passes(data: StudyData, source: str, judge: JudgeVersion | None) ->
 class Predictions:
     """The judge's version of a quantity: for each generation, and added up by cell."""
 
-    each: Floats
-    judged: Floats
+    each: NDArray[np.floating]
+    judged: NDArray[Any]
     sums: Floats
     squares: Floats
 

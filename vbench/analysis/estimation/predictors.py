@@ -1,5 +1,7 @@
 """What is known of every generation and may foretell people's score for it."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +15,7 @@ from vbench.stats import ridge
 from vbench.stats.clusters import Floats, Ints
 from vbench.stats.correction import MOSTLY_JUDGED
 
+Column = NDArray[np.float32]  # half the memory, where a study has millions of generations
 _WORTH_COMBINING = 0.9  # of the squared error that the chosen judge leaves
 
 
@@ -47,7 +50,7 @@ def predictors(data: StudyData, with_judges: bool) -> NDArray[np.float32]:
     ]
     reasons = frame["finish_reason"]
     cut_off = [one for one in reasons.cat.categories if one.lower() in CUT_OFF_REASONS]
-    features = [
+    features: list[NDArray[Any]] = [
         np.log1p(numbers(frame["output_tokens"])),
         reasons.isin(cut_off).to_numpy(),
         observations.checks_passed(data),
@@ -57,13 +60,13 @@ def predictors(data: StudyData, with_judges: bool) -> NDArray[np.float32]:
     return np.array(columns, np.float32).reshape(-1, len(frame))
 
 
-def _of_judges(data: StudyData, scores: Floats, model: Ints) -> list[Floats]:
+def _of_judges(data: StudyData, scores: Column, model: Ints) -> list[Column]:
     """Give the versions' mean, what a mean hides, and each version's gap from it."""
     has = ~np.isnan(scores)
-    count = has.sum(axis=0)
+    count = has.sum(axis=0, dtype=np.int16)
 
-    def mean_of(values: Floats | NDArray[np.bool_]) -> Floats:
-        totals = np.where(has, values, 0).sum(axis=0)
+    def mean_of(values: NDArray[Any]) -> Column:
+        totals = values.sum(axis=0, where=has, dtype=np.float32)
         means = totals / np.maximum(count, 1)
         usual = np.bincount(model, totals) / np.maximum(np.bincount(model, count), 1)
         return np.asarray(np.where(count > 0, means, usual[model]), np.float32)
@@ -72,7 +75,12 @@ def _of_judges(data: StudyData, scores: Floats, model: Ints) -> list[Floats]:
     mean = mean_of(centred)
     prompt = data.generations["cluster"].to_numpy()
     of_prompt = np.bincount(prompt, mean) / np.maximum(np.bincount(prompt), 1)
-    features = [mean_of(scores >= data.criterion.pass_mark), mean**2, of_prompt[prompt], count == 0]
+    features: list[NDArray[Any]] = [
+        mean_of(scores >= data.criterion.pass_mark),
+        mean**2,
+        of_prompt[prompt],
+        count == 0,
+    ]
     gaps = []
     if len(scores) > 1:
         # One judge that sees a fault is often right, although the others miss it.
@@ -82,12 +90,15 @@ def _of_judges(data: StudyData, scores: Floats, model: Ints) -> list[Floats]:
     return [_standardised(mean), *others, *gaps]
 
 
-def _standardised(values: Floats | NDArray[np.bool_]) -> Floats:
+def _standardised(values: NDArray[Any]) -> Column:
     """Centre and scale a column. What is not known gets the mean."""
-    has = ~np.isnan(values)
-    if not has.any() or np.ptp(known := values[has].astype(np.float64)) < 1e-6:
-        return np.zeros(len(values))
-    return np.asarray(np.where(has, values - known.mean(), 0) / known.std(), np.float64)
+    column = np.array(values, np.float32)
+    has = ~np.isnan(column)
+    if not has.any() or np.ptp(known := column[has]) < 1e-6:
+        return np.zeros(len(values), np.float32)
+    column -= known.mean(dtype=np.float64)
+    column /= known.std(dtype=np.float64)
+    return np.nan_to_num(column, copy=False)
 
 
 def rated_values(data: StudyData, target: str) -> tuple[Ints, Floats, Floats]:
@@ -120,16 +131,18 @@ def combined(
     first = np.unique(data.prompts["family"], return_index=True)[1]
     fold = (cells.prompts.digests[first] % ridge.FOLDS).astype(np.int64)[cells.family]
     sample = values, weights, cells.model[cell], fold[cell]
-    _, alone = ridge.cross_fit(_standardised(own)[:, None], *sample)
+    _, alone = ridge.cross_fit(_standardised(own).astype(np.float64)[:, None], *sample)
     slopes, error = ridge.cross_fit(every[:, rows].T.astype(np.float64), *sample)
     if error >= _WORTH_COMBINING * alone:
         return None
-    by_fold = slopes.astype(np.float32) @ every
-    each = by_fold[fold[cells.of_generation], np.arange(by_fold.shape[1])] + values.mean()
+    each, own_fold = np.zeros(every.shape[1], np.float32), fold.astype(np.int8)[cells.of_generation]
+    for at, own_slopes in enumerate(slopes.astype(np.float32)):
+        np.copyto(each, own_slopes @ every + float(values.mean()), where=own_fold == at)
     if target == "correct" and data.has_checks:
         checked = observations.checks_passed(data)
         each = np.where(np.isnan(checked), each, checked)
-    return observations.Predictions(each, *cells.count_and_sum(each), cells.totals(each**2))
+    sums = cells.totals(each), cells.totals(each.astype(np.float64) ** 2)
+    return observations.Predictions(each, cells.runs.count, *sums)
 
 
 def best_predictions(
