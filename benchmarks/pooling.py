@@ -1,6 +1,7 @@
 """How near are pooled cells to what people would have said, and do their intervals cover it?
 
 Usage: python benchmarks/pooling.py [pariksha] [simulated] [favoured] [uneven] [predictors]
+       [late] [skewed]
 
 Each draw goes through the leaderboard's own code, on a study held in memory.
 """
@@ -24,6 +25,7 @@ from vbench.analysis.view import View
 from vbench.domain.study import Filters, JudgeVersion
 from vbench.pipeline.rating import rounds
 from vbench.pipeline.simulation.study import simulate
+from vbench.stats import correction
 from vbench.store.database import Store
 
 DRAWS = int(os.environ.get("DRAWS", "200"))
@@ -183,6 +185,43 @@ def direct_predictors(store):
     show("HANNA with 15% shown", {name: one["whole models"] for name, one in results.items()})
 
 
+def late(store):
+    """The model that the judge favours has three ratings, and the others have about 55."""
+    world, draws = World(store), []
+    frame, model = View(world.base, Filters(), None).columns("model", "band"), world.base.models[2]
+    for _ in range(DRAWS):
+        world.draw()
+        data, judge, _ = world.rated()
+        is_late = frame["model"] == model
+        rated = [
+            frame[own].sample(n, random_state=world.rng)
+            for own, n in ((is_late, 3), (~is_late, 165))
+        ]
+        data = replace(data, stored_ratings=world.ratings(pd.concat(rated).index))
+        truth = true_means(frame.assign(human_score=world.human), "band", 4)
+        draws.append(cells(data, "band", judge).join(truth).loc[[model]])
+    show("The bands of a favoured model with three ratings", {"band": summary(draws)})
+
+
+def skewed(_):
+    """Direct intervals, where half the scores are 5 and a judge gives 5 to half of the others."""
+    rng, chances, results = np.random.default_rng(0), [0.06, 0.07, 0.1, 0.27, 0.5], {}
+    truth, every, ones = np.arange(1, 6) @ chances, np.arange(300), np.ones(300)
+    for rated in (10, 20, 30, 55):
+        covered = []
+        for _ in range(10 * DRAWS):
+            human = rng.choice(np.arange(1.0, 6), 300, p=chances)
+            judge = np.where(rng.random(300) < 0.5, human, 5)
+            population = correction.Population(every, ones, ones, judge, judge**2)
+            sample = (x[:rated] for x in (human, ones, every, ones, judge))
+            found = correction.mean_interval(
+                correction.fit(correction.Sample(*sample, population)), (1, 5)
+            )
+            covered.append(found.low <= truth <= found.high)
+        results[f"{rated} rated"] = {"coverage": np.mean(covered)}
+    show("Skewed scores, ten times the usual", results)
+
+
 if __name__ == "__main__":
     parts = {
         "pariksha": pariksha,
@@ -190,6 +229,8 @@ if __name__ == "__main__":
         "favoured": favoured,
         "uneven": uneven,
         "predictors": direct_predictors,
+        "late": late,
+        "skewed": skewed,
     }
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:

@@ -1,6 +1,6 @@
 """Does routing keep its limit, find a planted structure, and see no gain where there is none?
 
-Usage: python benchmarks/routing.py [planted] [identical]
+Usage: python benchmarks/routing.py [planted] [identical] [flattered]
 
 Each seed draws a new simulated study, which goes through the report's own code in memory.
 """
@@ -12,15 +12,19 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import simulated_means
+from calibration import World
 
 from vbench.analysis.data import load_study
 from vbench.analysis.view import View
 from vbench.domain.study import Filters, HeavyBand
+from vbench.pipeline.rating.rounds import RoundRequest
 from vbench.pipeline.simulation import truth
 from vbench.pipeline.simulation.study import simulate
 from vbench.reports.routing import ROUTING
+from vbench.reports.routing.labels import router_labels
 from vbench.store.database import Store
 from vbench.text.route_labels import route_labels
 
@@ -121,6 +125,32 @@ def identical(data, seeds):
     return pd.DataFrame(rows).mean()
 
 
+def flattered(store, seeds):
+    """A judge is half a point too kind to a cheap model that truly loses half a point."""
+    world, rows = World(store), []
+    labels = router_labels(View(world.base, Filters(), None))
+    for _ in seeds:
+        world.draw()
+        data, judge, _ = world.rated(RoundRequest(ratings=221, twice=0))
+        for source in ("judge", "corrected"):
+            row, policy = fitted(View(data, Filters(), judge), labels, source, 0.2)
+            sent = np.array(
+                [policy.config(*cell).model for cell in labels[["band", "bucket"]].to_numpy()]
+            )
+            models = world.frame["model"]
+            own = world.human[models == sent[world.frame["cluster"]]].mean()
+            drop = world.human[models == row["baseline"]].mean() - own
+            rows.append(
+                {
+                    "source": source,
+                    "within 0.2": drop <= 0.2,
+                    "true drop": drop,
+                    "saving": row["saving"],
+                }
+            )
+    return pd.DataFrame(rows).groupby("source").mean()
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         store = Store(Path(folder) / "routing.db")
@@ -129,6 +159,7 @@ def main():
         runs = {
             "planted": lambda: planted(data, range(SEEDS)).T,
             "identical": lambda: identical(data, range(SEEDS)),
+            "flattered": lambda: flattered(store, range(SEEDS)),
         }
         for name in sys.argv[1:] or runs:
             print(name, runs[name]().round(3).to_string(), "", sep="\n", flush=True)

@@ -162,3 +162,37 @@ def test_the_frontier_names_the_cheapest_model_that_is_good_enough(cli):
     lofty = cli.ok("report", "frontier", "--study", "s", "--metric", "score", "--good-enough", 4.9)
     assert "No priced model reaches a score of 4.9" in lofty.err
     assert "such as 0.9" in cli.error("report", "frontier", "--study", "s", "--good-enough", 80)
+
+
+def test_a_flattered_model_with_two_ratings_is_not_routed_to_on_the_others_record(cli):
+    rows = study(models="ac")
+    rows += [
+        {"prompt_id": at, "state": STATES[at % 6], "model": "late", "cost_usd": 0.0001}
+        | {"judge": "j", "judge_prompt": "v1", "judge_score": 5 if at % 10 else 1}
+        | ({"rater": "r", "human_score": 4} if at in (1, 2) else {})
+        for at in range(360)
+    ]
+    cli.load(rows)
+    policies = keyed(cli.report("routing", "--max-loss", 0.5, "--baseline", "a"), "policy")
+
+    widths = {
+        name: policies[name]["score_high"] - policies[name]["score_low"] for name in ("a", "late")
+    }
+    assert widths["late"] > 2 * widths["a"]
+    assert policies["Fitted policy"]["models"] != "late"
+
+
+def test_outputs_that_only_a_check_scored_get_no_pooled_score(cli):
+    checked = [
+        {"prompt_id": f"q{at}", "state": "Sikkim", "model": model, "answer": "7", "output": output}
+        for at in range(60)
+        for model, output in (("a", "7"), ("b", "9"))
+    ]
+    cli.load(study() + [row | {"cost_usd": 0.01} for row in checked])
+    row = keyed(
+        cli.report("leaderboard", "--by", "state", "--score", "corrected"), "slice", "model"
+    )
+    said = cli.ok("report", "routing", "--study", "s", "--score", "corrected").err
+
+    assert (row["Sikkim", "b"]["score"], row["Sikkim", "b"]["accuracy"]) == (None, 0)
+    assert "on the 360 of 420 prompts" in said and "does not count the fixed-answer checks" in said

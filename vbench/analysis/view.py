@@ -153,7 +153,10 @@ class View(Subset):
             pooled = data.derived(sufficiency.poolable_models, view.slicing_fields(by))
         can_be_corrected = all(
             sufficiency.is_reached(data, own)
-            and (model in pooled or sufficiency.rated_families(data, own) >= MIN_RATED_PROMPTS)
+            and (
+                (model in pooled and sufficiency.has_predictable_scores(data, own))
+                or sufficiency.rated_families(data, own) >= MIN_RATED_PROMPTS
+            )
             for model, own in view._shown_cells(by) or view._cells(by)
         )
         return "corrected" if can_be_corrected else self.source(None)

@@ -3,6 +3,7 @@
 from math import prod
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vbench.analysis.data.sampling_design import MOST_UNREACHED
 from vbench.analysis.data.study import StudyData
@@ -36,6 +37,32 @@ def is_reached(data: StudyData, cells: Ints, target: str = "score") -> bool:
         return True
     beyond = data.unreached[target == "correct"][cells].sum()
     return bool(beyond <= MOST_UNREACHED * data.cells.runs.count[cells].sum())
+
+
+def only_checked(data: StudyData) -> NDArray[np.bool_] | None:
+    """Find the cells that only a check scored, if no rating shows how people score such outputs."""
+    cells = data.cells
+    if not data.has_checks or data.generations["check"].iloc[data.rated_rows].notna().any():
+        return None
+    found = cells.checked == cells.runs.count
+    for version in data.versions:
+        found &= cells.totals(~np.isnan(data.judged(version)[0])) == 0
+    return found if found.any() else None
+
+
+def has_predictable_scores(data: StudyData, cells: Ints) -> bool:
+    unscored = data.derived(only_checked)
+    return unscored is None or bool(unscored[cells].mean() <= MOST_UNREACHED)
+
+
+def thinly_rated_models(data: StudyData) -> Ints:
+    """Find the models whose own ratings must show how far the judge is off, however few they are.
+
+    Where many models are rated, they show how much that varies, and none is left to itself.
+    """
+    rated = np.array([rated_families(data, own) for own in data.cells.by_model])
+    has_many = np.count_nonzero(rated >= MIN_RATED_PROMPTS) >= _RATED_MODELS
+    return np.flatnonzero((rated < WELL_RATED) & (not has_many))
 
 
 def poolable_models(data: StudyData, fields: tuple[str, ...]) -> frozenset[str]:

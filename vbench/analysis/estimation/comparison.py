@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from vbench.analysis.data.sufficiency import WELL_RATED
 from vbench.analysis.estimation import provenance
 from vbench.analysis.estimation.estimates import ModelEstimates, each_model
 from vbench.analysis.view import View
@@ -14,6 +15,7 @@ from vbench.analysis.warnings.judge_trust import trust_warning
 from vbench.domain.errors import VbenchError
 from vbench.domain.report import Report
 from vbench.domain.slices import fields_of
+from vbench.domain.vocabulary import DIRECT
 
 
 class Comparison:
@@ -63,6 +65,8 @@ class Comparison:
         """
         view, by, source = self.view, self.by, self.source
         notes = [provenance.POOLING] if source == "corrected" and self.has_pooled else []
+        if any(one.method == DIRECT and one.scores.prompts < WELL_RATED for one in self._every):
+            notes.insert(0, provenance.FEW_RATINGS)
         notes += [provenance.MASKING] if any(one.has_masked for one in self._every) else []
         more["method"] = " ".join(filter(None, [more.get("method"), *notes]))
         return view.report(

@@ -137,8 +137,8 @@ class ModelEstimates:
 
     @property
     def method(self) -> str | None:
-        """How its corrected score was estimated, if it has one."""
-        if not self.is_corrected or self.score.value is None:
+        """How its corrected values were estimated, if it has any."""
+        if not self.is_corrected or (self.score.value is None and self.accuracy.value is None):
             return None
         return POOLED if self.is_pooled else DIRECT
 
@@ -158,7 +158,10 @@ class ModelEstimates:
         if not sufficiency.is_reached(self.view.data, self.cells, target):
             return None
         if pooled := self.pooled(target):
-            return pooled.fit(self.cells, self.families)
+            is_known = target != "score" or sufficiency.has_predictable_scores(
+                self.view.data, self.cells
+            )
+            return pooled.fit(self.cells, self.families) if is_known else None
         selection = self.scores if target == "score" else self.passes
         if selection.prompts < correction.MIN_RATED_PROMPTS:
             return None

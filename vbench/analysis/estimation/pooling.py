@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
 from vbench.analysis.data import StudyData
+from vbench.analysis.data.sufficiency import thinly_rated_models
 from vbench.analysis.estimation import observations
 from vbench.analysis.estimation.predictors import covering, judged_models, predictors, rated_values
 from vbench.stats import mixed_model
@@ -60,7 +61,7 @@ class Pooled:
             n=n,
             # One more than Satterthwaite's degrees of freedom.
             effective_n=1 + (sampling + modelled) ** 2 / doubt if doubt > 1e-24 else n,
-            unseen=float(self.unknown[cells].mean()),
+            unseen=1,  # so that a few equal ratings do not give certainty
             parts=clusters.totals(values) / size,
             shared=shared,
             own=own,
@@ -142,9 +143,10 @@ def _of_whole_cells(
         for level in (data.derived(_levels, term) for term in terms):
             columns.append((np.bincount(level, judged) / np.bincount(level))[level])
             priors.append(_JUDGES_IN_CELL)
-        for model in np.flatnonzero(~judged_models(data)):
-            columns.append(np.asarray(data.cells.model == model, np.float64))
-            priors.append(_WIDE)
+    unjudged = np.flatnonzero(~judged_models(data) & (judged is not None))
+    for model in np.union1d(unjudged, data.derived(thinly_rated_models)):
+        columns.append(np.asarray(data.cells.model == model, np.float64))
+        priors.append(_WIDE)
     return np.array(columns), priors
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from vbench.analysis.data import StudyData
 from vbench.analysis.data.cells import mixed
-from vbench.analysis.data.sufficiency import LEAST_PROMPTS
+from vbench.analysis.data.sufficiency import LEAST_PROMPTS, WELL_RATED
 from vbench.analysis.estimation import observations
 from vbench.analysis.estimation.pooling import USUAL_FIELDS
 from vbench.analysis.estimation.predictors import combined, covering
@@ -20,6 +20,7 @@ POOLING = (
     f"{POOLED_MARK} Pooled: with under {MIN_RATED_PROMPTS} rated prompts in some cells, estimates "
     "draw on the ratings of the whole study. Their intervals hold on average, not for each cell."
 )
+FEW_RATINGS = f"A direct interval from under {WELL_RATED} rated prompts can be too narrow."
 MASKING = f"An estimate from under {LEAST_PROMPTS} prompts is masked."
 
 

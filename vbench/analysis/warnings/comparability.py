@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from vbench.analysis.data.sampling_design import MOST_UNREACHED
+from vbench.analysis.data.sufficiency import LEAST_PROMPTS, is_masked
 from vbench.analysis.estimation.estimates import ModelEstimates
 from vbench.analysis.estimation.observations import CENSUS, predictions
 from vbench.analysis.estimation.predictors import best_predictions, judged_models
@@ -156,11 +157,14 @@ def _is_judged(one: ModelEstimates) -> bool:
 
 
 def _uncorrected(models: list[ModelEstimates]) -> list[str]:
+    masked = [one.model for one in models if is_masked(one.view.data, len(one.cells))]
+    models = [one for one in models if one.model not in masked]
     few = [
         one.model for one in models if one.scores.prompts < MIN_RATED_PROMPTS and not one.is_pooled
     ]
     alone = [one.model for one in models if one.model not in few and not _is_judged(one)]
     causes = {
+        f"Masked, for having under {LEAST_PROMPTS} prompts here": masked,
         f"No corrected score, for want of {MIN_RATED_PROMPTS} rated prompts": few,
         "Too little is judged to help, so these rest on ratings alone": alone,
     }

@@ -13,6 +13,7 @@ from vbench.analysis.view import View
 from vbench.analysis.warnings.comparability import cost_warnings
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.report import Report
+from vbench.reports.frontier.answers import target_in_words
 from vbench.reports.spec import table_of
 from vbench.stats import bootstrap, correction
 from vbench.stats.clusters import Floats, Ints
@@ -67,7 +68,8 @@ def frontier(
             f"95% intervals, clustered by {view.data.unit}." + provenance.assumption(view, source)
         ),
         of_columns=(
-            "The chance of being good enough is read from a model's interval. The other chances "
+            f"Good enough is {target_in_words({'metric': metric, 'good_enough': target})}. The "
+            "chance of that is read from a model's interval. The other chances "
             f"are shares of {bootstrap.in_words(table['n'].max())}."
         ),
         warnings=warnings,

@@ -54,8 +54,8 @@ def _one_model(row: "pd.Series[Any]") -> str:
     alone = row["models"] + ("" if row["models"] == row["baseline"] else f", which {_offer(row)}")
     if pd.isna(row["unsettled_saving"]):
         return (
-            "Routing gains nothing here: the cheapest policy within the allowed loss sends "
-            f"everything to {alone}."
+            "Routing gains nothing over a single model here. The cheapest policy within the "
+            f"allowed {_limit(row)} sends everything to {alone}."
         )
     return (
         f"No routing policy can be shown to lose at most {_limit(row)} against {row['baseline']}. "

@@ -94,7 +94,9 @@ def _scores(
         return one.scores.cell, one.scores.values
     is_poolable = one.model in data.derived(sufficiency.poolable_models, fields)
     if pooled and is_poolable and sufficiency.is_reached(data, one.cells):
-        return one.cells, pooled.values[one.cells]
+        unscored = data.derived(sufficiency.only_checked)
+        cells = one.cells if unscored is None else one.cells[~unscored[one.cells]]
+        return cells, pooled.values[cells]
     return one.cells[:0], np.empty(0)
 
 
@@ -142,6 +144,21 @@ def tabulate(
     families = Clusters(data.prompts["family"].to_numpy()[shared]).places
     if families.max() < 1:
         return None, [*warnings, "One prompt is too few: a policy is measured on held-out ones."]
+    if sufficiency.is_masked(data, len(shared)):
+        return None, [
+            *warnings,
+            f"Scores from under {sufficiency.LEAST_PROMPTS} prompts are masked.",
+        ]
+    if view.slicing_fields(None) or not kept.all():
+        warnings.append(
+            "The limit is measured only on the prompts that the filters and the traffic mix keep. "
+            "The policy routes other prompts too, and may lose more on those."
+        )
+    if every[0].source != "check" and view.has_checks and view.total(data.cells.checked):
+        warnings.append(
+            "The limit is on the scores alone, and does not count the fixed-answer checks. To "
+            "route by those, score by the checks."
+        )
     people, linked = (x[shared] for x in data.derived(people_and_groups))
     groups = Clusters(linked).places
     by_person = people.max() >= 0 and groups.max() > 0

@@ -154,9 +154,15 @@ class PolicySearch:
 
     def rows(self, *, is_best: bool) -> list[dict[str, Any]]:
         evaluator, tables = self.evaluator, self.evaluator.tables
+        offered, seen = evaluator.sending(self.chosen), evaluator.shares > 0
+
+        def figures(policy: Floats) -> dict[str, Any]:
+            if np.array_equal(policy[seen], offered[seen]):
+                return evaluator.row(policy, self._optimism(self.chosen), is_offered=True)
+            return evaluator.row(policy)
+
         rows = [
-            {"policy": name, "kind": MODEL}
-            | evaluator.row(evaluator.sending(at), is_offered=bool((self.chosen == at).all()))
+            {"policy": name, "kind": MODEL} | figures(evaluator.sending(at))
             for at, name in enumerate(tables.models)
         ]
         baseline = rows[evaluator.baseline]
@@ -168,14 +174,11 @@ class PolicySearch:
         mixed, price = policies.best_mix(costs, -drops, self._bill(self.chosen))
         mix = np.zeros((len(CELLS), len(tables.models)))
         mix[:, : tables.routed] = mixed
-        fitted = evaluator.row(
-            evaluator.sending(self.chosen), self._optimism(self.chosen), is_offered=True
-        )
         of_kinds = {
             BEST: baseline,
-            RULE: evaluator.row(evaluator.sending(np.where(_HARD, evaluator.baseline, cheapest))),
-            FITTED: fitted | self._against(mix, price) | self._prospect(),
-            MIX: evaluator.row(mix),
+            RULE: figures(evaluator.sending(np.where(_HARD, evaluator.baseline, cheapest))),
+            FITTED: figures(offered) | self._against(mix, price) | self._prospect(),
+            MIX: figures(mix),
         }
         names = _NAMES if is_best else _NAMES | {BEST: "Baseline"}
         return rows + [

@@ -45,7 +45,7 @@ _MEASURED = (
 )  # fmt: skip
 _POOLING = (
     f"{POOLED_MARK} Pooled: each band and bucket draws on the ratings of the whole study, so a "
-    "model's score may differ a little from the leaderboard's."
+    "model's score may differ from the leaderboard's."
 )
 _SHOWN = ("score", "cost_per_1k", "saving", "quality_drop", "monthly_bill", "models")
 
@@ -87,6 +87,11 @@ def routing(
         )
         rows = search.rows(is_best=evaluator.baseline == _baseline(tables, None))
         warnings += _advice(view, search)
+        if score is None and source == "judge" and len(view.ratings):
+            warnings.append(
+                "The ratings are too few, or do not reach every model and prompt, so the limit is "
+                "kept in the judge's scores. People may lose more."
+            )
     is_pooled = bool(tables and tables.pooling and tables.pooling.unrated)
     estimated = {one.model for one in overall if one.is_cost_estimated}
     table = _table(rows, volume, estimated, tables).assign(
