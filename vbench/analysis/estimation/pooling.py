@@ -22,7 +22,7 @@ USUAL_FIELDS = ("bucket", "band", "language")  # rounds are drawn by these, and 
 _ROOM_FOR_EXTRAS = 1500  # effects in all; the time to fit grows with the cube of that
 # What we expect of each term before any rating: its standard deviation ÷ that of the noise.
 _FEATURE, _JUDGES_IN_CELL, _SLICE = 0.2, 0.7, 0.2
-_MODEL, _MODEL_IN_SLICE, _MINOR, _WIDE = 0.15, 0.15, 0.1, 0.7
+_MODEL, _MODEL_IN_SLICE, _MINOR, _WIDE = 0.5, 0.15, 0.1, 0.7
 
 Term = tuple[str, ...]  # the fields whose combinations each have an effect
 
@@ -110,8 +110,8 @@ def _levels(data: StudyData, term: Term) -> NDArray[np.int32]:
 def _terms(data: StudyData, fields: Term) -> dict[Term, float]:
     """Choose the effects, each with its prior."""
     terms: dict[Term, float] = {("model",): _MODEL if fields else _WIDE}
-    for name in fields:
-        terms |= {(name,): _SLICE, ("model", name): _MODEL_IN_SLICE}
+    for name in fields:  # which share what we expect of a model's ups and downs
+        terms |= {(name,): _SLICE, ("model", name): _MODEL_IN_SLICE / len(fields) ** 0.5}
     extras = {fields: _MINOR, ("model", *fields): _MINOR} if len(fields) > 1 else {}
     for name in USUAL_FIELDS:
         if name not in fields and len(data.values[name]) > 1:
