@@ -16,14 +16,18 @@ from vbench.ui.widgets.safe_text import caption
 
 view = shell.open_page("Overview")
 shell.require_generations(view)
-if linked := st.query_params.pop("cells", None):  # in older links, the heatmap had its own source
-    url.write("score", [linked])
 headline = st.container()
-source = report_blocks.score_picker(view, view.best_source(None, None))
+# In older links, `cells` chose the scores of the heatmap alone.
+source = report_blocks.score_picker(
+    view, st.query_params.get("cells") or view.best_source(None, None)
+)
 overall = LEADERBOARD.run(view, score=source)
 if overall.table["score"].isna().all():
     report_blocks.table(overall, "leaderboard")
     shell.require_scores(view, source)
+    with headline:
+        report_blocks.headline(overall)
+    st.stop()
 with headline:
     report_blocks.headline(overall)
     if rivals := undecided_lead(overall):

@@ -17,7 +17,7 @@ if not view.data.prompts["has_key"].any():
     st.stop()
 
 overall = LEADERBOARD.run(view, score="check")
-has_results = overall.table["accuracy"].notna().any()
+has_results = overall.table["n"].any()
 if has_results:
     report_blocks.headline(overall)
 results = {

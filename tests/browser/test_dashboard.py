@@ -37,7 +37,7 @@ def test_filter_read_edit_rejudge_compare_and_download(cli, server, dashboard):
     dashboard.choose("Task bucket", "Cultural")
     dashboard.choose("Code-mix band", "Heavy code-mix")
     flags = ["--state", "Tamil Nadu", "--bucket", "cultural", "--band", "heavy"]
-    board = cli.report("leaderboard", *flags, study="simulated")
+    board = cli.report("leaderboard", *flags, "--score", "corrected", study="simulated")
     expect(dashboard.finding).to_contain_text(f"{board[0]['score']:.3f}")
     _, data = dashboard.download(page.locator(".st-key-csv_chart_leaderboard_chart button:visible"))
     assert list(pd.read_csv(io.BytesIO(data))["low"]) == pytest.approx(
@@ -113,7 +113,7 @@ def test_a_deep_link_into_a_fresh_server(cli, dashboard):
         assert page.title == title
         for tag in ("State: Karnataka", "8 prompts, 96 generations", "Simulated data"):
             assert tag in page.text, title
-        assert b'class="vb-finding"' in page.received, title
+        assert b'class="vb-finding' in page.received, title
 
 
 def test_stored_text_shows_as_written_and_fetches_nothing(cli, server, dashboard):
@@ -162,7 +162,7 @@ def test_stored_text_shows_as_written_and_fetches_nothing(cli, server, dashboard
 def test_a_heatmap_cell_leads_to_its_failures(cli, owner):
     page = owner.page
     owner.open("?study=sim&by=band")
-    cell = cli.report("leaderboard", "--by", "band", study="sim")[6]
+    cell = cli.report("leaderboard", "--by", "band", "--score", "corrected", study="sim")[6]
     point = page.locator(".st-key-heatmap .point").nth(6)
     point.scroll_into_view_if_needed()
     box = point.bounding_box()
@@ -170,8 +170,8 @@ def test_a_heatmap_cell_leads_to_its_failures(cli, owner):
     expect(page.locator("h1")).to_have_text(["Failures"])
     owner.shows(f"Model: {cell['model']}")
     owner.shows("Code-mix band: Heavy code-mix")
-    failures = round(cell["n_scored"] * (1 - cell["accuracy"]))
-    expect(owner.finding).to_contain_text(f"{failures} of {cell['n_scored']}")
+    failing = f"about {1 - cell['accuracy']:.0%} of {cell['n_generations']} generations"
+    expect(owner.finding).to_contain_text(failing)
     page.go_back()
     expect(page.locator("h1")).to_have_text(["Overview"])
     owner.shows("400 prompts, 4,800 generations")

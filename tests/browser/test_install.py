@@ -31,7 +31,7 @@ def test_an_installed_copy_serves_the_dashboard_and_takes_the_guides_locale(dash
     dashboard.serve(program, "--port")
 
     dashboard.open("frontier")
-    expect(dashboard.finding).to_contain_text("sim-sparrow")
+    expect(dashboard.finding).to_contain_text("is the cheapest model to reach")
     dashboard.open("judge?tab=prompts")
     dashboard.shows("Cultural accuracy")
     # Its own .streamlit/config.toml applies: it listens on 127.0.0.1 alone.

@@ -162,7 +162,7 @@ def test_an_export_replaces_its_own_files_and_no_others(cli, out):
 def test_pins_and_exports_keep_a_criterion_and_any_field(cli, out):
     def own(row):
         app = {
-            "app": "sms" if row["prompt_id"] < 2 else "web",
+            "app": "sms" if row["prompt_id"] < 3 else "web",
             "participant": f"u{row['prompt_id']}",
         }
         return [row | app, row | app | {"criterion": "Tone", "judge_score": 2 * row["judge_score"]}]

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
-from helpers import is_near, keyed
+from helpers import ROOT, is_near, keyed
+from streamlit.testing.v1 import AppTest
+from test_pages_follow_specs import page
 
 import vbench
 
@@ -196,3 +198,20 @@ def test_outputs_that_only_a_check_scored_get_no_pooled_score(cli):
 
     assert (row["Sikkim", "b"]["score"], row["Sikkim", "b"]["accuracy"]) == (None, 0)
     assert "on the 360 of 420 prompts" in said and "does not count the fixed-answer checks" in said
+
+
+@pytest.mark.parametrize("name", ["overview", "failures", "frontier", "routing", "suites"])
+def test_a_page_filtered_to_two_prompts_shows_no_score(cli, name, monkeypatch):
+    monkeypatch.setattr("vbench.ui.url.link_to", lambda *_: None)  # one page has no navigation
+    rows = study(60, every=1)
+    for row in rows[:8]:
+        row.update(state="Sikkim", answer="7", output="7")
+    cli.load(rows)
+    for score in ("judge", "human", "corrected", "check"):
+        app = AppTest.from_function(page, args=[str(ROOT / "pages" / f"{name}.py")])
+        app.query_params.update(state="Sikkim", score=score)
+        app.run(timeout=120)
+
+        assert not app.exception, score
+        assert "2 prompts" in " ".join(one.proto.body for one in app.get("html"))
+        assert not app.get("plotly_chart")

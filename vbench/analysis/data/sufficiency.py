@@ -12,14 +12,16 @@ from vbench.stats.correction import MIN_RATED_PROMPTS
 
 LEAST_PROMPTS = 3  # a cell with fewer is masked
 WELL_RATED = 30  # prompts in a study, from which pooled scores are the default
-_TRIAL = 10  # a study with fewer prompts is a trial of the set-up, and nothing in it is masked
+_TRIAL = 10  # a study with fewer answered prompts is a trial of the set-up, and is not masked
 _RATED_MODELS = 5  # that show how far the judge can be off for a model that nobody rated
 _MOST_EFFECTS, _MOST_LOADINGS = 3000, 15_000_000  # which keep a mixed model to a few seconds
 
 
 def is_masked(data: StudyData, prompts: int) -> bool:
     """Whether an estimate from this many prompts is too thin to show."""
-    return 0 < prompts < LEAST_PROMPTS and len(data.prompts) >= _TRIAL
+    if not 0 < prompts < LEAST_PROMPTS:
+        return False
+    return bool(np.count_nonzero(data.cells.generations_by_prompt) >= _TRIAL)
 
 
 def rated_families(data: StudyData, cells: Ints) -> int:

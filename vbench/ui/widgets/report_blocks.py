@@ -115,7 +115,7 @@ def score_picker(view: View, default: str | None = None) -> str:
         "Scored by",
         "score",
         options,
-        default or ("judge" if is_corrected else view.source(None)),
+        default if default in options else "judge" if is_corrected else view.source(None),
         elsewhere=elsewhere,
         help=tip if "corrected" in options else None,
     )
@@ -192,6 +192,9 @@ def chart(report: Report, key: str, name: str | None = None, **detail: Any) -> N
         notice("info", f"{slices:,} slices are too many for one chart. {fix}")
         return
     rendered = RenderedItem(st.session_state["view"].data, as_item(report, name, **detail), report)
+    if report.table[rendered.chart.needs].isna().all():
+        notice("info", "There are too few scored prompts here for a chart. Widen the filters.")
+        return
     saved_as = _name_of(report)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.markdown(f"**{rendered.heading}**", width="stretch")
