@@ -21,7 +21,7 @@ from vbench.domain.vocabulary import UNKNOWN
 from vbench.stats.clusters import Floats, Ints
 from vbench.store.database import Store
 
-_MOST_BYTES = 380_000_000  # of what `derived` keeps
+_MOST_BYTES = 350_000_000  # of what `derived` keeps
 _DIVISIONS_KEPT = 3
 _Derived = TypeVar("_Derived")
 

@@ -44,10 +44,10 @@ def predictors(data: StudyData, with_judges: bool) -> NDArray[np.float32]:
     Each has a mean of 0 and a standard deviation of about 1. With judges, the first is their mean.
     """
     frame, model = data.generations, codes(data.generations["model"])
-    scores = [
-        np.where(covers[model], data.judged(version)[0].astype(np.float32), np.nan)
-        for version, covers in (data.derived(covering).items() if with_judges else ())
-    ]
+    versions = data.derived(covering) if with_judges else {}
+    scores = np.full((len(versions), len(frame)), np.nan, np.float32)
+    for own, (version, covers) in zip(scores, versions.items(), strict=True):
+        np.copyto(own, data.judged(version)[0], where=covers[model])
     reasons = frame["finish_reason"]
     cut_off = [one for one in reasons.cat.categories if one.lower() in CUT_OFF_REASONS]
     features: list[NDArray[Any]] = [
@@ -55,13 +55,16 @@ def predictors(data: StudyData, with_judges: bool) -> NDArray[np.float32]:
         reasons.isin(cut_off).to_numpy(),
         observations.checks_passed(data),
     ]
-    columns = _of_judges(data, np.array(scores), model) if scores else []
+    columns = _of_judges(data, scores, model) if versions else []
     columns += [column for column in map(_standardised, features) if column.any()]
     return np.array(columns, np.float32).reshape(-1, len(frame))
 
 
 def _of_judges(data: StudyData, scores: Column, model: Ints) -> list[Column]:
-    """Give the versions' mean, what a mean hides, and each version's gap from it."""
+    """Give the versions' mean, what a mean hides, and each version's gap from it.
+
+    The gaps overwrite `scores`, to save memory.
+    """
     has = ~np.isnan(scores)
     count = has.sum(axis=0, dtype=np.int16)
 
@@ -71,21 +74,20 @@ def _of_judges(data: StudyData, scores: Column, model: Ints) -> list[Column]:
         usual = np.bincount(model, totals) / np.maximum(np.bincount(model, count), 1)
         return np.asarray(np.where(count > 0, means, usual[model]), np.float32)
 
-    centred = scores - np.nanmean(scores, axis=1, keepdims=True)
-    mean = mean_of(centred)
+    passing = mean_of(scores >= data.criterion.pass_mark)
+    for own in scores:
+        own -= np.nanmean(own, dtype=np.float64)
+    mean = mean_of(scores)
     prompt = data.generations["cluster"].to_numpy()
     of_prompt = np.bincount(prompt, mean) / np.maximum(np.bincount(prompt), 1)
-    features: list[NDArray[Any]] = [
-        mean_of(scores >= data.criterion.pass_mark),
-        mean**2,
-        of_prompt[prompt],
-        count == 0,
-    ]
+    features: list[NDArray[Any]] = [passing, mean**2, of_prompt[prompt], count == 0]
     gaps = []
     if len(scores) > 1:
         # One judge that sees a fault is often right, although the others miss it.
-        features.append(np.fmin.reduce(centred))
-        gaps = list(np.nan_to_num(centred - mean) / (mean.std() or 1))
+        features.append(np.fmin.reduce(scores))
+        scores -= mean
+        scores /= mean.std() or 1
+        gaps = [np.nan_to_num(own, copy=False) for own in scores]
     others = (column for column in map(_standardised, features) if column.any())
     return [_standardised(mean), *others, *gaps]
 
