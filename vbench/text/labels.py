@@ -1,7 +1,7 @@
 """Words and rounded numbers for people. Pages, charts and printed tables all use these."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -164,6 +164,11 @@ def filters_in_words(filters: Filters) -> list[str]:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def with_and(names: Sequence[str]) -> str:
+    """List names for a sentence."""
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def span(counts: "pd.Series[int]") -> str:

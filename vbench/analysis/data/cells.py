@@ -168,16 +168,17 @@ class Cells:
     @cached_property
     def cut_off(self) -> Floats:
         """Outputs that reached the token limit, with or without an answer."""
-        return self._ended_with(CUT_OFF_REASONS)
+        return self.totals(self.ended_with(CUT_OFF_REASONS))
 
     @cached_property
     def filtered(self) -> Floats:
-        return self._ended_with([FILTERED])
+        return self.totals(self.ended_with([FILTERED]))
 
-    def _ended_with(self, wanted: Sequence[str]) -> Floats:
+    def ended_with(self, wanted: Sequence[str]) -> NDArray[np.bool_]:
+        """Say for each generation whether it has one of these finish reasons."""
         reasons = self.generations["finish_reason"]
         named = [one for one in reasons.cat.categories if one.lower() in wanted]
-        return self.totals(reasons.isin(named))
+        return np.asarray(reasons.isin(named))
 
     @cached_property
     def overruled(self) -> Floats:

@@ -39,9 +39,9 @@ class Pooled:
     noise: float  # the variance of one rating about the model
     degrees: float
 
-    def shared(self, cells: Ints, weights: Floats | None = None) -> Floats:
+    def shared(self, cells: Ints) -> Floats:
         """Give the loadings of a sum of cells."""
-        counts = np.bincount(self.groups[cells], weights)
+        counts = np.bincount(self.groups[cells])
         present = np.flatnonzero(counts)
         return np.asarray(counts[present] @ self.loadings[present])
 

@@ -48,11 +48,9 @@ def predictors(data: StudyData, with_judges: bool) -> NDArray[np.float32]:
     scores = np.full((len(versions), len(frame)), np.nan, np.float32)
     for own, (version, covers) in zip(scores, versions.items(), strict=True):
         np.copyto(own, data.judged(version)[0], where=covers[model])
-    reasons = frame["finish_reason"]
-    cut_off = [one for one in reasons.cat.categories if one.lower() in CUT_OFF_REASONS]
     features: list[NDArray[Any]] = [
         np.log1p(numbers(frame["output_tokens"])),
-        reasons.isin(cut_off).to_numpy(),
+        data.cells.ended_with(CUT_OFF_REASONS),
         observations.checks_passed(data),
     ]
     columns = _of_judges(data, scores, model) if versions else []

@@ -20,7 +20,7 @@ from vbench.stats.clusters import Floats, Ints
 from vbench.stats.correction import MIN_RATED_PROMPTS
 from vbench.stats.excess import excess_p_values, side_means
 from vbench.stats.multiple import ALPHA, holm
-from vbench.text.labels import counted, field_label, marked_slice
+from vbench.text.labels import counted, field_label, marked_slice, with_and
 
 ALONE, TOGETHER = "alone", "together"
 # The fields that are always searched, with their slices' names. Equal slices count as the first.
@@ -270,7 +270,7 @@ def _names(tests: list[SliceTest]) -> str:
     names = [one.name for one in tests]
     if len(names) > _MOST_NAMED + 1:
         return listing(names, _MOST_NAMED)
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+    return with_and(names)
 
 
 def weak_slices(

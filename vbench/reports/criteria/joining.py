@@ -11,12 +11,7 @@ from vbench.analysis.view import View, naming
 from vbench.domain.report import Report
 from vbench.domain.schema import OVERALL, Scale
 from vbench.domain.study import JudgeVersion
-from vbench.text.labels import in_words
-
-
-def with_and(names: Sequence[str]) -> str:
-    """List names for a sentence."""
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+from vbench.text.labels import in_words, with_and
 
 
 def each_criterion(view: View, versions: Sequence[JudgeVersion] | None) -> dict[str, View]:

@@ -14,11 +14,11 @@ from vbench.domain.study import JudgeVersion
 from vbench.reports.agreement.charts import against_threshold
 from vbench.reports.agreement.terms import RATED
 from vbench.reports.agreement.with_people import AGREEMENT, kappa_method
-from vbench.reports.criteria.joining import each_criterion, joined, with_and
+from vbench.reports.criteria.joining import each_criterion, joined
 from vbench.reports.options import BY, MATCHING
 from vbench.reports.spec import Chart, ChartContext, ReportSpec
 from vbench.stats.kappa import HUNDREDTHS
-from vbench.text.labels import estimate, in_words, slice_label
+from vbench.text.labels import estimate, in_words, slice_label, with_and
 
 _HEADLINE = (
     "slice", "criterion", "scale", "judge", "judge_prompt", "n_pairs", "n_prompts",

@@ -16,11 +16,11 @@ from vbench.domain.report import Column, Report, Row
 from vbench.domain.schema import Scale
 from vbench.domain.study import JudgeVersion
 from vbench.domain.vocabulary import POOLED
-from vbench.reports.criteria.joining import each_criterion, joined, with_and
+from vbench.reports.criteria.joining import each_criterion, joined
 from vbench.reports.differences import POSITIONS, POSITIONS_IN_WORDS, best_first, standings
 from vbench.reports.options import BY, MATCHING, SCORE
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, shown_rows, table_of
-from vbench.text.labels import counted, estimate, in_words, marked_slice, pooled_mark
+from vbench.text.labels import counted, estimate, in_words, marked_slice, pooled_mark, with_and
 
 _MEASURED = ("score", "low", "high", "accuracy", "accuracy_low", "accuracy_high")
 _COLUMNS = (

@@ -60,6 +60,11 @@ class ScoreTables:
     pooling: PoolingError | None
     n_rated: int | None  # the fewest rated prompts of a routed model
 
+    @property
+    def is_pooled(self) -> bool:
+        """Whether any score is predicted. None is where people rated everything."""
+        return bool(self.pooling and self.pooling.unrated)
+
 
 def _sharing(has: NDArray[np.bool_], among: NDArray[np.bool_]) -> list[int]:
     """Choose the models to route between. One with few prompts must not cost the others theirs."""

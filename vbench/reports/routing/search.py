@@ -188,7 +188,7 @@ class PolicySearch:
     def _against(self, mix: Floats, price: float) -> dict[str, Any]:
         evaluator, policy = self.evaluator, self.evaluator.sending(self.chosen)
         # No fold holds out the ratings that pooled scores rest on, so a gain there needs 99%.
-        upper = 0.96 if evaluator.tables.pooling and evaluator.tables.pooling.unrated else 0.975
+        upper = 0.96 if evaluator.tables.is_pooled else 0.975
         lead = evaluator.lead(policy, mix, price, -self._optimism(self.chosen))
         gain = lead.estimate(upper=upper)
         # No mix costs less than the cheapest model. A policy can, where prices cross by script.

@@ -92,7 +92,7 @@ def routing(
                 "The ratings are too few, or do not reach every model and prompt, so the limit is "
                 "kept in the judge's scores. People may lose more."
             )
-    is_pooled = bool(tables and tables.pooling and tables.pooling.unrated)
+    is_pooled = bool(tables and tables.is_pooled)
     estimated = {one.model for one in overall if one.is_cost_estimated}
     table = _table(rows, volume, estimated, tables).assign(
         max_loss=float(max_loss),
