@@ -70,6 +70,13 @@ SOURCE_WORDS = {
     "corrected": "corrected by people",
     "check": "from fixed-answer checks",
 }
+_PHRASES = {
+    "bucket": "{} prompts",
+    "band": "{} prompts",
+    "language": "{} prompts",
+    "state": "prompts from {}",
+    "model": "{}'s answers",
+}
 _YES_OR_NO = ("yes", "no", "true", "false")
 MISSING = "–"
 POOLED_MARK = "†"
@@ -143,6 +150,15 @@ def marked_slice(by: str | None, value: str, guessed: Mapping[str, float]) -> st
 
     labels = (whole(*pair) for pair in slice_labels(by, value, guessed).items())
     return " × ".join(labels) or value_label(None, value)
+
+
+def slice_phrase(by: str, value: str, guessed: Mapping[str, float]) -> str:
+    """Name a slice in a sentence, among those of other fields."""
+    label = marked_slice(by, value, guessed)
+    if by in _PHRASES:
+        return _PHRASES[by].format(label)
+    says_field = "," in by or label.startswith(field_label(by))
+    return label if says_field else f"{label} ({field_label(by)})"
 
 
 def slice_label(report: Report, value: str) -> str:

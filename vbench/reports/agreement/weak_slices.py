@@ -20,17 +20,11 @@ from vbench.stats.clusters import Floats, Ints
 from vbench.stats.correction import MIN_RATED_PROMPTS
 from vbench.stats.excess import excess_p_values, side_means
 from vbench.stats.multiple import ALPHA, holm
-from vbench.text.labels import counted, field_label, marked_slice, with_and
+from vbench.text.labels import counted, slice_phrase, with_and
 
 ALONE, TOGETHER = "alone", "together"
-# The fields that are always searched, with their slices' names. Equal slices count as the first.
-_FIELDS = {
-    "bucket": "{} prompts",
-    "band": "{} prompts",
-    "language": "{} prompts",
-    "state": "prompts from {}",
-    "model": "{}'s answers",
-}
+# The fields that are always searched. Equal slices count as the first.
+_FIELDS = ("bucket", "band", "language", "state", "model")
 _MOST_SLICES = 100  # of one field, those with the most rated prompts
 _MOST_STRATA = 10  # steps of people's scale
 _SHARE_JUDGED = 0.9  # of the main version's pairs, for another version to be taken with it
@@ -144,7 +138,7 @@ def _slices(view: View, pairs: pd.DataFrame, by: str | None) -> list[_Slice]:
         least = np.minimum(inside, np.count_nonzero(slices_of_prompt) - wholly_inside)
         for at in sorted(np.argsort(-inside, kind="stable")[:_MOST_SLICES].tolist()):
             if least[at] >= MIN_RATED_PROMPTS and values[at] != UNKNOWN:
-                name = _name(field, marked_slice(field, values[at], guessed))
+                name = slice_phrase(field, values[at], guessed)
                 one = _Slice(field, values[at], name, int(inside[at]), codes == at)
                 found.setdefault(one.has_pair.tobytes(), one)
     return list(found.values())
@@ -204,17 +198,6 @@ def _tests(
         )
         for at, one in enumerate(slices)
     ]
-
-
-def _name(field: str, label: str) -> str:
-    """Name a slice among those of other fields."""
-    if field in _FIELDS:
-        return _FIELDS[field].format(label)
-    return (
-        label
-        if "," in field or label.startswith(field_label(field))
-        else f"{label} ({field_label(field)})"
-    )
 
 
 def _figures(one: SliceTest) -> str:

@@ -1,18 +1,34 @@
-"""A study's failure modes: what they mean, and choosing one."""
+"""A study's failure modes: their tab on Failures, and choosing one."""
 
 import streamlit as st
 
 from vbench.analysis.estimation import observations
+from vbench.analysis.estimation.provenance import has_scores
 from vbench.analysis.view import View
 from vbench.domain.report import Report
 from vbench.domain.schema import DEFAULT_FAILURE_MODES
-from vbench.reports.failures import mode_meanings
+from vbench.reports.failures import FAILURES, mode_meanings
 from vbench.text.labels import value_label
 from vbench.ui import url
+from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.safe_text import escaped
 
 
-def meanings(view: View, modes: Report) -> None:
+def modes_tab(view: View, source: str) -> None:
+    headline = st.container()
+    with report_blocks.controls():
+        by = report_blocks.slice_picker(view)
+    modes = FAILURES.run(view, by, source)
+    if has_scores(view, "judge" if source == "corrected" else source):
+        with headline:
+            report_blocks.headline(modes)
+    if len(modes.table):
+        report_blocks.chart(modes, "modes_chart")
+        _meanings(view, modes)
+        report_blocks.folded_table("The numbers behind the chart", lambda: modes, "modes")
+
+
+def _meanings(view: View, modes: Report) -> None:
     """Say how often each of a study's own modes occurs, and what it means."""
     if view.settings.failure_modes == DEFAULT_FAILURE_MODES:
         return

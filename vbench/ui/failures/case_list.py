@@ -1,0 +1,46 @@
+"""The Cases tab of Failures: choosing which generations to read."""
+
+import streamlit as st
+
+from vbench.analysis.cases import browsing
+from vbench.analysis.estimation.provenance import has_scores
+from vbench.analysis.view import View
+from vbench.reports.generations import GENERATIONS
+from vbench.text.labels import counted
+from vbench.ui import url
+from vbench.ui.failures.modes import mode_picker
+from vbench.ui.widgets import report_blocks
+from vbench.ui.widgets.cases import case_list
+from vbench.ui.widgets.safe_text import caption, progress_bar
+
+_VIEWS = {
+    "failures": "Failures",
+    "models-disagree": "Models disagree",
+    "judge-disagrees": "Judge disagrees with people",
+    "all": "All",
+}
+
+
+def cases_tab(view: View, source: str) -> None:
+    # A single generation has no corrected score, and the judge's is the nearest.
+    whose = " These are by the judge's scores." if source == "corrected" else ""
+    source = "judge" if source == "corrected" else source
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        usual = "failures" if has_scores(view, source) else "all"
+        quick_view = url.choice("Show", "view", _VIEWS, usual)
+        mode = mode_picker(view)
+        search = url.search_box("Prompt, output or reasoning")
+
+    rows = browsing.find(view, quick_view, source=source, mode=mode)
+    with progress_bar("Searching") as progress:
+        rows = browsing.search(view, rows, search, progress)
+    if quick_view == "judge-disagrees":
+        rows = report_blocks.held_out_filter(view, rows)
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        which = browsing.explain(view, quick_view, source)
+        which += whose if quick_view == "failures" else ""
+        caption(f"{counted(len(rows), 'generation')}. {which}")
+        criterion = None if view.criterion.is_overall else view.criterion.name
+        name = report_blocks.file_name(quick_view, criterion)
+        report_blocks.csv_button(name, lambda: GENERATIONS.run(view, rows), "list")
+    case_list(view, rows, [view.judge] if view.judge else [])
