@@ -22,6 +22,8 @@ class Field:
 
     of: Literal["prompt", "model", "generation"]
     labels: pd.Categorical  # its categories are in display order
+    # It was given after the output was read, as a tag is, so its slices are no fair samples.
+    is_post_hoc: bool = False
 
     def of_cells(self, cells: Cells) -> pd.Categorical:
         """Label each cell. For a generation's field, that is the label of its first sample."""
