@@ -10,6 +10,7 @@ from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.safe_text import progress_bar
 
 view = shell.open_page("Routing")
+view.refuse_hand_picked("A routing policy")
 shell.require_costs(view, "saving to find")
 
 headline = st.container()

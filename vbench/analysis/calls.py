@@ -1,5 +1,7 @@
 """The requests that vbench made for a study, added up so that filters can pick from them."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +14,7 @@ from vbench.domain.errors import listing
 from vbench.domain.slices import fields_of
 from vbench.domain.study import JudgeVersion
 from vbench.domain.vocabulary import ALL, UNKNOWN
+from vbench.store import annotations
 
 COUNTS = ["calls", "failed_calls", "lost_calls", "unpriced", "input_tokens", "output_tokens"]
 SUMS = [*COUNTS, "spend_usd", "failed_usd", "estimated"]
@@ -37,8 +40,13 @@ def _summed(calls: pd.DataFrame, **keys: np.ndarray) -> pd.DataFrame:
 
 
 def _rows_made_by(data: StudyData, calls: pd.DataFrame) -> np.ndarray:
-    """Find the generation that each call made, if it has fields of its own, or else give −1."""
-    own = data.generation_fields.drop_duplicates("call_id")
+    """Find the generation that each call made, if it has fields or tags, or else give −1."""
+    own = data.generation_fields[["id", "call_id"]]
+    if data.is_hand_picked:
+        with data.store.reading() as connection:
+            marked = annotations.calls_behind(connection, data.study.id)
+        own = pd.concat([own, pd.DataFrame(marked, columns=["id", "call_id"])]).astype("int64")
+    own = own.drop_duplicates("call_id")
     found = pd.Index(own["call_id"]).get_indexer(pd.Index(calls["id"]))
     return np.asarray(np.append(data.cells.rows_of(own["id"]), -1)[found])
 
@@ -92,18 +100,22 @@ def _labels(data: StudyData, requests: pd.DataFrame, name: str) -> pd.Categorica
         return taken(pd.Categorical(data.configs[name]), "config")
     if field.of == "prompt":
         return taken(field.labels, "cluster")
-    of_prompts = taken(data.cells.prompts.own_labels(name), "cluster")
+    of_prompts: Any = field.labels.categories[-1]  # that of all that were given no value
+    if not field.is_post_hoc:
+        of_prompts = taken(data.cells.prompts.own_labels(name), "cluster")
     values = np.where(requests["row"] >= 0, taken(field.labels, "row"), of_prompts)
     return labelled(name, values.tolist())
 
 
 def calls(view: View, by: str | None = None) -> pd.DataFrame:
     """List the view's calls by `role`, who was `called`, and their `model` and `slice`."""
-    data, filters = view.data.undivided or view.data, view.filters.active()
+    data, filters = view.split(by).data, view.filters.active()
+    if data.undivided and not data.is_hand_picked:
+        data = data.undivided
     by_generation = any(data.fields[n].of == "generation" for n in (*filters, *fields_of(by)))
     found = data.derived(_by_prompt_and_config, by_generation)
     for name, values in filters.items():
-        found = found[is_among(_labels(data, found, name), values)]
+        found = found[is_among(_labels(data, found, name), data.fields[name].kept_by(values))]
     slices = crossed([_labels(data, found, name) for name in fields_of(by)]) if by else ALL
     return found.assign(model=_labels(data, found, "model"), slice=slices)
 

@@ -3,6 +3,8 @@
 from decimal import Decimal
 
 from vbench.analysis.data import StudyData
+from vbench.analysis.data.annotations import STARRED
+from vbench.domain.annotations import TAG
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.schema import schema_name
 from vbench.domain.slices import MOST_FIELDS, fields_of
@@ -27,7 +29,7 @@ def resolve_split(data: StudyData, typed: str) -> str:
     names = list(dict.fromkeys(map(schema_name, fields_of(typed))))
     for given in fields_of(typed):
         if schema_name(given) not in data.fields:
-            raise VbenchError(f"Reports cannot be split by {quoted(given)}", _fields_to_use(data))
+            raise VbenchError(f"Reports cannot be split by {quoted(given)}", _fields_to_use(data, schema_name(given)))
     if len(names) > MOST_FIELDS:
         raise VbenchError(
             f"A report can be split by at most {MOST_FIELDS} fields",
@@ -36,7 +38,9 @@ def resolve_split(data: StudyData, typed: str) -> str:
     return ",".join(names)
 
 
-def _fields_to_use(data: StudyData) -> str:
+def _fields_to_use(data: StudyData, wanted: str) -> str:
+    if wanted in (TAG, STARRED):
+        return "No case has one yet. Add some on the Failures page, or with `vbench tags`."
     how = "" if data.own_fields else " Import a column of your own with --column HEADING=slice."
     return f"Use one of: {listing(data.fields, 60)}.{how}"
 
@@ -44,8 +48,10 @@ def _fields_to_use(data: StudyData) -> str:
 def _meant(data: StudyData, field: str, value: str) -> list[str]:
     if field not in data.values:
         cause = f"The study {quoted(data.study.name)} has no field {quoted(field)}"
-        raise VbenchError(cause, _fields_to_use(data))
+        raise VbenchError(cause, _fields_to_use(data, field))
     known = data.values[field]
+    if data.fields[field].is_post_hoc:  # a slice such as `a + b` can be a filter too
+        known = list(dict.fromkeys([*known, *data.fields[field].labels.categories]))
     if value in known:
         return [value]
     if field == "model":

@@ -13,6 +13,7 @@ from vbench.analysis.data import StudyData
 from vbench.analysis.data.fields import crossed, is_among, places_by_label
 from vbench.analysis.name_lookup import resolve_split
 from vbench.analysis.warnings.guesses import guessed_shares
+from vbench.domain.errors import VbenchError, listing
 from vbench.domain.slices import fields_of
 from vbench.domain.study import Filters
 from vbench.domain.vocabulary import ALL
@@ -43,6 +44,21 @@ class Subset:
         apart = tuple(name for name in fields_of(by) if name in self.data.varying)
         return self if apart == self.apart else replace(self, apart=apart)
 
+    @property
+    def hand_picked_by(self) -> list[str]:
+        """The fields of its filters and its split that were given after the outputs were read."""
+        names = dict.fromkeys((*self.filters.active(), *self.apart))
+        return [name for name in names if self.data.fields[name].is_post_hoc]
+
+    def refuse_hand_picked(self, what: str) -> None:
+        """Stop work that would be wrong unless its cases are a fair sample."""
+        if names := self.hand_picked_by:
+            raise VbenchError(
+                f"{what} needs a fair sample, and cases chosen by {listing(names)} were picked "
+                "after their outputs were read",
+                "Remove that filter.",
+            )
+
     @cached_property
     def _has_labels(self) -> NDArray[np.bool_]:
         """Which prompts pass the filters on prompts' fields."""
@@ -60,7 +76,7 @@ class Subset:
                 wanted = is_among(one.labels, values)
                 found = {at: own for at, own in found.items() if wanted[at]}
             elif one.of == "generation":
-                wanted = is_among(one.of_cells(cells), values)
+                wanted = is_among(one.of_cells(cells), one.kept_by(values))
                 found = {at: own[wanted[own]] for at, own in found.items()}
         if not self._has_labels.all():
             found = {at: own[self._has_labels[cells.cluster[own]]] for at, own in found.items()}

@@ -14,6 +14,7 @@ from vbench.analysis.data.cells import coded, codes, numbers
 from vbench.analysis.data.prompts import LABELS
 from vbench.analysis.subset import Subset
 from vbench.analysis.warnings.guesses import guess_warnings
+from vbench.analysis.warnings.hand_picked import hand_picked_warnings
 from vbench.analysis.warnings.unscored import unscored_warnings
 from vbench.checks import chrf, rules
 from vbench.domain.defaults import TRUST_THRESHOLD
@@ -127,7 +128,12 @@ class View(Subset):
         return None if source == "human" else self.judge
 
     def source(self, wanted: str | None) -> str:
-        """Whose scores to use. By default the judge's; without one, the checks' or people's."""
+        """Whose scores to use. By default the judge's; without one, the checks' or people's.
+
+        Hand-picked cases have no corrected score, and the judge's stands in.
+        """
+        if wanted == "corrected" and self.hand_picked_by:
+            return "judge"
         if wanted is None and self.has_checks and self.judge in (None, rules.VERSION):
             mostly = 2 * self.data.cells.checked.sum() >= len(self.data.generations)
             return "check" if mostly or self.judge is None else "judge"
@@ -140,13 +146,13 @@ class View(Subset):
 
     def best_source(self, wanted: str | None, by: str | None) -> str:
         """Choose a source, which by default is corrected if the ratings allow that everywhere."""
-        if wanted is not None or not self.by_model:
-            return self.source(wanted)
         view = self.split(by)
+        if wanted is not None or not self.by_model:
+            return view.source(wanted)
         data = view.data
         if self.has_checks and view.total(data.cells.checked) == self.n_generations:
             return "check"
-        if not (self.judge and len(data.ratings)):
+        if view.hand_picked_by or not (self.judge and len(data.ratings)):
             return self.source(None)
         pooled: frozenset[str] = frozenset()
         if data.derived(sufficiency.rated_in_study) >= sufficiency.WELL_RATED:
@@ -219,17 +225,20 @@ class View(Subset):
         trust_warning: str = "",
         asked: dict[str, Any] | None = None,
         guessed: dict[str, float] | None = None,
+        is_estimate: bool = True,
     ) -> Report:
         """Sign a table. `used` holds the values behind it, and no database ids.
 
         By default that is the table, and the `headline` is all of its columns. `asked` holds the
         report's own options, under the names that `Query` has for them. `guessed` is for a report
-        that counts other prompts than those that were answered.
+        that counts other prompts than those that were answered. A list of cases is no estimate.
         """
         is_judged = self.judge in judges if judges is not None else source in ("judge", "corrected")
         if judges is None:
             judges = [self.judge] if self.judge and is_judged else []
         warnings = list(warnings or ())
+        if is_estimate:
+            warnings[:0] = hand_picked_warnings(self.split(by).hand_picked_by)
         for code, limit in ((RULES, rules.LIMIT), (CHRF, chrf.LIMIT)):
             if source == "judge" and any(version.judge == code for version in judges):
                 warnings.append(limit)

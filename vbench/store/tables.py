@@ -30,6 +30,7 @@ METADATA = sa.MetaData(
 _JSON: Any = sa.JSON(none_as_null=True)
 _TIME: Any = sa.DateTime(timezone=True)
 _DESCRIBING = ("description", "anchors")  # the text in a criterion or a failure mode
+_NAMING_A_TAG = ("options", "where", "tag", "my_tag", "signature")
 _JUDGE_PROMPT = "the judge prompt '{name}'"
 
 
@@ -76,6 +77,7 @@ class StudyRow(_Row, table=True):
     criteria: list[Any] | None = free_text(keys=_DESCRIBING, sa_type=_JSON)
     failure_modes: list[Any] | None = free_text(keys=_DESCRIBING, sa_type=_JSON)
     slice_fields: list[Any] | None = no_text(sa_type=_JSON)
+    annotation_revision: str | None = no_text()  # None until it has an annotation
 
 
 class PastRevisionRow(_Row, table=True):
@@ -101,7 +103,18 @@ class PinRow(_Row, table=True):
     """A chart or table of the study's write-up."""
 
     study_id: int = owner("study")
-    item: dict[str, Any] = no_text(sa_type=_JSON)
+    # A filter can name a tag, and so can the signature.
+    item: dict[str, Any] = free_text("pin", _NAMING_A_TAG, sa_type=_JSON)
+
+
+class SavedViewRow(_Row, table=True):
+    """A page with its filters and choices. Append-only: the newest row with a name counts."""
+
+    study_id: int = owner("study")
+    name: str = free_text("saved view")
+    page: str | None = no_text()  # None if it removes the view
+    params: dict[str, list[str]] | None = free_text(sa_type=_JSON)
+    created_at: datetime = Field(sa_type=_TIME)
 
 
 class PromptRow(_Row, table=True):
@@ -272,6 +285,19 @@ class RetractionRow(_Row, table=True):
     """A rating that its rater undid."""
 
     rating_id: int = owner("rating", unique=True)
+
+
+class AnnotationRow(_Row, table=True):
+    """A tag, a star, a note or an own score, or its removal. Append-only: the newest counts."""
+
+    generation_id: int = owner("generation", index=True)
+    study_id: int = Field(foreign_key="study.id", index=True)  # to find them without a large join
+    kind: str = no_text()
+    text: str | None = free_text("annotation")  # the tag or the note
+    score: float | None = None
+    criterion: str | None = no_text()  # of the score
+    is_removal: bool
+    created_at: datetime = Field(sa_type=_TIME)
 
 
 class RoundRow(_Row, table=True):

@@ -103,7 +103,10 @@ def _filters(data: StudyData) -> Filters:
     chosen = _linked(data)
 
     def ask(field: str) -> None:
-        options, key = data.values[field], field if field in FILTER_FIELDS else f"where_{field}"
+        key = field if field in FILTER_FIELDS else f"where_{field}"
+        options = data.values[field]
+        if data.fields[field].is_post_hoc:  # a link may name one slice of a split, as `a + b`
+            options = list(dict.fromkeys([*options, *chosen.get(field, ())]))
         chosen[field] = st.multiselect(
             field_label(field),
             options,
@@ -115,7 +118,7 @@ def _filters(data: StudyData) -> Filters:
     own = [field for field in data.own_fields if len(data.values[field]) <= _MOST_VALUES]
     # The study's own fields take the room of the usual ones that it has no value in.
     usual = [field for field in FILTER_FIELDS if not own or data.values[field] != [UNKNOWN]]
-    in_sight = [*own[:_MOST_IN_SIGHT], *usual]
+    in_sight = [*data.post_hoc_fields, *own[:_MOST_IN_SIGHT], *usual]
     for field in in_sight:
         ask(field)
     rest = [

@@ -19,6 +19,7 @@ from vbench.text.labels import counted, filters_in_words, in_words
 from vbench.text.locales import locale_warning
 from vbench.ui import access, server, url, visitor_pages
 from vbench.ui.filters import filter_bar
+from vbench.ui.widgets import annotating
 from vbench.ui.widgets.safe_text import errors_shown, notice, show_result, tag, tag_row
 from vbench.ui.widgets.scripts import run_script
 
@@ -64,13 +65,17 @@ def run(tasks: Mapping[str, Sequence[str]], owner_only: Sequence[str]) -> None:
     )
     st.logo(_HERE / "logo.svg")
     st.html(_HERE / "style.css")
+    st.html(_HERE / "widgets" / "annotating.css")
     with errors_shown():
         if not only_page:
             run_script("history")
             run_script("menu_links", data=list(url.SHARED))
             url.begin_run(page.title)
+            if role == "owner":
+                annotating.store_edits(server.store())
             st.session_state["view"] = filter_bar(server.store())
         if role == "owner":
+            annotating.start_script(st.session_state["view"])
             with st.sidebar:
                 visitor_pages.sign_out()
         page.run()

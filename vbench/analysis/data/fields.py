@@ -1,8 +1,8 @@
 """The fields by which a study can be split and filtered: the built-in ones, and the user's."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from vbench.analysis.data.cells import Cells, codes
 from vbench.analysis.data.prompts import labelled
+from vbench.domain.annotations import ALONE, AND
 from vbench.domain.slices import slice_name
-from vbench.domain.vocabulary import SLICE_FIELDS
+from vbench.domain.vocabulary import SLICE_FIELDS, in_display_order
 from vbench.stats.clusters import Ints
 
 
@@ -24,6 +25,17 @@ class Field:
     labels: pd.Categorical  # its categories are in display order
     # It was given after the output was read, as a tag is, so its slices are no fair samples.
     is_post_hoc: bool = False
+    # Where a generation can have several values: the labels that hold each of them.
+    labels_with: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    @property
+    def values(self) -> list[str]:
+        """What it can be filtered to, in display order."""
+        return list(self.labels_with or self.labels.categories)
+
+    def kept_by(self, values: Sequence[str]) -> list[str]:
+        """Give the labels that a filter to these values keeps."""
+        return [label for value in values for label in self.labels_with.get(value, [value])]
 
     def of_cells(self, cells: Cells) -> pd.Categorical:
         """Label each cell. For a generation's field, that is the label of its first sample."""
@@ -64,6 +76,32 @@ def places_by_label(labels: pd.Categorical) -> dict[str, Ints]:
     counts = np.bincount(labels.codes, minlength=len(labels.categories))
     pieces = np.split(np.argsort(labels.codes, kind="stable"), np.cumsum(counts)[:-1])
     return {name: own for name, own in zip(labels.categories, pieces, strict=False) if len(own)}
+
+
+def post_hoc_field(cells: Cells, given: Mapping[int, Sequence[str]], otherwise: str) -> Field:
+    """Make a field of which some generations, by id, were given one value or several.
+
+    Slices must not overlap, so each set of values is one label: `a + b`. A filter to `a` keeps all
+    that have it, so the label for `a` and nothing else is `a (alone)` where the two differ.
+    """
+    values = in_display_order("", list({value for own in given.values() for value in own}))
+    rank = {value: at for at, value in enumerate(values)}
+    sets = [tuple(sorted({rank[value] for value in own})) for own in given.values()]
+    combined = {at for own in sets if len(own) > 1 for at in own}
+    names: dict[tuple[int, ...], str] = {}
+    labels_with: dict[str, list[str]] = {value: [] for value in (*values, otherwise)}
+    for own in sorted(set(sets)):
+        is_part = len(own) == 1 and own[0] in combined
+        names[own] = AND.join(values[at] for at in own) + (ALONE if is_part else "")
+        for at in own:
+            labels_with[values[at]].append(names[own])
+    labels_with[otherwise].append(otherwise)
+    categories = pd.Index(list(dict.fromkeys([*names.values(), otherwise])), dtype="str")
+    smallest = np.min_scalar_type(-len(categories) - 1)
+    places = np.full(len(cells.generations), categories.get_loc(otherwise), smallest)
+    places[cells.rows_of(list(given))] = categories.get_indexer(pd.Index(map(names.get, sets)))
+    labels = pd.Categorical.from_codes(places, categories, validate=False)
+    return Field("generation", labels, is_post_hoc=True, labels_with=labels_with)
 
 
 def study_fields(

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from cachetools import LRUCache
 
+from vbench.analysis.data.annotations import Annotations, current_annotations
 from vbench.analysis.data.cells import Cells
 from vbench.analysis.data.generations import Rates, in_order, named_configs, with_checks, with_costs
 from vbench.analysis.data.prompts import Prompts, read_prompts
@@ -38,6 +39,7 @@ class _Loader:
         self.lock, self.results = RLock(), ResultCache(store, study)
         self.data: dict[str, StudyData] = {}  # by criterion
         self._stamp: object = None
+        self._annotations = Annotations()
         self._prompts: Prompts | None = None
         self._assemble = lru_cache(2)(partial(_assemble, store, study))
         self._newest: _VerdictCaches = defaultdict(lambda: lru_cache(1)(_newest))
@@ -49,10 +51,12 @@ class _Loader:
         """Load a criterion. By default it is the first that people or the primary judge scored."""
         if (stamp := (study, store.read_only, _prices_stamp(store))) != self._stamp:
             self.data, self._stamp = {}, stamp
+        self._annotations = current_annotations(connection, study.id, self._annotations)
 
         def on(one: Criterion) -> StudyData:
             if one.name not in self.data:
                 self.data[one.name] = self._read(store, connection, study, one)
+            self.data[one.name] = self.data[one.name].annotated(self._annotations)
             return self.data[one.name]
 
         if criterion is not None:

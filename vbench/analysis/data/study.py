@@ -1,6 +1,7 @@
 """One revision of a study, and what is worked out from it once for all filters."""
 
 from collections.abc import Callable, Hashable
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import RLock
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 from cachetools import LRUCache
 
+from vbench.analysis.data.annotations import Annotations
 from vbench.analysis.data.cells import Cells, RowRanges, coded, codes, numbers
 from vbench.analysis.data.fields import Field, is_among, study_fields
 from vbench.analysis.data.generations import Rates
@@ -24,6 +26,7 @@ from vbench.store.database import Store
 _MOST_BYTES = 350_000_000  # of what `derived` keeps
 _DIVISIONS_KEPT = 3
 _Derived = TypeVar("_Derived")
+_Division = tuple[tuple[tuple[str, tuple[str, ...]], ...], tuple[str, ...]]  # filters, and a split
 
 
 def _bytes(value: object, depth: int = 3) -> int:
@@ -67,12 +70,16 @@ class StudyData:
     price_problem: str | None
     estimated_at: Rates
     read_calls: Callable[[], tuple[pd.DataFrame, pd.DataFrame]]  # to generate, and to judge
+    annotations: Annotations = field(default_factory=Annotations)
     undivided: "StudyData | None" = None  # the same study with whole cells, if these are divided
-    _divisions: LRUCache[Hashable, "StudyData"] = field(
+    is_hand_picked: bool = False  # its cells are divided by a post hoc field
+    _divisions: LRUCache[_Division, "StudyData"] = field(
         default_factory=lambda: LRUCache(_DIVISIONS_KEPT), init=False
     )
     _derived: LRUCache[Hashable, Any] = field(default_factory=_derived_cache, init=False)
     _lock: RLock = field(default_factory=RLock, init=False)
+    # Apart from `_lock`, whose holder may be waiting for the loader that calls `annotated`.
+    _dividing: RLock = field(default_factory=RLock, init=False)
 
     @property
     def prompts(self) -> pd.DataFrame:
@@ -133,6 +140,8 @@ class StudyData:
         if self._has_drawn_ratings and self._chances is not None:
             ratings["inclusion_probability"] = self._chances[ratings["row"]]
         ratings["weight"] = (1 / ratings["inclusion_probability"]).fillna(1.0)
+        if self.is_hand_picked:  # its cases are described as they are, and stand for no others
+            ratings["weight"] = 1.0
         if self.has_targeted_ratings:
             # Such a round draws other generations than the rest, and may have fewer raters each.
             ratings["weight"] /= ratings.groupby("row")["row"].transform("size")
@@ -232,21 +241,59 @@ class StudyData:
         """Every field by which the study can be split and filtered."""
         if self.undivided:
             return self.undivided.fields
+        return self._stored_fields | self.annotations.fields(self.cells, self.own_fields)
+
+    @cached_property
+    def _stored_fields(self) -> dict[str, Field]:
         temperatures = list(self.by_model["temperature"])
         return study_fields(self.cells, temperatures, self.own_fields, self.generation_fields)
 
     @cached_property
     def values(self) -> dict[str, list[str]]:
         """What each field can be filtered or sliced to, in display order."""
-        found = {name: list(one.labels.categories) for name, one in self.fields.items()}
-        return found | {"model": self.models}
+        return {name: one.values for name, one in self.fields.items()} | {"model": self.models}
+
+    @property
+    def post_hoc_fields(self) -> list[str]:
+        return [name for name, one in self.fields.items() if one.is_post_hoc]
 
     @cached_property
     def varying(self) -> set[str]:
-        """The fields in which one model's samples for one prompt differ."""
+        """The fields in which one model's samples for one prompt differ.
+
+        A post hoc one always counts, so that what is derived under it is kept with divided cells,
+        apart from all that outlives a change of tags.
+        """
         if self.undivided:
             return self.undivided.varying
+        return self._varying_own_fields | set(self.post_hoc_fields)
+
+    @cached_property
+    def _varying_own_fields(self) -> set[str]:
         return {name for name in self.own_fields if self.fields[name].varies_within(self.cells)}
+
+    def annotated(self, annotations: Annotations) -> "StudyData":
+        """Give the study with newer annotations. It shares all that does not depend on them."""
+        if annotations is self.annotations:
+            return self
+        before, after = (one.marks(self.own_fields) for one in (self.annotations, annotations))
+        changed = {name for name in before | after if before.get(name) != after.get(name)}
+        newer = self._sharing(annotations=annotations, _divisions=LRUCache(_DIVISIONS_KEPT))
+        with self._dividing:
+            divisions = dict(self._divisions)
+        for (wanted, apart), part in divisions.items():
+            if changed.isdisjoint([*dict(wanted), *apart]):
+                kept = part._sharing(annotations=annotations, undivided=newer)
+                newer._divisions[wanted, apart] = kept
+        return newer
+
+    def _sharing(self, **changes: object) -> "StudyData":
+        """Copy it with all that it has worked out, but for the lists of fields."""
+        other = copy(self)
+        for name in ("fields", "values", "varying"):
+            vars(other).pop(name, None)
+        vars(other).update(changes)
+        return other
 
     def divided(self, filters: Filters, apart: tuple[str, ...]) -> "StudyData":
         """Divide the cells, so that the filters, and slices by these fields, take whole ones.
@@ -259,15 +306,19 @@ class StudyData:
         wanted = tuple(pair for pair in filters.active().items() if pair[0] in self.varying)
         if not (wanted or apart):
             return self
-        with self._lock:
+        with self._dividing:
             if (wanted, apart) not in self._divisions:
                 parts = np.zeros(len(self.generations), np.int64)
                 for labels in (self.fields[name].labels for name in apart):
                     parts = parts * len(labels.categories) + labels.codes
                 for name, values in wanted:
-                    parts[~is_among(self.fields[name].labels, values)] = -1
+                    one = self.fields[name]
+                    parts[~is_among(one.labels, one.kept_by(values))] = -1
                 cells = replace(self.cells, divided_by=parts + 1)
-                self._divisions[wanted, apart] = replace(self, cells=cells, undivided=self)
+                is_picked = any(self.fields[n].is_post_hoc for n in (*dict(wanted), *apart))
+                self._divisions[wanted, apart] = replace(
+                    self, cells=cells, undivided=self, is_hand_picked=is_picked
+                )
             return self._divisions[wanted, apart]
 
 

@@ -124,6 +124,8 @@ class ModelEstimates:
         """
         view, data = self.view, self.view.data
         fields = view.slicing_fields(self.by)
+        if view.hand_picked_by:
+            return False
         if self.model not in data.derived(sufficiency.poolable_models, fields):
             return False
         if fields:
@@ -155,6 +157,9 @@ class ModelEstimates:
         return Estimate(n=estimate.n) if is_masked else estimate
 
     def corrected(self, target: str) -> correction.Fit | None:
+        # Whoever picked these could see the ratings, so the rated ones do not stand for the rest.
+        if self.view.hand_picked_by:
+            return None
         if not sufficiency.is_reached(self.view.data, self.cells, target):
             return None
         if pooled := self.pooled(target):

@@ -45,7 +45,9 @@ def sampling_frame(data: StudyData, names: tuple[str, ...], filters: Filters) ->
     frame = data.generations
     cluster, bucket = frame["cluster"].to_numpy(), codes(frame["bucket"])
     kept = np.zeros(len(frame), dtype=bool)
-    kept[View(data, filters, None).rows] = True
+    view = View(data, filters, None)
+    view.refuse_hand_picked("A round of rating")
+    kept[view.rows] = True
     readable = kept & frame["has_output"].to_numpy() & data.prompts["has_text"].to_numpy()[cluster]
     criteria = {name: _coverage(data, name) for name in names}
     eligible = readable & ~np.logical_and.reduce([one.taken for one in criteria.values()])

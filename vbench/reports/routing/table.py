@@ -69,6 +69,7 @@ def routing(
     baseline: str | None = None,
 ) -> RoutingReport:
     """Fit a policy and measure it. A caller that has the `router_labels` can pass them."""
+    view.refuse_hand_picked("A routing policy")
     source = view.best_source(score, None)
     bounds = score_bounds(view, source)
     max_loss = usual_loss(view, source) if max_loss is None else max_loss

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, or_, select, update
 
-from vbench.store import studies
+from vbench.store import saved_views, studies
 from vbench.store.engine.calls import WITHOUT_TEXT
 from vbench.store.engine.liveness import holder_suffix
 from vbench.store.ownership import (
@@ -65,6 +65,7 @@ def erase_prompts(connection: Connection, ids: Sequence[int]) -> None:
     """
     for prompts in _batches(ids):
         _detach_calls(connection, prompts)
+        saved_views.erase_those_about(connection, prompts)
         for table in reversed(tables_under(PROMPT)):
             connection.execute(delete(table).where(owned_by(table, PROMPT, prompts)))
 

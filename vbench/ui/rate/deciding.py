@@ -35,7 +35,7 @@ def offer_for_models(view: View, a: str, b: str) -> None:
 
 
 def _offer(view: View, kind: str, about: object, ask: Callable[[], questions.Question]) -> None:
-    if view.data.store.read_only:
+    if view.data.store.read_only or view.hand_picked_by:
         return
     # Another filter is another question, so its plan starts closed.
     key = f"{kind}_{hash((view.data.study.id, view.criterion.name, view.filters, about))}"

@@ -72,6 +72,7 @@ def slice_picker(
     data = view.data
     fields = [name for name in usual if data.values[name] != [UNKNOWN]]
     fields += [name for name in BINS if len(data.values[name]) > 1]
+    fields += data.post_hoc_fields
     fields += [name for name, is_wanted in (("model", model), ("split", split)) if is_wanted]
     # A link may name a field that is not worth a button, such as the temperature.
     first, *second = fields_of(st.query_params.get("by", ""))
@@ -97,6 +98,7 @@ def slice_picker(
 def score_picker(view: View, default: str | None = None) -> str:
     """Ask whose scores to use. Corrected ones are on offer where a `default` is given."""
     has_judge, has_ratings = view.judge is not None, not view.data.ratings.empty
+    default = None if view.hand_picked_by else default
     offered = {
         ("check", "Checks"): view.has_checks,
         ("judge", "Judge"): has_judge,

@@ -1,0 +1,15 @@
+"""Saying so wherever a result rests on cases that were picked after they were read."""
+
+from collections.abc import Sequence
+
+from vbench.domain.errors import listing
+
+
+def hand_picked_warnings(fields: Sequence[str]) -> list[str]:
+    if not fields:
+        return []
+    return [
+        f"Cases chosen by {listing(fields)} were picked after their outputs were read. These "
+        "numbers describe those cases alone: they do not measure a model or a judge, and none "
+        "is corrected by people's ratings."
+    ]
