@@ -29,7 +29,10 @@ def resolve_split(data: StudyData, typed: str) -> str:
     names = list(dict.fromkeys(map(schema_name, fields_of(typed))))
     for given in fields_of(typed):
         if schema_name(given) not in data.fields:
-            raise VbenchError(f"Reports cannot be split by {quoted(given)}", _fields_to_use(data, schema_name(given)))
+            raise VbenchError(
+                f"Reports cannot be split by {quoted(given)}",
+                _fields_to_use(data, schema_name(given)),
+            )
     if len(names) > MOST_FIELDS:
         raise VbenchError(
             f"A report can be split by at most {MOST_FIELDS} fields",

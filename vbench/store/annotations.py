@@ -21,7 +21,8 @@ _WITHOUT_TEXT = ANNOTATION.c["id", "generation_id", "kind", "score", "criterion"
 
 def revision(connection: Connection, study_id: int) -> str | None:
     query = select(STUDY.c.annotation_revision).where(STUDY.c.id == study_id)
-    return connection.scalar(query)
+    found: str | None = connection.scalar(query)
+    return found
 
 
 def add(connection: Connection, study_id: int, rows: Iterable[dict[str, Any]]) -> None:

@@ -4,6 +4,7 @@ const BAR = ".vb-annotate[data-case]";
 const KEYS = "j k move · t tag · s star · n note · m score";
 const HIGHEST_BUTTON = 9; // a scale that one key cannot give has a box to type in
 const RESEND_MS = 3000;
+const WARNING_MS = 15000;
 
 function make(name, properties = {}, ...children) {
   const element = Object.assign(document.createElement(name), properties);
@@ -108,9 +109,18 @@ class Annotator {
       const { state, error, warning } = answers[edit.id];
       this.learn(state);
       if (error) this.refused(edit, error);
-      else if (warning) this.messages.set(edit.case, { kind: "warning", text: warning });
+      else if (warning) this.warn(edit.case, warning);
     }
     this.fill();
+  }
+
+  warn(id, text) {
+    const message = { kind: "warning", text };
+    this.messages.set(id, message);
+    setTimeout(() => {
+      if (this.messages.get(id) === message) this.messages.delete(id);
+      this.fill();
+    }, WARNING_MS);
   }
 
   // Give the text back: in its editor if that can open, and else in a box of its own.
@@ -146,10 +156,10 @@ class Annotator {
     bars.forEach((bar, place) => this.states.has(caseOf(bar)) && this.draw(bar, place === 0));
     for (const [id, editor] of this.editors) {
       if (editor.element.isConnected) continue;
-      const bar = bars.find((one) => caseOf(one) === id && one.slot);
+      const bar = bars.find((one) => caseOf(one) === id && one.editorPlace);
       if (!bar) this.save(id); // its card has left the page
       else {
-        bar.slot.append(editor.element);
+        bar.editorPlace.append(editor.element);
         if (document.activeElement === document.body) editor.input?.focus({ preventScroll: true });
       }
     }
@@ -157,7 +167,7 @@ class Annotator {
 
   draw(bar, isFirst) {
     const id = caseOf(bar);
-    const { tags, star, note, score, scale } = this.stateOf(id);
+    const { tags, star, note, score, scale, criterion } = this.stateOf(id);
     const isLate = this.outbox.some((edit) => edit.case === id && Date.now() - edit.made > RESEND_MS);
     const waiting = { kind: "warning", text: "Not saved yet. Keep this tab open." };
     const message = isLate ? waiting : this.messages.get(id);
@@ -166,12 +176,12 @@ class Annotator {
     const editor = this.editors.get(id);
     // While a note is edited it is hidden, unless someone else has changed it.
     const isNoteShown = note && !(editor?.kind === "note" && message?.kind !== "error");
-    const drawn = JSON.stringify([tags, star, note, score, scale, message, hint, isNoteShown]);
+    const drawn = JSON.stringify([tags, star, note, score, criterion, message, hint, isNoteShown]);
     if (bar.drawn === drawn) return;
     bar.drawn = drawn;
-    if (!bar.slot) {
-      bar.slot = make("div");
-      bar.append(make("div"), bar.slot, make("div"));
+    if (!bar.editorPlace) {
+      bar.editorPlace = make("div");
+      bar.append(make("div"), bar.editorPlace, make("div"));
     }
     cardOf(bar).toggleAttribute("data-current-card", isCurrent);
     const starring = button("vb-star", "Star", () => this.toggleStar(id), star ? "★" : "☆");
@@ -183,7 +193,8 @@ class Annotator {
         make("bdi", {}, name),
         button("vb-untag", `Remove the tag ${name}`, () => this.edit(id, "untag", name), "×"),
       );
-    const scored = score === null ? "Score" : `Your score ${score} / ${scale[1]}, not blind`;
+    const onWhat = criterion === "overall" ? "" : ` on ${criterion.replaceAll("_", " ")}`;
+    const scored = score === null ? "Score" : `Your score${onWhat} ${score} / ${scale[1]}, not blind`;
     const scoring = button(score === null ? "" : "vb-tag vb-own", "Your score", () => this.open(bar, "score"), scored);
     scoring.title = this.notBlind;
     const row = make(
@@ -231,7 +242,7 @@ class Annotator {
     } else this.addInput(id, editor, refusedText ?? start, state);
     if (kind === "score") editor.element.append(make("span", { className: "vb-caption" }, this.notBlind));
     this.editors.set(id, editor);
-    bar.slot.append(editor.element);
+    bar.editorPlace.append(editor.element);
     this.fill();
     // Refused text must not take the focus from where the user has gone on typing.
     if (refusedText === null || !document.activeElement.matches("input, textarea")) editor.input?.focus();
@@ -345,7 +356,7 @@ class Annotator {
       'input, textarea, select, [role="listbox"], [role="menu"], [role="dialog"], [role="grid"]',
     );
     if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    const bars = shownBars().filter((one) => one.slot);
+    const bars = shownBars().filter((one) => one.editorPlace);
     const bar = bars.find((one) => caseOf(one) === this.current);
     // On an Indic or Urdu layout, a key is known by its place.
     const key = /^[^\x00-\x7f]/.test(event.key) ? event.code.replace(/^(Key|Digit)/, "").toLowerCase() : event.key;

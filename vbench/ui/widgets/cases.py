@@ -19,6 +19,7 @@ from vbench.text.anchors import AFTER_OUTPUT, BEFORE_PROMPT, title
 from vbench.text.labels import value_label
 from vbench.ui import url
 from vbench.ui.widgets import safe_text
+from vbench.ui.widgets.annotating import annotation_bar
 from vbench.ui.widgets.case_scores import (
     by_rater,
     by_version,
@@ -121,7 +122,7 @@ def case_list(view: View, rows: Ints, versions: list[JudgeVersion]) -> None:
                     st.html(heading)
                     if st.button("Compare all models", key=f"open_{case.id}", size="small"):
                         open_prompt(case.labels["prompt_id"], _name(case))
-                st.html(body)
+                st.html(body + annotation_bar(view, case.id))
 
 
 def _name(case: Case) -> str:
@@ -166,6 +167,7 @@ def _card(view: View, case: Case, shared: set[str], fields: set[str], opened: st
         + _checks(case)
         + "".join(verdicts[:1] + ratings)
         + rest
+        + annotation_bar(view, case.id)
     )
     return f'<div class="vb-card{" vb-opened" if _name(case) == opened else ""}">{body}</div>'
 
