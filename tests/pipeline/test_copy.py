@@ -10,6 +10,7 @@ from study_steps import invite, judge, reports, results, work
 
 from vbench.analysis.data import load_study
 from vbench.domain.writeup import Item
+from vbench.pipeline import annotating
 from vbench.pipeline.checking import overrule
 from vbench.pipeline.intake.labelling import choose_labels
 from vbench.pipeline.rating import roster
@@ -60,6 +61,9 @@ def fill_every_table(cli, server, db):
     choose_labels(Store(), "s", "bucket", {"001": "cultural"})
     overrule(Store(), data.study, int(data.generations.index[0]), "incorrect", "It guessed.")
     pins.pin(Store(), data.study.id, Item(report="leaderboard"))
+    annotating.tag(data, list(map(int, data.generations.index[:3])), ["odd", "short"])
+    annotating.note(data, [int(data.generations.index[1])], "It stops early.")
+    annotating.save_view(Store(), data.study.id, "Odd ones", "failures", {"where": ["tag=odd"]})
     with Store().writing() as connection:
         note = {"key": "n", "particulars": {}, "status": "waiting", "transcript": "a\0b"}
         people.add_voice_notes(connection, data.study.id, [note])

@@ -35,7 +35,7 @@ def annotation_bar(view: View, generation_id: int) -> str:
         return f'<div class="vb-annotate">{row}</div>' if chips else ""
     # Apart from the card, whose HTML must not change: that would fold what the user has opened.
     state = escaped(json.dumps(_state(data, generation_id), ensure_ascii=False))
-    st.session_state[_PLACE].html(f'<i data-annotation="{state}"></i>')
+    st.session_state.get(_PLACE, st).html(f'<i data-annotation="{state}"></i>')
     return f'<div class="vb-annotate" data-case="{generation_id}"></div>'
 
 
