@@ -15,6 +15,7 @@ from vbench.domain.slices import fields_of
 from vbench.domain.study import JudgeVersion
 from vbench.domain.vocabulary import ALL, UNKNOWN
 from vbench.store import annotations
+from vbench.store.results import frames
 
 COUNTS = ["calls", "failed_calls", "lost_calls", "unpriced", "input_tokens", "output_tokens"]
 SUMS = [*COUNTS, "spend_usd", "failed_usd", "estimated"]
@@ -51,6 +52,15 @@ def _rows_made_by(data: StudyData, calls: pd.DataFrame) -> np.ndarray:
     return np.asarray(np.append(data.cells.rows_of(own["id"]), -1)[found])
 
 
+def _auxiliary_calls(data: StudyData) -> list[pd.DataFrame]:
+    """Add up the calls in other roles, if any. One that quotes several prompts is of no slice."""
+    with data.store.reading() as connection:
+        found = frames.auxiliary_calls(connection, data.study.id)
+    cluster = data.prompts.index.get_indexer(pd.Index(found["subject"]))
+    summed = _summed(found, role=found["role"].to_numpy(), cluster=cluster)
+    return [summed.assign(config=-1, row=-1, called=summed["callee"])] if len(found) else []
+
+
 def _by_prompt_and_config(data: StudyData, by_generation: bool) -> pd.DataFrame:
     """Add up the calls, and keep each generation's apart by its `row` if asked to.
 
@@ -78,7 +88,8 @@ def _by_prompt_and_config(data: StudyData, by_generation: bool) -> pd.DataFrame:
     models = data.configs["model"]
     generated = generated.assign(role="generator", called=generated["callee"].map(models))
     judged = judged.assign(role="judge", called=judged["callee"].map(judges))
-    return pd.concat([generated, judged]).astype({"role": "category", "called": "category"})
+    every = pd.concat([generated, judged, *_auxiliary_calls(data)])
+    return every.astype({"role": "category", "called": "category"})
 
 
 def estimate_warnings(requests: pd.DataFrame) -> list[str]:

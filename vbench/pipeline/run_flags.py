@@ -9,6 +9,7 @@ from vbench.analysis.data import StudyData, load_study
 from vbench.analysis.name_lookup import resolve_filters
 from vbench.domain import defaults
 from vbench.domain.arguments import as_list
+from vbench.domain.config import Config
 from vbench.domain.errors import VbenchError, quoted
 from vbench.domain.study import Filters
 from vbench.pipeline import generating
@@ -70,6 +71,15 @@ class _JudgeFlags(_RunFlags):
     rated_only: bool = False
     stability: bool = False
     rejudge: bool = False
+
+
+def config_and_limits(model: object, flags: Mapping[str, Any]) -> tuple[Config, Limits]:
+    """Read an auxiliary model's name and settings, from flags as for `plan_generate`."""
+    if not (isinstance(model, str) and model.strip()):
+        fix = "Give a model's name, such as openai/gpt-5.4-mini."
+        raise VbenchError(f"{quoted(model)} is not a model", fix)
+    given = _RunFlags.of(flags)
+    return Config(model.strip(), max_tokens=given.max_tokens, **given.provider), given.limits
 
 
 def _filters(data: StudyData, flags: Mapping[str, Any]) -> Filters:

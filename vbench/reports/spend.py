@@ -9,9 +9,10 @@ from vbench.domain.vocabulary import UNKNOWN
 from vbench.reports.options import BY
 from vbench.reports.spec import ReportSpec, table_of
 from vbench.store.engine import liveness, runs
-from vbench.text.labels import counted, money
+from vbench.text.labels import counted, money, with_and
 
 _SHOWN = ("calls", "failed_calls", "input_tokens", "output_tokens", "spend_usd", "failed_usd")
+_WORK = {"generator": "generating", "judge": "judging"}  # the other roles are named for their work
 
 
 def spend(view: View, by: str | None = None) -> Report:
@@ -79,11 +80,10 @@ def total_spend(spend: Report) -> str:
     unknown = f" The cost of {counted(unpriced, 'call')} is unknown." if unpriced else ""
     about = "about " if table["cost_estimated"].any() else ""
     bound = "at least " if unpriced or table["lost_calls"].any() else about
-    return (
-        f"vbench has spent {bound}{money(by_role.sum())} on {calls} here: "
-        f"{money(by_role.get('generator', 0))} generating and {money(by_role.get('judge', 0))} "
-        f"judging.{unknown}"
-    )
+    parts = [f"{money(by_role.get(role, 0))} {work}" for role, work in _WORK.items()]
+    parts += [f"{money(paid)} on {role}" for role, paid in by_role.items() if role not in _WORK]
+    spent = f"{bound}{money(by_role.sum())} on {calls}"
+    return f"vbench has spent {spent} here: {with_and(parts)}.{unknown}"
 
 
 SPEND = ReportSpec(

@@ -351,11 +351,22 @@ class TurnRow(_Row, table=True):
     scores: dict[str, Any] | None = no_text(sa_type=_JSON)  # by criterion asked; None until given
 
 
+class AuxiliaryRow(_Row, table=True):
+    """A model in a role other than generating or judging, such as writing glosses."""
+
+    __table_args__ = (sa.UniqueConstraint("study_id", "role", "model"),)
+
+    study_id: int = owner("study")
+    role: str = no_text()
+    model: str = no_text()
+
+
 class CallRow(_Row, table=True):
     """One request to a provider, whatever came of it. The `ok` rows are the cache.
 
-    It is made for a prompt and a config, or for a generation and a judge version. When its text
-    is withdrawn it keeps its cost, its judge version, and the config that it was for or judged.
+    It is made for a prompt and a config, for a generation and a judge version, or for the prompts
+    that it quotes and an auxiliary. When its text is withdrawn it keeps its cost, its judge version
+    or auxiliary, and the config that it was for or judged.
     """
 
     key: str = no_text(index=True)
@@ -385,6 +396,17 @@ class CallRow(_Row, table=True):
     reasoning_tokens: int | None = None
     model_reasoning: str | None = free_text()
     cost_estimated: bool | None = None  # it was priced as its model's family is
+    auxiliary_id: int | None = Field(default=None, foreign_key="auxiliary.id", index=True)
+
+
+class QuotationRow(_Row, table=True):
+    """A prompt whose text, or text that came from it, is in an auxiliary's call."""
+
+    prompt_id: int = owner("prompt", index=True)
+    call_id: int | None = Field(default=None, foreign_key="call.id", index=True)
+    # The same for all the prompts that make up one request. Another set, in this study or another,
+    # may have the same words, and so share the call.
+    prompt_set: str = no_text()
 
 
 class RunRow(_Row, table=True):

@@ -195,7 +195,7 @@ class Dispatcher:
         attempt.cost_usd = (
             None if cost is None or attempt.cost_usd is None else attempt.cost_usd + cost
         )
-        review = self._plan.review(attempt.request, call.reply)
+        review = self._plan.review(attempt.task, attempt.request, call.reply)
         if review is None:
             self._failed_in_a_row[attempt.task.model] = 0
             self._record(call)

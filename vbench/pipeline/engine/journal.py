@@ -151,7 +151,10 @@ class Journal:
                 if call.key in cached:  # while this run was cut off from the server
                     call = replace(call, status="invalid", error="another run had answered it")
             rows.append((call, self._plan.owner(connection, entry.task)))
-        ids = calls.add_calls(connection, rows)
+        keys = calls.add_calls(connection, rows)
+        ids = {key: call_id for call_id, key in keys.items()}
+        tasks = {entry.task.key: entry.task for entry in self.entries}
+        self._plan.link_calls(connection, {at: tasks[key] for at, key in keys.items() if key})
         return [
             TaskReply(entry.task, cached[entry.task.key])
             if entry.task.key in cached

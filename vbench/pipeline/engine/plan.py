@@ -24,7 +24,7 @@ _SCHEMA_TOKENS = 400  # some providers explain a JSON schema to the model, and b
 class Target(NamedTuple):
     """One result that a task will give."""
 
-    row_id: int  # of the prompt to answer, or of the generation to judge
+    row_id: int  # of the prompt to answer or the generation to judge, or an item's place
     model: str  # the leaderboard row that a failure counts against
     config_index: int = 0  # of a new generation, among its plan's configs
 
@@ -56,6 +56,7 @@ class Plan(ABC):
     """One step of a run."""
 
     verb: ClassVar[str]
+    noun: ClassVar[str] = "generation"  # what it counts
 
     store: Store
     study: StudyRecord
@@ -74,6 +75,9 @@ class Plan(ABC):
 
     @abstractmethod
     def summary(self) -> str: ...
+
+    def progress(self) -> Progress:
+        return Progress(self.title, self.verb, self.total, self.noun)
 
     @property
     def has_next_step(self) -> bool:
@@ -174,7 +178,9 @@ class CallPlan(Plan):
     def request(self, task: Task, target: Target, text: Any) -> Request | None:
         """Build a task's request, or return None if this text no longer gives the task's key."""
 
-    def review(self, request: Request, reply: Reply) -> tuple[str, Request | None] | None:
+    def review(
+        self, task: Task, request: Request, reply: Reply
+    ) -> tuple[str, Request | None] | None:
         """Say what is wrong with a reply, if anything, with any request that might mend it."""
         return None
 
@@ -185,6 +191,9 @@ class CallPlan(Plan):
     @abstractmethod
     def owner(self, connection: Connection, task: Task) -> dict[str, int]:
         """Return the ids under which a task's calls are stored. It may have no target left."""
+
+    def link_calls(self, connection: Connection, tasks: Mapping[int, Task]) -> None:
+        """Tie new calls, by their ids, to any rows beyond their `owner` that they must go with."""
 
     @abstractmethod
     def save(self, connection: Connection, answers: Sequence[TaskReply]) -> None:

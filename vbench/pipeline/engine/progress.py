@@ -14,11 +14,12 @@ _RECENT_SECONDS = 120
 
 @dataclass(slots=True)
 class Progress:
-    """The counts of one step of a run. All are of generations, but for `calls`."""
+    """The counts of one step of a run. All are of its `noun`, but for `calls`."""
 
     title: str
     verb: str  # Generated or Judged
     total: int
+    noun: str = "generation"
     done: int = 0
     failed: int = 0
     calls: int = 0
@@ -94,14 +95,14 @@ class Progress:
     def summary(self) -> str:
         workers = f" {counted(len(self.workers), 'worker')} took part." if self.workers else ""
         cost = f" in {counted(self.calls, 'call')}, {self._spend()}" if self.is_metered else ""
-        return f"{self.verb} {self.done:,} of {counted(self.total, 'generation')}{cost}.{workers}"
+        return f"{self.verb} {self.done:,} of {counted(self.total, self.noun)}{cost}.{workers}"
 
     def notes(self) -> list[str]:
         if not self.failed:
             return self.warnings
         by_model = listing(f"{model} {n:,}" for model, n in sorted(self.failed_by_model.items()))
         failures = (
-            f"The run failed on {counted(self.failed, 'generation')} ({by_model}); the last cause "
+            f"The run failed on {counted(self.failed, self.noun)} ({by_model}); the last cause "
             f"was: {self.last_failure}. None counts as a result, and the next run retries them."
         )
         return [*self.warnings, failures]

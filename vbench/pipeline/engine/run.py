@@ -29,7 +29,7 @@ class Run:
     def __init__(self, plan: Plan, limits: Limits, then: Sequence[Callable[[], Plan]] = ()) -> None:
         limits.require(plan.models, plan.store)
         self.plan = plan
-        self.steps = [Progress(plan.title, plan.verb, plan.total)]
+        self.steps = [plan.progress()]
         self.cancelled = False
         self._then: deque[Callable[[], Plan | None]] = deque(then)
         self._control = Control(limits)
@@ -61,7 +61,7 @@ class Run:
             plan = patiently(self._then[0], self._control.stop)
             self._then.popleft()
             if plan:
-                self.steps.append(Progress(plan.title, plan.verb, plan.total))
+                self.steps.append(plan.progress())
                 self._carry_out(plan)
         self._control.raise_any_error()
 

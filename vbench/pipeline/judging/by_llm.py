@@ -57,7 +57,9 @@ class LlmPlan(CallPlan):
         key, request = self.judge.key_and_request(text, task.sample, task.key)
         return request if key == task.key else None
 
-    def review(self, request: Request, reply: Reply) -> tuple[str, Request | None] | None:
+    def review(
+        self, task: Task, request: Request, reply: Reply
+    ) -> tuple[str, Request | None] | None:
         try:
             protocol.parse(reply.text, self.judge.prompt)
         except protocol.InvalidAnswer as error:

@@ -17,7 +17,8 @@ WITHOUT_TEXT: dict[str, Any] = {
     "request": {"messages": []},
     **dict.fromkeys(("reply", "model_reasoning", "error")),
 }
-_NO_OWNER = dict.fromkeys(("prompt_id", "config_id", "generation_id", "judge_version_id"))
+PAYERS = CALL.c["config_id", "judge_version_id", "auxiliary_id"]  # each leads to a study
+_NO_OWNER = {link.name: None for link in CALL.c if link.foreign_keys}
 
 
 @dataclass(slots=True, kw_only=True)
@@ -100,11 +101,11 @@ def latest_bills(connection: Connection, most: int) -> list[Call]:
 
 def add_calls(
     connection: Connection, calls: Sequence[tuple[Call, dict[str, int]]]
-) -> dict[str, int]:
-    """Store calls, each with the ids of what it was made for, and return their ids by key."""
+) -> dict[int, str]:
+    """Store calls, each with the ids of what it was made for, and return their keys by id."""
     at = now()
     rows = [
         {name: getattr(call, name) for name in _FIELDS} | _NO_OWNER | owner | {"created_at": at}
         for call, owner in calls
     ]
-    return {row.key: row.id for row in connection.execute(_ADD, rows).all()} if rows else {}
+    return {row.id: row.key for row in connection.execute(_ADD, rows).all()} if rows else {}

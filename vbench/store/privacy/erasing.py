@@ -12,7 +12,8 @@ from uuid import uuid4
 from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, or_, select, update
 
 from vbench.store import saved_views, studies
-from vbench.store.engine.calls import WITHOUT_TEXT
+from vbench.store.engine import auxiliary
+from vbench.store.engine.calls import PAYERS, WITHOUT_TEXT
 from vbench.store.engine.liveness import holder_suffix
 from vbench.store.ownership import (
     leads_to,
@@ -29,6 +30,7 @@ from vbench.store.tables import (
     GENERATION,
     METADATA,
     PROMPT,
+    QUOTATION,
     STUDY,
     VOICE_NOTE,
     call_results,
@@ -64,6 +66,7 @@ def erase_prompts(connection: Connection, ids: Sequence[int]) -> None:
     Calls keep their cost and lose their text, since the money is spent all the same.
     """
     for prompts in _batches(ids):
+        auxiliary.erase_quotations(connection, prompts)
         _detach_calls(connection, prompts)
         saved_views.erase_those_about(connection, prompts)
         for table in reversed(tables_under(PROMPT)):
@@ -76,10 +79,9 @@ def erase_study(connection: Connection, study_id: int) -> int:
     Those stay in the cache, and count in no study's spend.
     """
     erase_prompts(connection, prompt_ids(connection, study_id))
-    payers = CALL.c["config_id", "judge_version_id"]
-    its = or_(*(refers_to(link, STUDY, [study_id]) for link in payers))
+    its = or_(*(refers_to(link, STUDY, [study_id]) for link in PAYERS))
     kept = connection.scalar(select(func.count()).where(its, CALL.c.key != WITHOUT_TEXT["key"]))
-    for link in payers:
+    for link in PAYERS:
         paid = refers_to(link, STUDY, [study_id])
         connection.execute(update(CALL).where(paid).values({link: None}))
     unlinked = [link.is_(None) for link in CALL.c if link.foreign_keys]
@@ -151,6 +153,10 @@ def rewrite_texts(
                     new["key"] = uuid4().hex
                 if not dry_run:
                     connection.execute(update(table).filter_by(id=row_id).values(new))
+    # Such a reply may translate or reword what was removed, which no rewriting would find.
+    for rows in _batches([] if dry_run else changed.get(CALL.name, [])):
+        reworded = CALL.c.id.in_(rows), exists().where(QUOTATION.c.call_id == CALL.c.id)
+        connection.execute(update(CALL).where(*reworded).values(WITHOUT_TEXT))
     return dict(changed)
 
 

@@ -129,6 +129,25 @@ def judge_failures(connection: Connection, study_id: int) -> pd.DataFrame:
     return _newest_verdicts(_frame(connection, query.where(own).order_by(t.JUDGE_FAILURE.c.id)))
 
 
+def auxiliary_calls(connection: Connection, study_id: int) -> pd.DataFrame:
+    """Read a study's auxiliaries' calls. `subject` is the only prompt that one quotes, or −1."""
+    quoted = t.QUOTATION.c
+    alone = select(func.min(quoted.prompt_id)).join_from(t.QUOTATION, t.PROMPT)
+    # Adding 0 keeps SQLite from walking the study's prompts for each call.
+    alone = alone.where(quoted.call_id == t.CALL.c.id, t.PROMPT.c.study_id + 0 == study_id)
+    alone = alone.group_by(quoted.prompt_set)
+    alone = alone.having(func.count() == 1).order_by(func.min(quoted.id)).limit(1)
+    query = select(
+        *t.CALL.c["status", "input_tokens", "output_tokens", "cost_usd"],
+        t.CALL.c.cost_estimated.is_(True).label("cost_estimated"),
+        t.AUXILIARY.c.role,
+        t.AUXILIARY.c.model.label("callee"),
+        func.coalesce(alone.scalar_subquery(), -1).label("subject"),
+    )
+    own = query.join_from(t.CALL, t.AUXILIARY).where(t.AUXILIARY.c.study_id == study_id)
+    return _frame(connection, own).astype({"cost_estimated": bool})
+
+
 def texts(connection: Connection, generation_ids: Iterable[int]) -> pd.DataFrame:
     """Read `prompt` and `output`, indexed by generation id."""
     return _frame(connection, TEXTS, generation_ids).set_index("id")

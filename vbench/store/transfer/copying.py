@@ -15,7 +15,7 @@ from sqlalchemy import ColumnElement, Connection, Table, exists, func, insert, o
 from vbench.domain.errors import VbenchError, quoted
 from vbench.domain.study import JudgeVersion
 from vbench.store import tables as t
-from vbench.store.engine.calls import WITHOUT_TEXT, among, rows_among
+from vbench.store.engine.calls import PAYERS, WITHOUT_TEXT, among, rows_among
 from vbench.store.ownership import owned_by, owner_columns, parent, refers_to, tables_under
 from vbench.store.rating.rounds import renumbered
 
@@ -66,8 +66,7 @@ class Copier:
     def copy(self) -> None:
         self._copy_judge_prompts()
         rows = {table: self._is_own(table) for table in copied_tables()}
-        payers = t.CALL.c["config_id", "judge_version_id"]
-        paid_for = (refers_to(link, t.STUDY, [self._study_id]) for link in payers)
+        paid_for = (refers_to(link, t.STUDY, [self._study_id]) for link in PAYERS)
         calls = rows[t.CALL] = or_(*paid_for, self._is_answer())
         for table, where in rows.items():
             query = select(table.c.id).where(where).execution_options(yield_per=50 * _AT_ONCE)
