@@ -126,7 +126,7 @@ def test_every_argument_is_documented():
 
 
 @pytest.mark.parametrize(
-    "name", ["import", "generate", "judge", "report", "export", "set", "sample"]
+    "name", ["import", "generate", "judge", "report", "export", "set", "sample", "gloss"]
 )
 def test_a_method_takes_its_commands_flags(name):
     flags = {one.name.rstrip("_") for one in typer.main.get_command(app).commands[name].params}

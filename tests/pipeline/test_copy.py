@@ -56,6 +56,8 @@ def fill_every_table(cli, server, db):
     cli(*judge(prompt="own"))
     cli.ok("judge", "--study", "s", "--judge", "rules")
     cli.ok("panel", "--study", "s", "openai/j", "rules")
+    server.answer = lambda r: "In English"
+    cli.ok("gloss", "--study", "s", "--translator", "openai/t", "--of", "prompt", "--of", "output")
     cli.ok("withdraw", "u5", "--study", "s")
     data = load_study(Store(), "s")
     choose_labels(Store(), "s", "bucket", {"001": "cultural"})
@@ -75,7 +77,7 @@ def test_a_study_goes_to_postgres_and_back_whole(cli, server, db, postgres, tmp_
     fill_every_table(cli, server, db)
     before, rows = reports(), counts(db)
     assert all(rows.values()), rows
-    for name in ("spend", "judging", "sample", "items", "judges", "ratings"):
+    for name in ("spend", "judging", "sample", "items", "judges", "ratings", "glosses"):
         assert json.loads(before[name, None][0]), name
 
     source = db

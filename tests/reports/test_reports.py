@@ -223,7 +223,7 @@ def test_exported_generations_import_again(cli, tmp_path):
 
 # A simulation makes no call, draws no sample, and has no fixed answer and no second rater.
 NOTHING_TO_SIMULATE = {"weak-slices", "ceiling",
-    "spend", "drift", "raters", "sample", "items", "consistency", "forms", "suite",
+    "spend", "drift", "raters", "sample", "items", "consistency", "forms", "suite", "glosses",
 }  # fmt: skip
 
 

@@ -32,10 +32,10 @@ class ImportResult:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class RunResult:
-    """What `Study.generate` or `Study.judge` did. It prints as the command's summary."""
+    """What a run such as `Study.generate` did. It prints as the command's summary."""
 
     summary: str
-    total: int  # the generations that were to be made or judged
+    total: int  # the generations that were to be made or judged, or the texts to gloss
     done: int = 0
     failed: int = 0
     calls: int = 0

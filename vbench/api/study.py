@@ -207,6 +207,58 @@ class Study:
         plan, limits = plan_judge(self._store, self.name, flags)
         return carry_out(plan, limits, dry_run=dry_run, progress=progress)
 
+    def gloss(
+        self,
+        translator: str | None = None,
+        *,
+        of: Values = "prompt",
+        prompt_id: Values = (),
+        max_tokens: int | None = None,
+        reasoning_effort: str | None = None,
+        param: Mapping[str, Any] | Values | None = None,
+        api_base: str | None = None,
+        api_key_env: str | None = None,
+        concurrency: int = defaults.CONCURRENCY,
+        budget: float | None = None,
+        timeout: float | None = None,
+        dry_run: bool = False,
+        progress: bool = True,
+        state: Values = (),
+        bucket: Values = (),
+        band: Values = (),
+        language: Values = (),
+        model: Values = (),
+        where: Where = None,
+    ) -> RunResult:
+        """Put texts into English, as `vbench gloss` does. `report("glosses")` returns them.
+
+        Args:
+            translator: A litellm name, or local/…. The default is the last one, with its settings.
+            of: Any of "prompt", "output" and "note".
+            prompt_id: Only these prompts.
+            max_tokens: The longest reply, with its reasoning. The default suits each text.
+            reasoning_effort: How long the translator may think, such as "low".
+            param: Further parameters for the provider, as in {"top_p": 0.9}.
+            api_base: The URL of the server to call.
+            api_key_env: The environment variable that holds that server's key.
+            concurrency: How many calls may be in flight.
+            budget: The most to spend, in USD. A run that reaches it raises `VbenchError`.
+            timeout: The seconds that one call may take.
+            dry_run: Return the estimate, and call nothing.
+            progress: Show the estimate and a progress bar.
+            state: Only prompts from these states.
+            bucket: Only prompts of these task buckets.
+            band: Only prompts of these code-mix bands.
+            language: Only prompts in these languages.
+            model: Only these models' generations.
+            where: Only these values of any slice fields, as in {"app": ["sms", "web"]}.
+        """
+        flags = _flags(locals())
+        from vbench.pipeline.glossing import plan_gloss
+
+        plan, limits = plan_gloss(self._store, self.name, flags)
+        return carry_out(plan, limits, dry_run=dry_run, progress=progress)
+
     def sample(
         self,
         *,

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from vbench.cli import intake, language, locales, prompts, rating, report, runs, studies
+from vbench.cli import glosses, intake, language, locales, prompts, rating, report, runs, studies
 from vbench.cli.output import tell
 from vbench.domain.errors import VbenchError
 from vbench.version import __version__
@@ -19,6 +19,7 @@ app.command()(intake.inspect)
 app.command()(studies.simulate)
 app.command()(runs.generate)
 app.command()(runs.judge)
+app.command()(glosses.gloss)
 app.command()(runs.run)
 app.command()(runs.worker)
 app.command()(runs.prices)

@@ -19,6 +19,7 @@ from vbench.reports.spec import ReportSpec
 _SPECS = (
     "vbench.reports.generations:GENERATIONS",
     "vbench.reports.prompts:PROMPTS",
+    "vbench.reports.glosses:GLOSSES",
     "vbench.reports.coverage:COVERAGE",
     "vbench.reports.leaderboard:LEADERBOARD",
     "vbench.reports.criteria.scores:CRITERIA",

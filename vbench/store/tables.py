@@ -409,6 +409,18 @@ class QuotationRow(_Row, table=True):
     prompt_set: str = no_text()
 
 
+class GlossRow(_Row, table=True):
+    """That a call's reply is the English of a prompt, an output or a note. The newest counts."""
+
+    study_id: int = Field(foreign_key="study.id", index=True)
+    prompt_id: int | None = owner("prompt", index=True)
+    generation_id: int | None = owner("generation", index=True)
+    rating_id: int | None = owner("rating", index=True)
+    call_id: int | None = Field(default=None, foreign_key="call.id", index=True)
+    model: str = no_text()
+    settings: dict[str, Any] = no_text(sa_type=_JSON)  # a `Config`'s
+
+
 class RunRow(_Row, table=True):
     study_id: int = owner("study", index=True)
     holder: str = no_text()  # see store/engine/liveness.py

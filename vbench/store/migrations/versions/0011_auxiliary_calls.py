@@ -1,4 +1,4 @@
-"""Calls that are neither a generation nor a verdict, and the prompts that they quote."""
+"""Calls that are neither a generation nor a verdict, the prompts that they quote, and glosses."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -38,3 +38,19 @@ def upgrade() -> None:
     )
     for link in ("prompt_id", "call_id"):
         op.create_index(op.f(f"ix_quotation_{link}"), "quotation", [link])
+
+    parents = ("study", "prompt", "generation", "rating", "call")
+    op.create_table(
+        "gloss",
+        sa.Column("id", sa.Integer(), nullable=False),
+        *(sa.Column(f"{one}_id", sa.Integer(), nullable=one != "study") for one in parents),
+        sa.Column("model", sa.String(), nullable=False),
+        sa.Column("settings", sa.JSON(none_as_null=True), nullable=False),
+        *(
+            sa.ForeignKeyConstraint([f"{one}_id"], [f"{one}.id"], name=op.f(f"fk_gloss_{one}_id"))
+            for one in parents
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_gloss")),
+    )
+    for one in parents:
+        op.create_index(op.f(f"ix_gloss_{one}_id"), "gloss", [f"{one}_id"])
