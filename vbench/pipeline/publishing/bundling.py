@@ -47,6 +47,11 @@ def write_bundle(store: Store, study_name: str, folder: Path) -> list[str]:
             writer.add_rows(table, rows, simulated=data.study.settings.simulated)
             public += int(rows["public"].astype(bool).sum()) if table == "prompts" else 0
         manifest, changes = _manifest(connection, data, writer.files), control.changes()
+        if len(frames.auxiliary_calls(connection, data.study.id)):
+            changes.append(
+                "Glosses, and the calls that neither generated nor judged, are left out. This can "
+                "change the reports `glosses`, `spend`."
+            )
     writer.add_manifest(manifest)
     writer.add_text(layout.CARD, card(manifest, writer.rows, changes, public))
     writer.add_text(layout.KAGGLE, kaggle_metadata(manifest, changes))
