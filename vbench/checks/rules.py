@@ -23,7 +23,7 @@ LIMIT = (
 )
 
 # Code, links and placeholders are in Latin letters whatever the language.
-_NOT_PROSE = regex.compile(
+NOT_PROSE = regex.compile(
     r"```.*?(?:```|\Z)|`[^`\n]*`|https?://\S+|" + PLACEHOLDER_PATTERN, regex.S
 )
 _SENTENCE_END = regex.compile(r"[.!?।॥۔؟](?:\s|$)")
@@ -31,6 +31,7 @@ _CLOSED = regex.compile(r"(?:[.!?।॥۔؟|…\p{Pe}\p{Pf}\"'`*%\p{So}\p{Sk}]|\
 _LIST_ITEM = regex.compile(r"\s*(?:[-*•|#]|\d+[.)])")
 _FINISHED = {"stop", "end_turn", "stop_sequence", "eos"}
 _MIN_LETTERS = 12  # fewer is a number with its unit, a name or an acronym
+RUN_WORDS = 6
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,17 +62,28 @@ def _refusal(answer: Answer) -> str | None:
     return "The output declines to answer." if _any_phrase("refusals").search(output) else None
 
 
-def _wrong_script(answer: Answer) -> str | None:
-    asked = script_counts(_NOT_PROSE.sub(" ", answer.prompt or ""))
-    written = script_counts(_NOT_PROSE.sub(" ", answer.output))
-    if not asked or written.total() < _MIN_LETTERS:
-        return None
-    if answer.bucket == "translation" or _prompt_has(answer, "switches"):
-        return None  # the prompt may ask for any script
-    expected = {script for script, count in asked.items() if count >= 0.2 * asked.total()}
+def may_switch_script(answer: Answer) -> bool:
+    """Whether the prompt may be asking for any script."""
+    return answer.bucket == "translation" or _prompt_has(answer, "switches")
+
+
+def expected_scripts(asked: Counter[str]) -> set[str]:
+    return {script for script, count in asked.items() if count >= 0.2 * asked.total()}
+
+
+def foreign_scripts(asked: Counter[str], written: Counter[str]) -> Counter[str]:
     # Any Latin is an English term within another script, unless Latin is all there is.
-    foreign = {script: n for script, n in written.items() if script not in {*asked, LATIN}}
-    if sum(foreign.values()) > 0.3 * written.total():
+    return Counter({script: n for script, n in written.items() if script not in {*asked, LATIN}})
+
+
+def wrong_script(answer: Answer) -> str | None:
+    asked = script_counts(NOT_PROSE.sub(" ", answer.prompt or ""))
+    written = script_counts(NOT_PROSE.sub(" ", answer.output))
+    if not asked or written.total() < _MIN_LETTERS or may_switch_script(answer):
+        return None
+    expected = expected_scripts(asked)
+    foreign = foreign_scripts(asked, written)
+    if foreign.total() > 0.3 * written.total():
         script = max(foreign, key=lambda name: foreign[name])
         name = "another" if script == OTHER else script
         own = script in native_scripts(answer.language or "")
@@ -83,12 +95,24 @@ def _wrong_script(answer: Answer) -> str | None:
     return None
 
 
-def _repetition(answer: Answer) -> str | None:
-    words = folded(answer.output).split()
-    runs = Counter(zip(*(words[start:] for start in range(6)), strict=False))
-    repeated = sum(times - 1 for times in runs.values() if times >= 3)
-    stuck = regex.search(r"(\p{L}[^\s]{0,11}?)\1{19}", answer.output[:20_000])
-    if stuck or (repeated >= 4 and repeated > 0.3 * runs.total()):
+def looping_runs(words: list[str]) -> list[bool] | None:
+    """If the words loop, say for each run of a few of them whether it is a repeat."""
+    runs = list(zip(*(words[start:] for start in range(RUN_WORDS)), strict=False))
+    times = Counter(runs)
+    repeated = sum(count - 1 for count in times.values() if count >= 3)
+    if repeated < 4 or repeated <= 0.3 * len(runs):
+        return None
+    first = {run: at for at, run in reversed(list(enumerate(runs)))}
+    return [times[run] >= 3 and at > first[run] for at, run in enumerate(runs)]
+
+
+def stuck_letters(output: str) -> regex.Match[str] | None:
+    """Find a few letters that come twenty times in a row."""
+    return regex.search(r"(\p{L}[^\s]{0,11}?)\1{19}", output[:20_000])
+
+
+def repetition(answer: Answer) -> str | None:
+    if stuck_letters(answer.output) or looping_runs(folded(answer.output).split()):
         return "The output repeats itself in a loop."
     return None
 
@@ -118,9 +142,9 @@ def _empty(answer: Answer) -> str | None:
 # Worst first: the check, its failure mode, and how far up from the bottom to the pass mark it is.
 _RULES: tuple[tuple[Callable[[Answer], str | None], str, float], ...] = (
     (_refusal, "refusal", 0),
-    (_wrong_script, "script_confusion", 0.4),
+    (wrong_script, "script_confusion", 0.4),
     (_truncation, "truncation", 0.4),
-    (_repetition, "hallucination", 0.4),
+    (repetition, "hallucination", 0.4),
     (_empty, "refusal", 0),
 )
 

@@ -1,0 +1,107 @@
+"""Where in an output the rules see a wrong script or a loop, to point them out to a reader."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+import regex
+
+from vbench.checks import rules
+from vbench.checks.rules import Answer
+from vbench.text.languages import language_codes, language_name, native_scripts
+from vbench.text.names import folded
+from vbench.text.reasoning import answer_of
+from vbench.text.scripts import LATIN, script_counts
+
+Span = tuple[int, int]
+
+_WORD = regex.compile(r"[\p{L}\p{M}][\p{L}\p{M}\u200c\u200d]*")
+# Accents and modifier letters are of no one script, and a lone Greek letter is a symbol, as in µg.
+_OF_NO_SCRIPT = regex.compile(r"[\p{Common}\p{Inherited}]|(?<!\p{Greek})\p{Greek}(?!\p{Greek})")
+_LONGEST_WORD_GAP = 3  # characters between two marked words that are marked with them
+
+
+@dataclass(frozen=True, slots=True)
+class Highlights:
+    wrong_script: tuple[Span, ...] = ()  # runs of whole words, so that no letter loses its shape
+    scripts: tuple[str, ...] = ()  # of those words, commonest first
+    words: int = 0  # how many they are
+    loop: Span | None = None  # the words with which it begins to repeat itself
+
+
+def highlights(answer: Answer) -> Highlights:
+    """Find the faults in an output's answer, as places in the whole output."""
+    said = answer_of(answer.output)
+    if (start := answer.output.rfind(said)) < 0:  # its reasoning is in the midst of its answer
+        return Highlights()
+    found, loop = _wrong_words(replace(answer, output=said)), _loop_start(said)
+    return replace(
+        found,
+        wrong_script=tuple((start + low, start + high) for low, high in found.wrong_script),
+        loop=loop and (start + loop[0], start + loop[1]),
+    )
+
+
+def _called_for(answer: Answer) -> set[str]:
+    """Give the scripts of the prompt's language and of any that it names."""
+    prompt = folded(answer.prompt or "")
+    named = (code for code in language_codes() if folded(language_name(code)) in prompt)
+    return {script for code in (answer.language or "", *named) for script in native_scripts(code)}
+
+
+def _wrong_scripts(answer: Answer, prose: str) -> set[str]:
+    asked = script_counts(rules.NOT_PROSE.sub(" ", answer.prompt or ""))
+    written = script_counts(prose)
+    foreign = set(rules.foreign_scripts(asked, written))
+    if rules.wrong_script(answer):
+        is_mostly_latin = 2 * written[LATIN] > written.total()
+        is_latin_instead = is_mostly_latin and rules.expected_scripts(asked) != {LATIN}
+        return foreign | {LATIN} if is_latin_instead else foreign
+    # The rules let a few stray words pass, and a reader still wants to see them.
+    if not (asked and foreign) or rules.may_switch_script(answer):
+        return set()
+    return foreign - _called_for(answer)
+
+
+def _wrong_words(answer: Answer) -> Highlights:
+    prose = rules.NOT_PROSE.sub(lambda match: "\0" * len(match[0]), answer.output)
+    if not (wrong := _wrong_scripts(answer, prose)):
+        return Highlights()
+    spans: list[Span] = []
+    letters: Counter[str] = Counter()
+    words, last_end = 0, None
+    for word in _WORD.finditer(prose):
+        own = script_counts(_OF_NO_SCRIPT.sub("", word[0]))
+        if wrong.isdisjoint(own):
+            last_end = None
+            continue
+        letters.update({script: own[script] for script in wrong.intersection(own)})
+        is_next = last_end is not None and word.start() - last_end <= _LONGEST_WORD_GAP
+        spans.append((spans.pop()[0] if is_next else word.start(), word.end()))
+        words, last_end = words + 1, word.end()
+    return Highlights(tuple(spans), tuple(sorted(letters, key=lambda s: (-letters[s], s))), words)
+
+
+def _loop_start(output: str) -> Span | None:
+    starts = []
+    if stuck := rules.stuck_letters(output):
+        word = next(one for one in _WORD.finditer(output) if one.end() > stuck.start())
+        starts.append((word.start(), min(word.end(), stuck.start() + 3 * len(stuck[1]))))
+    tokens = re.finditer(r"\S+", output)
+    words = [(word, token.span()) for token in tokens for word in folded(token[0]).split()]
+    if repeats := rules.looping_runs([word for word, _ in words]):
+        first = _densest_stretch(repeats)
+        starts.append((words[first][1][0], words[first + rules.RUN_WORDS - 1][1][1]))
+    return min(starts, default=None)
+
+
+def _densest_stretch(repeats: list[bool]) -> int:
+    """Find where repeats begin to outnumber new text by most. An earlier echo is not the loop."""
+    best, start, lowest = (0, 0), 0, 0
+    for end, lead in enumerate(accumulate(2 if repeat else -1 for repeat in repeats), 1):
+        if lead <= lowest:
+            start, lowest = end, lead
+        elif lead - lowest > best[0]:
+            best = lead - lowest, start
+    return best[1]
