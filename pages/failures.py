@@ -6,6 +6,7 @@ from vbench.analysis.estimation.provenance import has_scores
 from vbench.ui import shell, url
 from vbench.ui.failures.case_list import cases_tab
 from vbench.ui.failures.modes import modes_tab
+from vbench.ui.failures.tags import tags_tab
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.cases import prompt_view
 from vbench.ui.widgets.safe_text import notice
@@ -21,7 +22,7 @@ headline = st.container()
 if "by" in st.query_params and "tab" not in st.query_params:
     url.write("tab", ["modes"])
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    tab, _ = url.tabs({"cases": "Cases", "modes": "Failure modes"})
+    tab, _ = url.tabs({"cases": "Cases", "modes": "Failure modes", "tags": "Tags"})
     source = report_blocks.score_picker(view, view.best_source(None, None))
 if source == "corrected":
     shell.require_scores(view, source)
@@ -38,3 +39,5 @@ url.write("by", [])
 url.write("and_by", [])
 if tab == "cases":
     cases_tab(view, source)
+if tab == "tags":
+    tags_tab(view)

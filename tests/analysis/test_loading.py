@@ -16,6 +16,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from vbench.analysis.data import load_study, loading
+from vbench.pipeline import annotating
 from vbench.pipeline.samples import add_sample_studies
 from vbench.pipeline.simulation.study import simulate
 from vbench.reports.options import Query
@@ -185,7 +186,8 @@ def test_every_chart_uses_only_what_plotly_knows(monkeypatch):
     monkeypatch.setattr("vbench.pipeline.samples.simulate", partial(simulate, prompts=48))
     add_sample_studies(store := Store())
     charts = [(spec, *chart) for spec in REPORTS.values() for chart in spec.charts.items()]
-    drawn = set()
+    drawn, untagged = set(), load_study(store, "simulated")
+    annotating.tag(untagged, untagged.generations.index[:3].tolist(), ["odd"])
     for study in ("simulated", "pakistan-smollm2"):
         data = load_study(store, study)
         for spec, name, chart in charts:

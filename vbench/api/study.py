@@ -9,6 +9,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from vbench.analysis.data import load_study
+from vbench.api.annotating import Annotating
 from vbench.api.outcomes import ImportResult, RunResult, SampleResult, carry_out, tell, warn
 from vbench.domain import defaults
 from vbench.domain.arguments import as_list
@@ -29,7 +30,7 @@ def _flags(arguments: Mapping[str, Any], *others: str) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if name not in ("self", *others)}
 
 
-class Study:
+class Study(Annotating):
     """A stored study, from `create_study` or `open_study`. It always shows the store as it is."""
 
     def __init__(self, store: Store, name: str) -> None:

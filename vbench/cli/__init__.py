@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from vbench.cli import glosses, intake, language, locales, prompts, rating, report, runs, studies
+from vbench.cli import tags
 from vbench.cli.output import tell
 from vbench.domain.errors import VbenchError
 from vbench.version import __version__
@@ -38,6 +39,7 @@ app.command()(locales.locales)
 app.command()(intake.withdraw)
 app.command()(intake.redact)
 app.add_typer(rating.app, name="raters")
+app.add_typer(tags.app, name="tags")
 app.add_typer(prompts.app, name="prompts")
 app.add_typer(language.app, name="language")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -82,7 +82,7 @@ def _change(data: StudyData, ids: Collection[int], edit: _Edit) -> Outcome:
         before = annotations.of_generations(connection, ids)
         cleaner, rows = _Cleaner(data.store, connection, study), []
         for at, prompt in prompts.items():
-            made = edit(before.get(at, Annotation()), lambda text, own=prompt: cleaner(text, own))  # type: ignore[misc]
+            made = edit(before.get(at, Annotation()), partial(cleaner, prompt=prompt))
             rows += [row | {"generation_id": at} for row in made]
         annotations.add(connection, study.id, rows)
     return Outcome(len({row["generation_id"] for row in rows}), cleaner.has_removed)
@@ -188,11 +188,7 @@ def save_view(
         )
     with store.writing() as connection:
         clean = _Cleaner(store, connection, studies.study_with_id(connection, study_id))
-        query = {
-            key: [clean(value) if key == saved_views.SEARCH else value for value in values]
-            for key, values in params.items()
-        }
-        view = SavedView(clean(name), page, query)
+        view = SavedView(name, page, {key: list(own) for key, own in params.items()}).cleaned(clean)
         warnings = Outcome(1, clean.has_removed).warnings
         if saved_views.saved(connection, study_id).get(view.name, view) != view:
             warnings.append("It replaces the view that had this name.")

@@ -1,12 +1,13 @@
 """Every generation, with its text and its verdict."""
 
+from vbench.analysis.data.annotations import field_name
 from vbench.analysis.estimation.provenance import judge_columns
 from vbench.analysis.view import View
 from vbench.analysis.warnings.comparability import output_warnings
 from vbench.domain.config import PROVIDER_SETTINGS
 from vbench.domain.report import Report
 from vbench.domain.vocabulary import UNKNOWN
-from vbench.reports.own_columns import contexts_of, with_context, with_fields
+from vbench.reports.own_columns import annotation_columns, contexts_of, with_context, with_fields
 from vbench.reports.spec import ReportSpec
 from vbench.stats.clusters import Ints
 from vbench.store.results import frames
@@ -57,6 +58,9 @@ def generations(view: View, rows: Ints | None = None) -> Report:
         table["follows"] = follows.to_numpy()
     own = {name: view.labels(name, rows) for name in data.own_fields}
     table, fields = with_fields(with_context(table, contexts), own)
+    if data.annotations.ids:
+        marks = annotation_columns(data, frame.index)
+        table = table.join(marks.rename(columns=lambda name: field_name(name, table.columns)))
     signed = ["prompt_id", "prompt", "model", "sample", "output", "judge_score", "check"]
     return view.report(
         table,
@@ -64,6 +68,7 @@ def generations(view: View, rows: Ints | None = None) -> Report:
         headline=("prompt_id", "prompt", "model", "sample", *fields.values(), "output", *result),
         method=f"Verdicts by {view.judge}." if view.judge else "",
         warnings=output_warnings(view),
+        is_estimate=False,
     )
 
 

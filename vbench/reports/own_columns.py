@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from vbench.analysis.data import StudyData
+from vbench.domain.annotations import Annotation
 from vbench.domain.report import field_column
 from vbench.domain.vocabulary import UNKNOWN
 from vbench.stats.clusters import Ints
+from vbench.store import annotations
 from vbench.store.results import frames
 
 # Columns that a list may have, whether or not this one does.
@@ -17,6 +19,7 @@ _TAKEN = (
     "reference", "rubric", "messages", "follows", "system_prompt", "criterion", "simulated",
     "signature",
 )  # fmt: skip
+_NOTHING = Annotation()
 
 
 def contexts_of(data: StudyData, places: Ints) -> pd.DataFrame:
@@ -56,3 +59,17 @@ def with_fields(
         values = pd.Series(own, table.index).astype("str")
         table[columns[name]] = values.mask(values == UNKNOWN)
     return table, columns
+
+
+def annotation_columns(data: StudyData, ids: pd.Index) -> pd.DataFrame:
+    """Give generations' tags and stars and, unless for a reader, their notes and own scores."""
+    with data.store.reading() as connection:
+        found = annotations.of_generations(connection, data.annotations.ids.intersection(ids))
+    own = [found.get(at) or _NOTHING for at in ids]
+    columns = {
+        "tags": pd.Series([", ".join(one.tags) or None for one in own], ids, "str"),
+        "starred": pd.Series([one.is_starred for one in own], ids, bool),
+        "own_note": pd.Series([one.note for one in own], ids, "str"),
+        "own_score": pd.Series([one.scores.get(data.criterion.name) for one in own], ids, float),
+    }
+    return pd.DataFrame(columns).iloc[:, : 2 if data.store.read_only else None]

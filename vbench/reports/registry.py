@@ -25,6 +25,8 @@ _SPECS = (
     "vbench.reports.criteria.scores:CRITERIA",
     "vbench.reports.differences:DIFFERENCES",
     "vbench.reports.failures:FAILURES",
+    "vbench.reports.tags:TAGS",
+    "vbench.reports.tags:ANNOTATIONS",
     "vbench.reports.frontier:FRONTIER",
     "vbench.reports.routing:ROUTING",
     "vbench.reports.agreement.with_people:AGREEMENT",

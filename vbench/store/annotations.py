@@ -28,7 +28,11 @@ def revision(connection: Connection, study_id: int) -> str | None:
 def add(connection: Connection, study_id: int, rows: Iterable[dict[str, Any]]) -> None:
     if complete := [_BLANK | row for row in rows]:
         add_rows(connection, ANNOTATION, complete, study_id=study_id, created_at=now())
-        update_row(connection, STUDY, study_id, annotation_revision=uuid4().hex)
+        note_change(connection, study_id)
+
+
+def note_change(connection: Connection, study_id: int) -> None:
+    update_row(connection, STUDY, study_id, annotation_revision=uuid4().hex)
 
 
 def _standing(rows: Iterable[Any]) -> list[Any]:

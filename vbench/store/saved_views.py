@@ -4,11 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection, delete, select
 
-from vbench.domain.annotations import SavedView
+from vbench.domain.annotations import OPENED_PROMPT, SEARCH, SavedView
 from vbench.store.rows import add_row, study_rows
 from vbench.store.tables import GENERATION, PROMPT, SAVED_VIEW, VERDICT, now
-
-SEARCH, OPENED_PROMPT = "q", "prompt"  # the parameters of a URL that can come from a participant
 
 
 def saved(connection: Connection, study_id: int) -> dict[str, SavedView]:

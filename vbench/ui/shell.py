@@ -19,6 +19,7 @@ from vbench.text.labels import counted, filters_in_words, in_words
 from vbench.text.locales import locale_warning
 from vbench.ui import access, server, url, visitor_pages
 from vbench.ui.filters import filter_bar
+from vbench.ui.saved_views import saved_views_menu
 from vbench.ui.widgets import annotating
 from vbench.ui.widgets.safe_text import errors_shown, notice, show_result, tag, tag_row
 from vbench.ui.widgets.scripts import run_script
@@ -77,6 +78,8 @@ def run(tasks: Mapping[str, Sequence[str]], owner_only: Sequence[str]) -> None:
         if role == "owner":
             annotating.start_script(st.session_state["view"])
             with st.sidebar:
+                pages = [title.lower() for titles in tasks.values() for title in titles]
+                saved_views_menu(st.session_state["view"].data, pages)
                 visitor_pages.sign_out()
         page.run()
 

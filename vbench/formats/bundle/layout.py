@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from vbench.domain.annotations import KINDS
 from vbench.domain.config import PROVIDER_SETTINGS
 from vbench.domain.vocabulary import BANDS, CHECK_RESULTS
 
@@ -134,6 +135,13 @@ TABLES = {
         _OF_A_GENERATION
         | {"check": BundleColumn(required=True, among=CHECK_RESULTS), "check_version": _COUNT}
         | {"check_reason": _TEXT},
+    ),
+    "annotations": BundleTable(
+        "One row a tag, star, note or score that the study's owner gave an output, not blind",
+        _OF_A_GENERATION
+        | _ON_A_CRITERION
+        | {"annotation_kind": BundleColumn(required=True, among=KINDS), "annotation_text": _TEXT}
+        | {"own_score": BundleColumn("score")},
     ),
     "judge_failures": BundleTable(
         "One row an output that a judge once failed to score", _OF_A_VERDICT | {"cause": _NAME}

@@ -24,6 +24,7 @@ VERSION = 2
 
 _Amount = Annotated[float, Field(ge=0)]
 _Count = Annotated[int, Field(ge=0, lt=2**63)]
+_Short = Annotated[str, Field(max_length=100_000)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -167,6 +168,14 @@ class Rates(_Part):
     output: _Amount
 
 
+class ViewPart(_Part):
+    """A page of the dashboard, with the query of its URL."""
+
+    name: Annotated[str, Field(pattern=r"\S", max_length=1000)]
+    page: Annotated[str, Field(pattern="^[a-z]{1,40}$")]
+    params: dict[_Short, list[_Short]]
+
+
 class Manifest(_Part):
     format: Literal["vbench-bundle"] = "vbench-bundle"
     version: int = VERSION
@@ -188,6 +197,7 @@ class Manifest(_Part):
     configs: list[ModelConfig]
     judges: list[Judge]
     rounds: list[Round]
+    views: list[ViewPart] = []
     files: dict[str, list[str]]  # by table
 
     @property

@@ -12,7 +12,7 @@ import regex
 
 from vbench.text.scripts import LATIN, OTHER, script_counts
 
-_SYMBOLS = {
+SYMBOLS = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
     **{"κ": r"$\kappa$", "α": r"$\alpha$", "λ": r"$\lambda$", "−": "$-$", "≈": r"$\approx$"},
     **{"×": r"$\times$", "≥": r"$\geq$", "≤": r"$\leq$", "→": r"$\to$", "₹": "Rs~", "–": "--"},
@@ -37,7 +37,12 @@ _LINES_A_PAGE, _ONE_COLUMN, _LONGEST_CELL = 36, 52, 42  # the last two in charac
 def _symbols(text: str) -> str:
     unjoined = regex.sub(r"-(?=-)", "-\0", text)  # two hyphens would become a dash
     signed = regex.sub(r"(?<![^ \[(])-(?=\d)", "−", unjoined)
-    return "".join(_SYMBOLS.get(char, char) for char in signed).replace("\0", "{}")
+    return "".join(SYMBOLS.get(char, char) for char in signed).replace("\0", "{}")
+
+
+def in_font(script: str, text: str) -> str:
+    font = _FONTS.get(script, f"Noto Sans {script}")
+    return rf"{{\fontspec{{{font}}}[Script={script.replace('Odia', 'Oriya')}]{text}}}"
 
 
 def _in_its_font(run: str) -> str:
@@ -49,9 +54,7 @@ def _in_its_font(run: str) -> str:
     for script, alike in groupby(words, itemgetter(0)):
         text = " ".join(word for _, word in alike)
         if script not in (LATIN, OTHER):
-            font = _FONTS.get(script, f"Noto Sans {script}")
-            text = rf"\beginR {text}\endR" if script == "Arabic" else text
-            text = rf"{{\fontspec{{{font}}}[Script={script.replace('Odia', 'Oriya')}]{text}}}"
+            text = in_font(script, rf"\beginR {text}\endR" if script == "Arabic" else text)
         parts.append(text)
     return " ".join(parts)
 
@@ -63,7 +66,7 @@ def escaped(text: str) -> str:
     )
 
 
-def _with_needs(lines: list[str], packages: str, signature: str) -> str:
+def with_needs(lines: list[str], packages: str, signature: str) -> str:
     body = "\n".join(lines)
     head = [f"% {' '.join(signature.split())}", f"% Needs {packages}."]
     if _BEYOND_PDFLATEX.search(body):
@@ -81,7 +84,7 @@ def _stacked(text: str, most: int, side: str, anchor: str) -> str:
     return rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{stack}\end{{tabular}}"
 
 
-def _caption(caption: str, label: str | None) -> list[str]:
+def captioned(caption: str, label: str | None) -> list[str]:
     # The optional argument keeps font changes out of the list of tables.
     return [rf"\caption[]{{{escaped(caption)}}}", *([rf"\label{{{label}}}"] if label else [])]
 
@@ -127,10 +130,10 @@ def table(cells: pd.DataFrame, caption: str, signature: str, label: str | None =
             r"\end{tabular}}",
             r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
             r"\usebox0",
-            *(_caption("Continued.", None) if at else _caption(caption, label)),
+            *(captioned("Continued.", None) if at else captioned(caption, label)),
             rf"\end{{{kind}}}",
         ]
-    return _with_needs(lines, "booktabs, and graphicx to shrink if it is too wide", signature)
+    return with_needs(lines, "booktabs, and graphicx to shrink if it is too wide", signature)
 
 
 def figure(path: str, caption: str, signature: str, label: str, *, wide: bool) -> str:
@@ -140,10 +143,10 @@ def figure(path: str, caption: str, signature: str, label: str, *, wide: bool) -
         r"\centering",
         rf"\sbox0{{\includegraphics{{{path}}}}}",
         r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi",
-        *_caption(caption, label),
+        *captioned(caption, label),
         rf"\end{{{kind}}}",
     ]
-    return _with_needs(lines, "graphicx", signature)
+    return with_needs(lines, "graphicx", signature)
 
 
 def document(title: str, inputs: Sequence[str]) -> str:

@@ -89,6 +89,7 @@ def export_study(store: Store, name: str, out: Path, options: ExportOptions) -> 
         items = _chosen(data, options.items, notes)
         writer = WriteupWriter(data, items, folder)
         writer.items(options.width)
+        examples = writer.examples()
         figures = sum(rendered.item.chart is not None for rendered in items)
         options.on_step("Drawing the figures")
         writer.images()
@@ -104,7 +105,8 @@ def export_study(store: Store, name: str, out: Path, options: ExportOptions) -> 
             notes += write_bundle(store, name, folder / "bundle")
             if task := kaggle_task(store, data.study, notes):
                 put(folder, "kaggle/task.py", task)
-            if load_study(store, name).study != data.study:
+            now = load_study(store, name)
+            if (now.study, now.annotations.revision) != (data.study, data.annotations.revision):
                 notes.append(
                     "The study changed during the export, so the bundle is newer than the "
                     "figures. Export again when no run or rating is going on."
@@ -115,4 +117,4 @@ def export_study(store: Store, name: str, out: Path, options: ExportOptions) -> 
         ]
         writeup = writeup_file.Writeup(study=data.study.name, items=signed, files=files_in(folder))
         put(folder, writeup_file.NAME, writeup.as_json())
-    return ExportSummary(figures, len(items) - figures, notes)
+    return ExportSummary(figures, len(items) - figures + examples, list(dict.fromkeys(notes)))

@@ -14,8 +14,10 @@ from vbench.domain.errors import listing
 from vbench.domain.study import Filters, JudgePrompt
 from vbench.domain.writeup import Width
 from vbench.formats.writers import latex
+from vbench.formats.writers.examples import ENDINGS
 from vbench.formats.writers.html_report import html_report, methods_markdown
 from vbench.formats.writers.report_text import as_csv, as_latex, as_markdown
+from vbench.pipeline.publishing.examples import every_table
 from vbench.reports.methods import methods
 from vbench.reports.registry import REPORTS, command
 from vbench.reports.rendering import RenderedItem
@@ -76,6 +78,7 @@ class WriteupWriter:
         self._items = dict(zip(_paths(items), items, strict=True))
         self._printed: dict[str, PrintFigure] = {}
         self._svgs: dict[str, bytes] = {}
+        self._examples: list[str] = []  # the paths of those that go in the proof
         self.notes: list[str] = []
 
     def items(self, width: Width | None) -> None:
@@ -99,6 +102,15 @@ class WriteupWriter:
             put(self._folder, f"{path}.tex", tex)
             again = command(self._data.study.name, report)
             put(self._folder, f"{path}.caption.txt", f"{caption}\n\n{signature}\n{again}\n")
+
+    def examples(self) -> int:
+        """Write the starred cases, and each tag's, and return the number of those tables."""
+        tables = {f"examples/{one.label}": one for one in every_table(self._data, self.notes)}
+        for path, table in tables.items():
+            for format, ending in ENDINGS.items():
+                put(self._folder, f"{path}.{ending}", table.written(format))
+        self._examples = [path for path in tables if path == "examples/starred"]
+        return len(tables)
 
     def images(self) -> None:
         if not self._printed:
@@ -131,7 +143,7 @@ class WriteupWriter:
         put(self._folder, "report.html", page)
         put(self._folder, "methods.md", methods_markdown(sections))
         inputs = [path for path in self._items if path in self._svgs or path not in self._printed]
-        put(self._folder, "proof.tex", latex.document(data.study.name, inputs))
+        put(self._folder, "proof.tex", latex.document(data.study.name, inputs + self._examples))
 
     def _shown(self, path: str, numbers: Counter[str]) -> dict[str, object]:
         rendered, printed, svg = self._items[path], self._printed.get(path), self._svgs.get(path)

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from vbench.domain.annotations import NOTE, SCORE, TAG, looks_like_a_slice, one_line
 from vbench.domain.study import StudySettings
 from vbench.formats.bundle.layout import TABLES
 from vbench.formats.bundle.parts import Part
@@ -16,6 +17,7 @@ from vbench.pipeline.publishing.context_scrubbing import (
     scrubbed_settings,
 )
 from vbench.text.labels import counted
+from vbench.text.personal import scrub
 
 _SCORES = {"verdicts": "judge_score", "ratings": "human_score"}
 _OF_THE_WHOLE = ("reasoning", "rater_note", "judge_cost_usd", "call_row")  # and of no one part
@@ -79,6 +81,32 @@ class BundleScrubber:
                     cells[at] = scrubbed_context(column, given, self._questions[key])
                     self._counts["scrubbed"] += cells[at] != given
             rows[column] = pd.Series(cells, rows.index, dtype=object)
+
+    def typed(self, text: str) -> str:
+        """Scrub a tag, a note or a view's name."""
+        scrubbed = str(scrub(text).text)
+        self._counts["scrubbed"] += scrubbed != text
+        return scrubbed
+
+    def check_annotations(self, part: Part) -> None:
+        """Refuse a row that lacks what its kind needs, and drop what its kind has no use for."""
+        rows, kinds = part.rows, part.rows["annotation_kind"]
+        texts = [
+            (
+                one_line(text or "")
+                if kind == TAG
+                else (text or "").strip()
+                if kind == NOTE
+                else None
+            )
+            for kind, text in zip(kinds, rows["annotation_text"], strict=True)
+        ]
+        part.refuse([text == "" for text in texts], "annotation_text is empty")
+        is_taken = [looks_like_a_slice(text or "") for text in texts]
+        part.refuse((kinds == TAG) & is_taken, "annotation_text cannot be a tag")
+        part.refuse((kinds == SCORE) & rows["own_score"].isna(), "own_score is empty")
+        rows["annotation_text"] = pd.Series([t and self.typed(t) for t in texts], dtype=object)
+        rows.loc[kinds != SCORE, ["criterion", "own_score"]] = None
 
     def notes(self) -> list[str]:
         counts, notes = self._counts, []

@@ -135,7 +135,9 @@ def _rewrite(
 ) -> ChangedRows:
     if prompt_key is not None:
         ids = list(conversations.with_later_turns(connection, study_id, prompt_key).values())
-        return erasing.rewrite_texts(connection, ids, change, dry_run=dry_run)
+        altered = erasing.rewrite_texts(connection, ids, change, dry_run=dry_run)
+        # A saved view belongs to no prompt, and may search for the words of any.
+        return altered | erasing.rewrite_saved_views(connection, study_id, change, dry_run=dry_run)
     ids = erasing.prompt_ids(connection, study_id)
     altered = erasing.rewrite_texts(connection, ids, change, dry_run=dry_run)
     return altered | erasing.rewrite_study_texts(connection, study_id, change, dry_run=dry_run)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vbench.domain.annotations import SavedView, one_line
 from vbench.domain.config import SETTINGS
 from vbench.domain.errors import InputError, Origin, VbenchError, listing, quoted
 from vbench.domain.study import JudgePrompt, JudgeVersion, StudySettings
@@ -17,7 +18,7 @@ from vbench.llm.prices import ESTIMATED_AT, checked_prices
 from vbench.pipeline.intake.bundle_intake import BundleScrubber, parts_as_criteria
 from vbench.pipeline.intake.counts import MergeCounts
 from vbench.pipeline.judging import library
-from vbench.store import studies
+from vbench.store import annotations, saved_views, studies
 from vbench.store.database import Connection, Store
 from vbench.store.privacy import people
 from vbench.store.rating import rounds
@@ -113,6 +114,9 @@ class _Restorer:
                 self._add(table, part)
                 if marks := parts_as_criteria(table, part):
                     self._add_marks(table, marks)
+        for one in self._bundle.manifest.views:
+            view = SavedView(one_line(one.name), one.page, one.params).cleaned(self._scrubber.typed)
+            saved_views.add(self._connection, self._study_id, view)
         studies.update_study(self._connection, self._study_id)
 
     def _add_marks(self, table: str, marks: Part) -> None:
@@ -225,6 +229,9 @@ class _Restorer:
             self._refuse_repeats(table, part, "generation_row", "criterion")
             _set(part, "round_row", map(self._rounds.get, rows["round"]))
             part.refuse(rows["round_row"].isna(), "its round is not among the rounds")
+        elif table == "annotations":
+            self._scrubber.check_annotations(part)
+            annotations.note_change(self._connection, self._study_id)
         elif table == "verdicts":
             said = _tuples(part, "judge_called", "judge_returned_model", "judge_system_fingerprint")
             _set(part, "call_row", (self._snapshot(one[1:]) if one[0] else None for one in said))

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from vbench.analysis.data import StudyData, read_study
+from vbench.domain.annotations import SavedView
+from vbench.domain.schema import OVERALL
 from vbench.domain.config import SETTINGS, Config, server_label
 from vbench.domain.errors import VbenchError, listing
 from vbench.domain.study import JudgeVersion
@@ -21,7 +23,7 @@ from vbench.pipeline.intake.keyring import Keyring
 from vbench.pipeline.intake.redactions import Redactions
 from vbench.pipeline.publishing.context_scrubbing import scrubbed_settings
 from vbench.pipeline.publishing.disclosure import DisclosureControl, Redact
-from vbench.store import studies
+from vbench.store import annotations, saved_views, studies
 from vbench.store.database import Connection, Store
 from vbench.store.privacy import people
 from vbench.store.rating.rounds import renumbered
@@ -41,12 +43,13 @@ def write_bundle(store: Store, study_name: str, folder: Path) -> list[str]:
         stack.enter_context(using_locale(data.study.settings.locale))
         writer, notes = BundleWriter(folder), list[str]()
         endpoints = bundle_rows.judge_endpoints(connection, data.study.id)
-        control = DisclosureControl(_redactor(connection, data, notes), endpoints)
+        control = DisclosureControl(redactor(connection, data, notes), endpoints)
         ratings, public = _ratings(connection, data), 0
         for table, rows in _tables(connection, data, ratings, control, notes):
             writer.add_rows(table, rows, simulated=data.study.settings.simulated)
             public += int(rows["public"].astype(bool).sum()) if table == "prompts" else 0
-        manifest, changes = _manifest(connection, data, writer.files), control.changes()
+        views = _views(connection, data, control, notes)
+        manifest, changes = _manifest(connection, data, writer.files, views), control.changes()
         if len(frames.auxiliary_calls(connection, data.study.id)):
             changes.append(
                 "Glosses, and the calls that neither generated nor judged, are left out. This can "
@@ -73,12 +76,17 @@ def _advice(data: StudyData, ratings: pd.DataFrame, public: int) -> Iterator[str
     raters = sorted(ratings["rater"].dropna().unique())
     if raters and not data.study.settings.simulated:
         yield f"The bundle names its raters as the study does: {listing(raters, 6)}."
+    if data.annotations.ids:
+        yield (
+            f"The bundle has your tags, notes and scores on "
+            f"{counted(len(data.annotations.ids), 'case')}. Read its annotations.csv first."
+        )
     if data.price_problem:
         yield data.price_problem
     yield f"The bundle has no licence yet. Set one in its {layout.CARD} and {layout.KAGGLE}."
 
 
-def _redactor(connection: Connection, data: StudyData, notes: list[str]) -> Redact:
+def redactor(connection: Connection, data: StudyData, notes: list[str]) -> Redact:
     """Make the function that removes redacted words and known names written since an import."""
     keyring, study = Keyring(data.store, connection, data.study), data.study
     hashes = people.known_names(connection, study.id)
@@ -93,6 +101,18 @@ def _redactor(connection: Connection, data: StudyData, notes: list[str]) -> Reda
     return lambda text, key, keep_names: redactions.apply(
         text if keep_names else names.remove(text), key
     )
+
+
+def blank_rare_values(
+    connection: Connection, data: StudyData, prompts: pd.DataFrame, control: DisclosureControl
+) -> None:
+    """Blank what few participants have, given all the study's prompts. `control` learns it."""
+    settings = data.study.settings
+    if settings.simulated:  # its participants are nobody
+        return
+    control.blank_rare_values(prompts)
+    if any(field.of == "generation" for field in settings.slice_fields):
+        control.count_generation_fields(bundle_rows.generation_fields(connection, data.study.id))
 
 
 def _tables(
@@ -113,10 +133,8 @@ def _tables(
     chosen = people.chosen_labels(connection, study.id)
     for field in ("bucket", "language"):
         prompts[f"chosen_{field}"] = [chosen.get((row, field)) for row in prompts["row"]]
-    if not study.settings.simulated:  # its participants are nobody
-        control.blank_rare_values(prompts)
-        if any(field.of == "generation" for field in study.settings.slice_fields):
-            control.count_generation_fields(bundle_rows.generation_fields(connection, study.id))
+    blank_rare_values(connection, data, prompts, control)
+    if not study.settings.simulated:
         nameless = prompts.loc[prompts["participant"].isna(), ["age_band", "fluency"]]
         if nameless.notna().to_numpy().any():
             notes.append(
@@ -135,6 +153,7 @@ def _tables(
         yield "prompts", prompts.iloc[start : start + size]
 
     names = _names(connection, data, prompts)
+    standing = {row.id for row in annotations.standing(connection, study.id)}
     for table in list(layout.TABLES)[1:]:
         for rows in batches(table):
             for link, named in names.items():
@@ -142,6 +161,8 @@ def _tables(
                     ids = rows[link].fillna(-1).astype("int64")
                     rows[named.columns] = named.reindex(ids).set_axis(rows.index)
             rows = _completed(table, rows, data, ratings)
+            if table == "annotations":  # what was removed or rewritten stays behind
+                rows = rows[rows["row"].isin(standing)].fillna({"criterion": OVERALL})
             control.clean_results(table, rows)
             if len(rows):
                 yield table, rows
@@ -189,7 +210,19 @@ def _completed(
     return rows
 
 
-def _manifest(connection: Connection, data: StudyData, files: dict[str, list[str]]) -> Manifest:
+def _views(
+    connection: Connection, data: StudyData, control: DisclosureControl, notes: list[str]
+) -> list[SavedView]:
+    every = saved_views.saved(connection, data.study.id).values()
+    if hidden := [view.name for view in every if control.names_a_blanked_value(view)]:
+        notes.append(
+            f"These saved views filter on a value that the bundle blanks, so it leaves them out: "
+            f"{listing(hidden, 6)}."
+        )
+    return [view.cleaned(control.clean_label) for view in every if view.name not in hidden]
+
+
+def _manifest(connection: Connection, data: StudyData, files: dict[str, list[str]], views: list[SavedView]) -> Manifest:
     study, settings = data.study, scrubbed_settings(data.study.settings)
     by_hash = judge_prompts.by_hash(connection)
     hashes = {row.id: row.prompt_hash for row in studies.judge_versions(connection, study.id)}
@@ -233,6 +266,7 @@ def _manifest(connection: Connection, data: StudyData, files: dict[str, list[str
             "configs": [_published(config) for config in config_ids(connection, study.id)],
             "judges": judges,
             "rounds": rounds,
+            "views": list(map(asdict, views)),
             "files": files,
         }
     )

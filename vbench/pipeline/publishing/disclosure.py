@@ -11,8 +11,9 @@ from urllib.parse import urlsplit
 
 import pandas as pd
 
+from vbench.domain.annotations import SavedView
 from vbench.domain.vocabulary import PARTICULARS, SLICE_FIELDS
-from vbench.pipeline.intake.redactions import REDACTED
+from vbench.pipeline.intake.redactions import REDACTED, redactor
 from vbench.pipeline.intake.regrouping import is_sourced
 from vbench.pipeline.publishing.context_scrubbing import (
     CONTEXT_COLUMNS,
@@ -37,6 +38,7 @@ _SCRUBBED = {
     "reasoning": ("verdict", ("generations",)),
     "rater_note": ("rater's note", ("ratings",)),
     "check_reason": ("check", ("generations",)),
+    "annotation_text": ("annotation", ("tags", "annotations", "generations")),
     "cause": ("failure message", ("judging",)),
     "reference": ("reference", ("prompts", "generations")),
     "rubric": ("rubric", ("prompts", "generations")),
@@ -84,6 +86,8 @@ class DisclosureControl:
         self._scrubbed: Counter[str] = Counter()
         self._blanked: dict[str, int] = {}  # participants, by field
         self._rare: set[tuple[str, str]] = set()  # the names and values of generations' fields
+        # What was blanked, as a field and a value, by prompt. A tag or a note may repeat it.
+        self._hidden: dict[int, set[tuple[str, str]]] = defaultdict(set)
 
     def blank_rare_values(self, prompts: pd.DataFrame) -> None:
         """Blank the values that few participants have. A prompt with no participant keeps its."""
@@ -92,12 +96,32 @@ class DisclosureControl:
             covered = people.groupby(prompts[field]).transform("nunique")
             rare = people.notna() & prompts[field].notna() & (covered < FEW_PARTICIPANTS)
             if rare.any():
+                for row, value in prompts.loc[rare, ["row", field]].to_numpy():
+                    self._hidden[row].add((field, value))
                 prompts.loc[rare, field] = None
                 self._blanked[field] = people[rare].nunique()
         owned = list(zip(people, prompts["fields"], strict=True))
         rare_values = self._rare_values(owned)
-        cells = [_without(rare_values, fields) if who else fields for who, fields in owned]
+        cells = [
+            self._without(rare_values, row, fields) if who else fields
+            for row, (who, fields) in zip(prompts["row"], owned, strict=True)
+        ]
         prompts["fields"] = pd.Series(cells, prompts.index, dtype=object)
+
+    def _without(
+        self, rare: set[tuple[str, str]], prompt: int, fields: dict[str, str] | None
+    ) -> dict[str, str] | None:
+        if fields and (found := rare.intersection(fields.items())):
+            self._hidden[prompt] |= found
+        return dict(pair for pair in fields.items() if pair not in rare) if fields else None
+
+    def names_a_blanked_value(self, view: SavedView) -> bool:
+        return any(not own.isdisjoint(view.filters()) for own in self._hidden.values())
+
+    def clean_label(self, text: str) -> str:
+        """Clean typed words that belong to no prompt, such as a view's name."""
+        blanked = self._rare.union(*self._hidden.values())
+        return _hiding(blanked, self._redact(str(scrub(text).text), "", False))
 
     def count_generation_fields(self, owned: Iterable[tuple[str | None, Any]]) -> None:
         """Learn which values to blank, from each generation's participant and fields."""
@@ -150,7 +174,9 @@ class DisclosureControl:
     def clean_results(self, table: str, rows: pd.DataFrame) -> None:
         if table == "generations" and self._rare:
             cells = [
-                _without(self._rare, fields) if self._contexts[prompt].participant else fields
+                self._without(self._rare, prompt, fields)
+                if self._contexts[prompt].participant
+                else fields
                 for prompt, fields in zip(
                     rows["prompt_row"], rows["generation_fields"], strict=True
                 )
@@ -186,9 +212,10 @@ class DisclosureControl:
             lost_before = self._lost.get(generation, context.lost)
             if column == "cause":
                 text = self._endpoint.sub("<ENDPOINT>", text)
-            text, lost = (
-                (text, ()) if context.is_public else self._cleaned(text, context, lost_before)
-            )
+            if table == "annotations":  # the owner's words, even about published text
+                text = _hiding(self._hidden.get(prompt, ()), self._redact(text, context.key, False))
+            is_kept = context.is_public and table != "annotations"
+            text, lost = (text, ()) if is_kept else self._cleaned(text, context, lost_before)
             if lost and table == "generations":
                 self._lost[generation] = tuple(dict.fromkeys((*lost_before, *lost)))
             if (text := self._redacted(context, text)) != texts[at]:
@@ -233,8 +260,11 @@ class DisclosureControl:
         return sentences
 
 
-def _without(rare: set[tuple[str, str]], fields: dict[str, str] | None) -> dict[str, str] | None:
-    return dict(pair for pair in fields.items() if pair not in rare) if fields else None
+def _hiding(blanked: Iterable[tuple[str, str]], text: str) -> str:
+    """Redact blanked values. One of a letter or two, such as `hi`, would match other words."""
+    for value in sorted({value for _, value in blanked}, key=lambda one: (-len(one), one)):
+        text = redactor(value)(text) if len(value) > 2 else text
+    return text
 
 
 def _scrubbed(text: str, asking: str, lost_before: tuple[PersonalData, ...]) -> ScrubResult | None:

@@ -31,6 +31,7 @@ from vbench.store.tables import (
     METADATA,
     PROMPT,
     QUOTATION,
+    SAVED_VIEW,
     STUDY,
     VOICE_NOTE,
     call_results,
@@ -164,14 +165,26 @@ def rewrite_study_texts(
     connection: Connection, study_id: int, change: Change, *, dry_run: bool = False
 ) -> ChangedRows:
     """Apply `change` to the study's texts that belong to no prompt, such as transcripts."""
+    tables = [one for one in tables_under(STUDY) if text_columns(one) and not leads_to(one, PROMPT)]
+    return _rewrite_tables(connection, tables, study_id, change, dry_run)
+
+
+def rewrite_saved_views(
+    connection: Connection, study_id: int, change: Change, *, dry_run: bool = False
+) -> ChangedRows:
+    return _rewrite_tables(connection, [SAVED_VIEW], study_id, change, dry_run)
+
+
+def _rewrite_tables(
+    connection: Connection, tables: Sequence[Table], study_id: int, change: Change, dry_run: bool
+) -> ChangedRows:
     changed: ChangedRows = defaultdict(list)
-    for table in filter(text_columns, tables_under(STUDY)):
-        if not leads_to(table, PROMPT):
-            where = owned_by(table, STUDY, [study_id])
-            for row_id, new in _changes(connection, table, where, change):
-                changed[table.name].append(row_id)
-                if not dry_run:
-                    connection.execute(update(table).filter_by(id=row_id).values(new))
+    for table in tables:
+        where = owned_by(table, STUDY, [study_id])
+        for row_id, new in _changes(connection, table, where, change):
+            changed[table.name].append(row_id)
+            if not dry_run:
+                connection.execute(update(table).filter_by(id=row_id).values(new))
     return dict(changed)
 
 

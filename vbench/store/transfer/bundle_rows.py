@@ -40,6 +40,7 @@ _TABLES: dict[str, tuple[Table, str, dict[str, str]]] = {
     "ratings": (t.RATING, "human_", _RATING_NAMES),
     "draws": (t.ITEM, "", {"probability": "draw_probability"}),
     "checks": (t.CHECK, "check_", {"result": "check"}),
+    "annotations": (t.ANNOTATION, "annotation_", {"score": "own_score", "criterion": "criterion"}),
     "judge_failures": (t.JUDGE_FAILURE, "", {}),
     "calls": (t.CALL, "call_", {}),
 }
@@ -96,10 +97,20 @@ def _query(name: str, wanted: Collection[str], study_id: int) -> Query:
 
 
 def batches(
-    connection: Connection, name: str, wanted: Collection[str], study_id: int, size: int
+    connection: Connection,
+    name: str,
+    wanted: Collection[str],
+    study_id: int,
+    size: int,
+    only: Collection[int] | None = None,
 ) -> Iterator[pd.DataFrame]:
-    """Yield a table's rows, oldest first, with their ids as `row`, and no superseded verdict."""
+    """Yield a table's rows, oldest first, with their ids as `row`, and no superseded verdict.
+
+    `only` holds the ids to read, which must be few.
+    """
     query = _query(name, wanted, study_id).execution_options(yield_per=size)
+    if only is not None:
+        query = query.where(_TABLES[name][0].c.id.in_(only))
     with connection.execute(query) as result:
         for rows in result.partitions():
             yield pd.DataFrame(list(map(tuple, rows)), columns=list(result.keys()), dtype=object)
@@ -121,7 +132,7 @@ def judge_endpoints(connection: Connection, study_id: int) -> set[str]:
 def add_rows(connection: Connection, name: str, study_id: int, rows: pd.DataFrame) -> None:
     """Insert the rows in the order given, so that the database's ids keep it."""
     table = _TABLES[name][0]
-    shared: dict[str, Any] = {"study_id": study_id, "created_at": t.now()}
+    shared: dict[str, Any] = {"study_id": study_id, "created_at": t.now(), "is_removal": False}
     shared = {key: value for key, value in shared.items() if key in table.c}
     shared |= WITHOUT_TEXT if table is t.CALL else {}
     given = _columns(name, list(rows.columns))

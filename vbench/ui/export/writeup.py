@@ -102,7 +102,7 @@ def export_form(data: StudyData, items: list[Item]) -> None:
         with st.expander("Make an earlier export's items again"):
             earlier = st.file_uploader("Its writeup.json", type="json")
         asked = st.form_submit_button("Export", type="primary")
-    state = (data.study, data.criterion, items)
+    state = (data.study, data.annotations.revision, data.criterion, items)
     if asked:
         st.session_state.pop("exported", None)
         given = parse_writeup(earlier.getvalue(), earlier.name).items if earlier else None

@@ -9,6 +9,7 @@ from vbench.reports.generations import GENERATIONS
 from vbench.text.labels import counted
 from vbench.ui import url
 from vbench.ui.failures.modes import mode_picker
+from vbench.ui.failures.tags import examples_menu
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.cases import case_list
 from vbench.ui.widgets.safe_text import caption, progress_bar
@@ -42,5 +43,6 @@ def cases_tab(view: View, source: str) -> None:
         caption(f"{counted(len(rows), 'generation')}. {which}")
         criterion = None if view.criterion.is_overall else view.criterion.name
         name = report_blocks.file_name(quick_view, criterion)
+        examples_menu(view)
         report_blocks.csv_button(name, lambda: GENERATIONS.run(view, rows), "list")
     case_list(view, rows, [view.judge] if view.judge else [])
