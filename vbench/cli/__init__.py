@@ -8,8 +8,18 @@ from typing import Annotated
 
 import typer
 
-from vbench.cli import glosses, intake, language, locales, prompts, rating, report, runs, studies
-from vbench.cli import tags
+from vbench.cli import (
+    glosses,
+    intake,
+    language,
+    locales,
+    prompts,
+    rating,
+    report,
+    runs,
+    studies,
+    tags,
+)
 from vbench.cli.output import tell
 from vbench.domain.errors import VbenchError
 from vbench.version import __version__

@@ -16,7 +16,7 @@ from vbench.text.labels import value_label
 ENDINGS = {"latex": "tex", "md": "md", "csv": "csv"}  # by format
 _LONGEST_TEXT, _MOST_LINES = 450, 8  # of a cell, in characters and in the text's own lines
 _CUT = "[…]"
-_LETTERS_A_LINE, _LINES_A_PAGE = 105, 46  # across the whole table, and down it
+_LETTERS_A_LINE, _LINES_A_PAGE = 100, 46  # across the whole table, and down it
 _WIDTHS = {"Prompt": 3.0, "Output": 4.0, "Model": 1.9, "Note": 2.1}
 
 
@@ -103,7 +103,7 @@ def _as_latex(cells: pd.DataFrame, caption: str, label: str) -> str:
         lines += [
             *([r"\clearpage"] if at % 10 == 9 else []),  # LaTeX holds back only so many floats
             r"\begin{table*}",
-            r"\centering\small\setlength{\tabcolsep}{4pt}",
+            r"\centering\small\setlength{\tabcolsep}{6pt}",
             rf"\begin{{tabular}}{{@{{}}{'l' * len(shares)}@{{}}}}",
             r"\toprule",
             " & ".join(cells.columns) + r" \\",

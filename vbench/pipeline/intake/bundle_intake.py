@@ -102,7 +102,7 @@ class BundleScrubber:
             for kind, text in zip(kinds, rows["annotation_text"], strict=True)
         ]
         part.refuse([text == "" for text in texts], "annotation_text is empty")
-        is_taken = [looks_like_a_slice(text or "") for text in texts]
+        is_taken = pd.Series([looks_like_a_slice(text or "") for text in texts], dtype=bool)
         part.refuse((kinds == TAG) & is_taken, "annotation_text cannot be a tag")
         part.refuse((kinds == SCORE) & rows["own_score"].isna(), "own_score is empty")
         rows["annotation_text"] = pd.Series([t and self.typed(t) for t in texts], dtype=object)

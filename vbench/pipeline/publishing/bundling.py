@@ -10,9 +10,9 @@ import pandas as pd
 
 from vbench.analysis.data import StudyData, read_study
 from vbench.domain.annotations import SavedView
-from vbench.domain.schema import OVERALL
 from vbench.domain.config import SETTINGS, Config, server_label
 from vbench.domain.errors import VbenchError, listing
+from vbench.domain.schema import OVERALL
 from vbench.domain.study import JudgeVersion
 from vbench.formats.bundle import layout
 from vbench.formats.bundle.card import card, kaggle_metadata
@@ -222,7 +222,9 @@ def _views(
     return [view.cleaned(control.clean_label) for view in every if view.name not in hidden]
 
 
-def _manifest(connection: Connection, data: StudyData, files: dict[str, list[str]], views: list[SavedView]) -> Manifest:
+def _manifest(
+    connection: Connection, data: StudyData, files: dict[str, list[str]], views: list[SavedView]
+) -> Manifest:
     study, settings = data.study, scrubbed_settings(data.study.settings)
     by_hash = judge_prompts.by_hash(connection)
     hashes = {row.id: row.prompt_hash for row in studies.judge_versions(connection, study.id)}
