@@ -7,6 +7,7 @@ from vbench.ui import shell, url
 from vbench.ui.failures.case_list import cases_tab
 from vbench.ui.failures.modes import modes_tab
 from vbench.ui.failures.tags import tags_tab
+from vbench.ui.failures.themes import themes_tab
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.cases import prompt_view
 from vbench.ui.widgets.safe_text import notice
@@ -22,8 +23,12 @@ headline = st.container()
 if "by" in st.query_params and "tab" not in st.query_params:
     url.write("tab", ["modes"])
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    tab, _ = url.tabs({"cases": "Cases", "modes": "Failure modes", "tags": "Tags"})
-    source = report_blocks.score_picker(view, view.best_source(None, None))
+    tab, _ = url.tabs(
+        {"cases": "Cases", "modes": "Failure modes", "themes": "Themes", "tags": "Tags"}
+    )
+    # Themes sort single generations, which have no corrected score.
+    usual = None if tab == "themes" else view.best_source(None, None)
+    source = report_blocks.score_picker(view, usual)
 if source == "corrected":
     shell.require_scores(view, source)
 elif not has_scores(view, source):
@@ -34,6 +39,9 @@ elif not has_scores(view, source):
 
 if tab == "modes":
     modes_tab(view, source)
+    st.stop()
+if tab == "themes":
+    themes_tab(view, source)
     st.stop()
 url.write("by", [])
 url.write("and_by", [])

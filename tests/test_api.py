@@ -120,6 +120,7 @@ def test_a_figure_that_cannot_be_drawn_says_why(study, name, options, cause):
 
 def test_every_argument_is_documented():
     methods = [one for name, one in vars(vbench.Study).items() if not name.startswith("_")]
+    methods = list(filter(inspect.isfunction, methods))
     for function in (vbench.create_study, vbench.open_study, vbench.list_studies, *methods):
         described = re.findall(r"^    (\w+): \S", inspect.getdoc(function), re.MULTILINE)
         assert described == [one for one in inspect.signature(function).parameters if one != "self"]

@@ -59,6 +59,8 @@ def fill_every_table(cli, server, db):
     server.answer = lambda r: "In English"
     cli.ok("gloss", "--study", "s", "--translator", "openai/t", "--of", "prompt", "--of", "output")
     cli.ok("withdraw", "u5", "--study", "s")
+    cli.ok("themes", "find", "--study", "s")
+    cli.ok("themes", "edit", "--study", "s", "--add", "Curt=It says too little.")
     data = load_study(Store(), "s")
     choose_labels(Store(), "s", "bucket", {"001": "cultural"})
     overrule(Store(), data.study, int(data.generations.index[0]), "incorrect", "It guessed.")

@@ -15,7 +15,7 @@ from vbench.domain.slices import fields_of
 from vbench.domain.study import JudgeVersion
 from vbench.domain.vocabulary import ALL, UNKNOWN
 from vbench.store import annotations
-from vbench.store.results import frames
+from vbench.store.results import frames, themes
 
 COUNTS = ["calls", "failed_calls", "lost_calls", "unpriced", "input_tokens", "output_tokens"]
 SUMS = [*COUNTS, "spend_usd", "failed_usd", "estimated"]
@@ -46,6 +46,7 @@ def _rows_made_by(data: StudyData, calls: pd.DataFrame) -> np.ndarray:
     if data.is_hand_picked:
         with data.store.reading() as connection:
             marked = annotations.calls_behind(connection, data.study.id)
+            marked += themes.calls_behind(connection, data.study.id)
         own = pd.concat([own, pd.DataFrame(marked, columns=["id", "call_id"])]).astype("int64")
     own = own.drop_duplicates("call_id")
     found = pd.Index(own["call_id"]).get_indexer(pd.Index(calls["id"]))

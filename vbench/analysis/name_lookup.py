@@ -9,6 +9,7 @@ from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.schema import schema_name
 from vbench.domain.slices import MOST_FIELDS, fields_of
 from vbench.domain.study import Filters, JudgeVersion
+from vbench.domain.themes import THEME
 from vbench.domain.vocabulary import BUILT_IN_FIELDS, CODE_JUDGES, as_number, canonical
 from vbench.text.languages import language_code
 from vbench.text.locales import locale_to_show, using_locale
@@ -42,6 +43,8 @@ def resolve_split(data: StudyData, typed: str) -> str:
 
 
 def _fields_to_use(data: StudyData, wanted: str) -> str:
+    if wanted == THEME:
+        return "It has no themes yet. Find some on the Failures page, or with `vbench themes find`."
     if wanted in (TAG, STARRED):
         return "No case has one yet. Add some on the Failures page, or with `vbench tags`."
     how = "" if data.own_fields else " Import a column of your own with --column HEADING=slice."

@@ -11,6 +11,7 @@ import plotly.graph_objects as go
 from vbench.analysis.data import load_study
 from vbench.api.annotating import Annotating
 from vbench.api.outcomes import ImportResult, RunResult, SampleResult, carry_out, tell, warn
+from vbench.api.themes import StudyThemes
 from vbench.domain import defaults
 from vbench.domain.arguments import as_list
 from vbench.formats.own_files import policy_file
@@ -39,6 +40,11 @@ class Study(Annotating):
 
     def __repr__(self) -> str:
         return f"<vbench.Study {self.name!r}>"
+
+    @property
+    def themes(self) -> StudyThemes:
+        """Its failures' themes, with a method for each command of `vbench themes`."""
+        return StudyThemes(self._store, self.name)
 
     def add(
         self,

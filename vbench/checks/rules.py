@@ -149,6 +149,11 @@ _RULES: tuple[tuple[Callable[[Answer], str | None], str, float], ...] = (
 )
 
 
+def faults(answer: Answer) -> list[str]:
+    """Name each fault that code sees: refusal, wrong_script, truncation, repetition or empty."""
+    return [rule.__name__.lstrip("_") for rule, _, _ in _RULES if rule(answer)]
+
+
 def judge_by_rules(answer: Answer, settings: StudySettings | Criterion) -> Verdict:
     found = [(why, mode, height) for rule, mode, height in _RULES if (why := rule(answer))]
     score, mode = settings.scale.high, NO_FAULT

@@ -19,6 +19,7 @@ from vbench.cli import (
     runs,
     studies,
     tags,
+    themes,
 )
 from vbench.cli.output import tell
 from vbench.domain.errors import VbenchError
@@ -50,6 +51,7 @@ app.command()(intake.withdraw)
 app.command()(intake.redact)
 app.add_typer(rating.app, name="raters")
 app.add_typer(tags.app, name="tags")
+app.add_typer(themes.app, name="themes")
 app.add_typer(prompts.app, name="prompts")
 app.add_typer(language.app, name="language")
 

@@ -16,3 +16,6 @@ RATED_TWICE = 0.2
 RATING_PRICE = 0.40
 TRUST_THRESHOLD = 0.6
 STABILITY_ITEMS = 100
+
+THEME_SAMPLE = 60  # failures from which a model proposes themes
+MOST_THEME_SAMPLE = 500

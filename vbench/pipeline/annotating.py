@@ -45,7 +45,7 @@ class Outcome:
         return [_SCRUBBED] if self.is_scrubbed else []
 
 
-class _Cleaner:
+class TextCleaner:
     """Takes from typed text all that an import would: personal data, known names, redactions."""
 
     def __init__(self, store: Store, connection: Connection, study: StudyRecord) -> None:
@@ -80,7 +80,7 @@ def _change(data: StudyData, ids: Collection[int], edit: _Edit) -> Outcome:
             cause = f"That case is not in the study {quoted(study.name)}"
             raise VbenchError(cause, "It may have been withdrawn. Load the list again.")
         before = annotations.of_generations(connection, ids)
-        cleaner, rows = _Cleaner(data.store, connection, study), []
+        cleaner, rows = TextCleaner(data.store, connection, study), []
         for at, prompt in prompts.items():
             made = edit(before.get(at, Annotation()), partial(cleaner, prompt=prompt))
             rows += [row | {"generation_id": at} for row in made]
@@ -187,7 +187,7 @@ def save_view(
             f"A view needs a name of at most {LONGEST_VIEW_NAME} characters", "Type a few words."
         )
     with store.writing() as connection:
-        clean = _Cleaner(store, connection, studies.study_with_id(connection, study_id))
+        clean = TextCleaner(store, connection, studies.study_with_id(connection, study_id))
         view = SavedView(name, page, {key: list(own) for key, own in params.items()}).cleaned(clean)
         warnings = Outcome(1, clean.has_removed).warnings
         if saved_views.saved(connection, study_id).get(view.name, view) != view:

@@ -25,6 +25,7 @@ _SPECS = (
     "vbench.reports.criteria.scores:CRITERIA",
     "vbench.reports.differences:DIFFERENCES",
     "vbench.reports.failures:FAILURES",
+    "vbench.reports.themes:THEMES",
     "vbench.reports.tags:TAGS",
     "vbench.reports.tags:ANNOTATIONS",
     "vbench.reports.frontier:FRONTIER",

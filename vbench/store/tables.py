@@ -421,6 +421,51 @@ class GlossRow(_Row, table=True):
     settings: dict[str, Any] = no_text(sa_type=_JSON)  # a `Config`'s
 
 
+class ThemeSetRow(_Row, table=True):
+    """How a study's themes were made. `ThemeSet` explains the fields."""
+
+    study_id: int = owner("study", index=True, unique=True)
+    criterion: str = no_text()
+    score: str = no_text()
+    judge: str | None = no_text()
+    judge_prompt: str | None = no_text()
+    filtered_by: list[str] = no_text(sa_type=_JSON)  # the names of fields
+    proposed_by: str | None = no_text()
+    edition: int
+    is_edited: bool
+    is_erased: bool
+    identity: str = no_text()
+    revision: str = no_text()
+
+
+class ThemeRow(_Row, table=True):
+    study_id: int = owner("study", index=True)
+    place: int
+    name: str = free_text("theme")
+    description: str = free_text("theme")
+    has_derived_name: bool
+    has_derived_description: bool
+
+
+class ThemeMemberRow(_Row, table=True):
+    """A failure that was sorted. With no theme, it fits none."""
+
+    study_id: int = Field(foreign_key="study.id", index=True)
+    generation_id: int = owner("generation", index=True, unique=True)
+    theme_id: int | None = Field(default=None, foreign_key="theme.id", index=True)
+    likeness: float | None = None  # to the rest of its theme
+    model: str | None = no_text()  # that sorted it
+    edition: int  # of the list that it was sorted by; 0 if its theme was removed
+
+
+class ThemeSourceRow(_Row, table=True):
+    """A prompt from whose text, outputs or comments a machine wrote themes, now or earlier."""
+
+    study_id: int = Field(foreign_key="study.id", index=True)
+    prompt_id: int = owner("prompt", index=True)
+    is_current: bool
+
+
 class RunRow(_Row, table=True):
     study_id: int = owner("study", index=True)
     holder: str = no_text()  # see store/engine/liveness.py

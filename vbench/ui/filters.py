@@ -108,7 +108,7 @@ def _filters(data: StudyData) -> Filters:
         if data.fields[field].is_post_hoc:  # a link may name one slice of a split, as `a + b`
             options = list(dict.fromkeys([*options, *chosen.get(field, ())]))
         chosen[field] = st.multiselect(
-            field_label(field),
+            field_label(field) + (" (machine-made)" if field == data.theme_field else ""),
             options,
             format_func=partial(field_value_label, field),
             placeholder="All",

@@ -16,6 +16,7 @@ from vbench.analysis.data.generations import Rates, in_order, named_configs, wit
 from vbench.analysis.data.prompts import Prompts, read_prompts
 from vbench.analysis.data.sampling_design import Design
 from vbench.analysis.data.study import StudyData
+from vbench.analysis.data.themes import Themes, current_themes
 from vbench.domain.config import Config
 from vbench.domain.schema import OVERALL, Criterion
 from vbench.domain.study import FUNCTION_HASH, JudgeVersion, StudyRecord
@@ -40,6 +41,7 @@ class _Loader:
         self.data: dict[str, StudyData] = {}  # by criterion
         self._stamp: object = None
         self._annotations = Annotations()
+        self._themes: Themes | None = None
         self._prompts: Prompts | None = None
         self._assemble = lru_cache(2)(partial(_assemble, store, study))
         self._newest: _VerdictCaches = defaultdict(lambda: lru_cache(1)(_newest))
@@ -92,6 +94,7 @@ class _Loader:
         failed = frames.judge_failures(connection, study.id).set_index("generation_id")
         items = frames.items(connection, study.id, name)
         design = Design(rounds.rounds_of(connection, study.id), items)
+        self._themes = current_themes(connection, study.id, self._themes)
         return StudyData(
             store=store,
             study=study,
@@ -118,6 +121,7 @@ class _Loader:
             price_problem=price_problem,
             estimated_at=rates,
             read_calls=partial(_calls, store, self.results, self.lock),
+            themes=self._themes,
         )
 
 

@@ -11,14 +11,16 @@ import numpy as np
 import pandas as pd
 from cachetools import LRUCache
 
-from vbench.analysis.data.annotations import Annotations
+from vbench.analysis.data.annotations import Annotations, field_name
 from vbench.analysis.data.cells import Cells, RowRanges, coded, codes, numbers
 from vbench.analysis.data.fields import Field, is_among, study_fields
 from vbench.analysis.data.generations import Rates
 from vbench.analysis.data.sampling_design import Design
+from vbench.analysis.data.themes import Themes
 from vbench.domain.config import SETTINGS, Config
 from vbench.domain.schema import Criterion
 from vbench.domain.study import Filters, JudgeVersion, StudyRecord
+from vbench.domain.themes import THEME
 from vbench.domain.vocabulary import UNKNOWN
 from vbench.stats.clusters import Floats, Ints
 from vbench.store.database import Store
@@ -71,6 +73,7 @@ class StudyData:
     estimated_at: Rates
     read_calls: Callable[[], tuple[pd.DataFrame, pd.DataFrame]]  # to generate, and to judge
     annotations: Annotations = field(default_factory=Annotations)
+    themes: Themes | None = None
     undivided: "StudyData | None" = None  # the same study with whole cells, if these are divided
     is_hand_picked: bool = False  # its cells are divided by a post hoc field
     _divisions: LRUCache[_Division, "StudyData"] = field(
@@ -246,7 +249,12 @@ class StudyData:
     @cached_property
     def _stored_fields(self) -> dict[str, Field]:
         temperatures = list(self.by_model["temperature"])
-        return study_fields(self.cells, temperatures, self.own_fields, self.generation_fields)
+        found = study_fields(self.cells, temperatures, self.own_fields, self.generation_fields)
+        return found | ({self.theme_field: self.themes.as_field(self.cells)} if self.themes else {})
+
+    @property
+    def theme_field(self) -> str:
+        return field_name(THEME, self.own_fields)
 
     @cached_property
     def values(self) -> dict[str, list[str]]:

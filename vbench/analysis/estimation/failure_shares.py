@@ -13,6 +13,7 @@ from vbench.analysis.estimation.estimates import ModelEstimates
 from vbench.domain.schema import NO_FAULT
 from vbench.domain.study import JudgeVersion
 from vbench.domain.vocabulary import CHECK_RESULTS
+from vbench.stats.clusters import Floats
 from vbench.stats.means import Estimate, clustered_share
 
 
@@ -24,8 +25,13 @@ class ModeShare(NamedTuple):
 
 def mode_shares(one: ModelEstimates) -> dict[str, ModeShare]:
     """Give each mode's share of the generations that a source scored."""
+    return shares_of(one, one.derived(observations.failures))
+
+
+def shares_of(one: ModelEstimates, failures: dict[str, Floats]) -> dict[str, ModeShare]:
+    """Give the share of each kind of failure, from `observations.failures_by`."""
     found = {}
-    for mode, counts in one.derived(observations.failures).items() if one.n_decided else ():
+    for mode, counts in failures.items() if one.n_decided else ():
         failed = counts[one.passes.at].astype(float)
         found[mode] = ModeShare(
             one.share(failed / one.passes.counts), int(failed.sum()), one.n_decided

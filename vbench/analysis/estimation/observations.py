@@ -3,6 +3,7 @@
 They are worked out once a revision. A filter or a slice then only picks cells from them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -140,11 +141,18 @@ def modes(data: StudyData, source: str, judge: JudgeVersion | None) -> NDArray[n
 
 def failures(data: StudyData, source: str, judge: JudgeVersion | None) -> dict[str, Floats]:
     """By mode, how many generations fail in each row of `observed_passes`."""
+    return failures_by(data, source, judge, data.derived(modes, source, judge), mode_names(data))
+
+
+def failures_by(
+    data: StudyData, source: str, judge: JudgeVersion | None, kinds: Any, names: Sequence[str]
+) -> dict[str, Floats]:
+    """Count the failures of each kind. `kinds` has each generation's place in `names`."""
     known = data.derived(observed_passes, source, judge)
-    failing = np.where(passes(data, source, judge) == 0, data.derived(modes, source, judge), -1)
+    failing = np.where(passes(data, source, judge) == 0, kinds, -1)
     if known.rows is not None:
         failing = failing[known.rows]
-    found = {mode: failing == at for at, mode in enumerate(mode_names(data))}
+    found = {mode: failing == at for at, mode in enumerate(names)}
     return {
         mode: (data.cells.totals(its)[known.cell] if known.rows is None else its).astype(np.float32)
         for mode, its in found.items()

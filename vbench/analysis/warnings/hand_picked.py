@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from vbench.domain.errors import listing
+from vbench.domain.themes import THEME
 
 
 def hand_picked_warnings(fields: Sequence[str]) -> list[str]:
@@ -12,4 +13,5 @@ def hand_picked_warnings(fields: Sequence[str]) -> list[str]:
         f"Cases chosen by {listing(fields)} were picked after their outputs were read. These "
         "numbers describe those cases alone: they do not measure a model or a judge, and none "
         "is corrected by people's ratings."
+        + (" Themes are machine-made." if any(name.endswith(THEME) for name in fields) else "")
     ]

@@ -55,6 +55,8 @@ def write_bundle(store: Store, study_name: str, folder: Path) -> list[str]:
                 "Glosses, and the calls that neither generated nor judged, are left out. This can "
                 "change the reports `glosses`, `spend`."
             )
+        if data.themes:
+            changes.append("Machine-made themes are left out. This can change the report `themes`.")
     writer.add_manifest(manifest)
     writer.add_text(layout.CARD, card(manifest, writer.rows, changes, public))
     writer.add_text(layout.KAGGLE, kaggle_metadata(manifest, changes))

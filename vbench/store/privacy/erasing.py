@@ -24,6 +24,7 @@ from vbench.store.ownership import (
     tables_under,
     text_columns,
 )
+from vbench.store.results import themes
 from vbench.store.tables import (
     CALL,
     CLAIM,
@@ -68,6 +69,7 @@ def erase_prompts(connection: Connection, ids: Sequence[int]) -> None:
     """
     for prompts in _batches(ids):
         auxiliary.erase_quotations(connection, prompts)
+        themes.erase_derived_text(connection, prompts)
         _detach_calls(connection, prompts)
         saved_views.erase_those_about(connection, prompts)
         for table in reversed(tables_under(PROMPT)):
@@ -154,6 +156,8 @@ def rewrite_texts(
                     new["key"] = uuid4().hex
                 if not dry_run:
                     connection.execute(update(table).filter_by(id=row_id).values(new))
+    if not dry_run:
+        themes.erase_derived_text(connection, themes.prompts_behind(connection, changed))
     # Such a reply may translate or reword what was removed, which no rewriting would find.
     for rows in _batches([] if dry_run else changed.get(CALL.name, [])):
         reworded = CALL.c.id.in_(rows), exists().where(QUOTATION.c.call_id == CALL.c.id)

@@ -1,0 +1,1 @@
+"""Making, editing and sorting into a study's themes."""

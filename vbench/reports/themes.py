@@ -1,0 +1,207 @@
+"""How often each model fails in each theme."""
+
+import textwrap
+from dataclasses import replace
+
+import numpy as np
+import plotly.graph_objects as go
+
+from vbench.analysis.data.themes import Themes
+from vbench.analysis.estimation.comparison import Comparison
+from vbench.analysis.themes.discovery import themes_of
+from vbench.analysis.themes.sorted_failures import SortedFailures, theme_source
+from vbench.analysis.view import View
+from vbench.charts import style
+from vbench.charts.figure_builder import FigureBuilder
+from vbench.domain.keys import content_key
+from vbench.domain.report import Column, Report
+from vbench.domain.themes import NOT_YET_SORTED, UNSORTED
+from vbench.reports.options import BY, SCORE
+from vbench.reports.spec import Chart, ChartContext, ReportSpec, shown_rows, table_of, well_measured
+from vbench.text.labels import counted, estimate, with_and
+
+_SHOWN = ("slice", "model", "theme", "n", "n_scored", "failures", "share")
+_TYPICAL = ("prompt_id", "model", "sample")
+_NOT_STORED = (
+    "These themes were found for this report alone. To keep, edit and filter by them, find them "
+    "on the Failures page or with `vbench themes find`."
+)
+_MOST_DOTS = len(style.COLOURS)  # models; more are drawn as a grid
+_AXIS = "Share of generations in the theme"
+_CELLS = "Each cell has its interval below it."
+
+
+def provenance(themes: Themes) -> str:
+    """Say what made the themes, and that it was a machine."""
+    made = themes.made
+    how = f"proposed by {made.proposed_by}" if made.proposed_by else None
+    steps = [how or "found by scikit-learn in judges' reasoning, raters' notes and what code sees"]
+    steps += ["edited by the study's owner"] if made.is_edited else []
+    steps += [f"sorted by {with_and(themes.sorters)}"] if themes.sorters else []
+    return f"The themes are machine-made: {', then '.join(steps)}."
+
+
+def theme_shares(view: View, by: str | None = None, score: str | None = None) -> Report:
+    """Give each theme's share of a model's generations, largest theme first."""
+    source = theme_source(view, score)
+    models, themes = Comparison(view, by, source), themes_of(view, source)
+    failures = SortedFailures(view, source, themes)
+    order = sorted(themes.names, key=lambda name: -failures.sizes[name])
+    order = [name for name in (*order, UNSORTED, NOT_YET_SORTED) if failures.sizes[name]]
+    rows = []
+    for value, own in models.slices:
+        each = [(one.model, found) for one in own if (found := failures.shares(one))]
+        for name in order:
+            for model, found in each:
+                share, failed, size = found[name]
+                ends = share.value, share.low, share.high
+                rows.append((value, model, name, share.n, size, failed, *ends))
+    floats = ("share", "share_low", "share_high")
+    table = table_of(rows, [*_SHOWN, *floats[1:]], floats)
+    meanings = {one.name: one.description or None for one in themes.listed}
+    table["description"] = table["theme"].map(meanings).astype("str")
+    typical = view.columns(*_TYPICAL, rows=np.fromiter(failures.typical.values(), np.int64))
+    for column in _TYPICAL:
+        of_theme = dict(zip(failures.typical, typical[column], strict=True))
+        table[f"typical_{column}"] = table["theme"].map(of_theme)
+    table = table.astype({"typical_sample": "Int64"}).assign(machine_made=True)
+    warnings = failures.warnings() + ([] if themes.is_stored or not rows else [_NOT_STORED])
+    if score == "corrected":
+        warnings.append("One generation has no corrected score, so these are the judge's failures.")
+    mark = view.criterion.pass_mark
+    failing = "any result but correct" if source == "check" else f"a score under {mark:g}"
+    report = models.report(
+        table,
+        warnings,
+        headline=_SHOWN,
+        method=(
+            f"{provenance(themes)} A failure is {failing} from {models.source_words}, and is in "
+            "one theme at most. A share is of scored generations, averaged over prompts. Its 95% "
+            "interval takes the sorting to be right."
+        ),
+    )
+    sorting = content_key(report.signature.data, [row[:6] for row in rows])[:8]
+    return replace(report, signature=replace(report.signature, data=sorting))
+
+
+def largest_theme(report: Report) -> str:
+    table = report.table
+    sizes = table.groupby("theme", sort=False)["failures"].sum()
+    named, total = sizes.drop([UNSORTED, NOT_YET_SORTED], errors="ignore"), int(sizes.sum())
+    if not total:
+        return "No scored generation here fails."
+    if named.empty and NOT_YET_SORTED in sizes:
+        return f"None of the {counted(total, 'failure')} here is in a machine-made theme yet."
+    if named.empty:
+        return (
+            f"No theme was found in the {counted(total, 'failure')} here: they have too few "
+            "comments that agree, and no fault that code can see."
+        )
+    name = str(named.idxmax())
+    some = "all" if named.sum() == total > 1 else f"{named.sum():,} of"
+    sentence = (
+        f"A machine sorted {some} {counted(total, 'failure')} into "
+        f"{counted(len(named), 'theme')}. The largest is “{name}”, with {named.max():,}."
+    )
+    own = well_measured(table[table["theme"] == name], "share").sort_values("share", kind="stable")
+    if report.by or len(own) < 2:
+        return sentence
+    least, most = own.iloc[0], own.iloc[-1]
+    if f"{least['share']:.1%}" == f"{most['share']:.1%}":
+        return f"{sentence} It holds {most['share']:.1%} of each model's generations."
+    return (
+        f"{sentence} Its share of a model's generations runs from {least['share']:.1%} for "
+        f"{least['model']} to {most['share']:.1%} for {most['model']}."
+    )
+
+
+def _wrapped(name: str, width: int) -> str:
+    return "<br>".join(map(style.safe_label, textwrap.wrap(name, width)))
+
+
+def needs_grid(report: Report) -> bool:
+    return report.table["model"].nunique() > _MOST_DOTS
+
+
+def theme_chart(report: Report, context: ChartContext) -> go.Figure:
+    if needs_grid(report):
+        return theme_grid(report, context)
+    rows = shown_rows(report, "share")
+    themes, by_model = list(style.grouped(rows, "theme")), style.grouped(rows, "model")
+    builder = FigureBuilder()
+    series = {
+        model: [row | {"place": themes.index(row["theme"])} for row in by_model[model]]
+        for model in context.models.names
+        if model in by_model
+    }
+    style.dots(builder, series, "share", "n", context.models)
+    style.name_rows(builder, themes)
+    builder.axis("y", ticktext=[_wrapped(name, 22) for name in themes])
+    widest = max(row["share_high"] for row in rows)
+    builder.axis("x", title=_AXIS, tickformat="~%", range=[-widest / 50, widest * 1.05], nticks=7)
+    for at in range(0, len(themes), 2):
+        band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "y0": at - 0.5, "y1": at + 0.5}
+        look = {"fillcolor": "rgba(138, 138, 138, 0.08)", "line": {"width": 0}, "layer": "below"}
+        builder.layout["shapes"].append(band | look)
+    height = max(150, len(themes) * max(52, 14 * len(series)))
+    return style.finish(builder, height, legend=True, top=45)
+
+
+def theme_grid(report: Report, _: ChartContext) -> go.Figure:
+    """Draw a row for each model, from the one that fails least."""
+    rows = shown_rows(report, "share")
+    themes, by_model = list(style.grouped(rows, "theme")), style.grouped(rows, "model")
+    models = sorted(by_model, key=lambda model: sum(row["share"] for row in by_model[model]))
+    grid, builder = [by_model[model] for model in models], FigureBuilder()
+    cells = [(x, y, row) for y, own in enumerate(grid) for x, row in enumerate(own)]
+    most = max(max(row["share"] for _, _, row in cells), 0.01)
+    builder.add(
+        "heatmap",
+        z=[[row["share"] for row in own] for own in grid],
+        zmin=0,
+        zmax=most,
+        colorscale=[[1 - at, colour] for at, colour in reversed(style.SHADES)],  # type: ignore[operator]
+        showscale=False,
+        xgap=3,
+        ygap=3,
+        hovertext=[
+            [
+                f"{style.safe_label(row['model'])}<br>{style.safe_label(row['theme'])}<br>"
+                f"{estimate(row, 'share')}: {row['failures']:,} of {row['n_scored']:,}"
+                for row in own
+            ]
+            for own in grid
+        ],
+    )
+    builder.add(
+        "scatter",
+        x=[x for x, _, _ in cells],
+        y=[y for _, y, _ in cells],
+        mode="text",
+        text=[
+            f"<b>{row['share']:.0%}</b><br><span style='font-size:11px'>"
+            f"{100 * row['share_low']:.0f}–{100 * row['share_high']:.0f}</span>"
+            for _, _, row in cells
+        ],
+        textfont={"color": ["white" if r["share"] > 0.6 * most else "#222" for _, _, r in cells]},
+        hoverinfo="skip",
+    )
+    builder.axis("x", tickangle=0, tickfont={"size": 11})
+    headings = [_wrapped(name, 14) for name in themes]
+    return style.finish_grid(builder, headings, models, 42 * len(models), top=80)
+
+
+THEMES = ReportSpec(
+    name="themes",
+    title="Machine-made themes of failures{by}",
+    table=theme_shares,
+    options=(BY, SCORE),
+    columns={"n_scored": Column("Scored"), "theme": Column("Theme (machine-made)")},
+    finding=largest_theme,
+    charts={
+        "themes": Chart(theme_chart, "share", sliced=False),
+        "theme_grid": Chart(theme_grid, "share", sliced=False, wide=True, cell_note=_CELLS),
+    },
+    needs="failures",
+    opens_with_finding=True,
+)
