@@ -147,6 +147,16 @@ def test_notes_in_several_languages_make_no_group_of_a_language():
     assert [grouping.theme(one).name for one in set(groups[::2])] == ["Loops"]
 
 
+def test_a_sign_that_other_themes_have_too_is_named_as_the_rest():
+    failures = [
+        Evidence(prompt_id=str(at), signs=("incorrect",), complaints=["Misreads units."] * (at < 9))
+        for at in range(12)
+    ]
+    grouping = Grouping(failures, [], seed=0)
+    names = Counter(grouping.theme(one).name for one in grouping.sort(failures)[0])
+    assert names["Fails its check (the rest)"] == 3 and len(names) == 2
+
+
 def test_comments_that_praise_uses_too_make_no_theme():
     rng, words = Random(1), [f"{a}{b}word" for a in "bcdfg" for b in "aeiou"]
     cases = [[" ".join(rng.sample(words, 8))] for _ in range(400)]

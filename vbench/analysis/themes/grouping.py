@@ -15,6 +15,7 @@ from vbench.stats.topics import MOST_GROUPS, NO_GROUP, stable_topics
 
 _DECISIVE = 0.6  # the blame of a sign that is four times as common in failures as in passes
 _GROUPS = MOST_GROUPS + len(SIGNS)  # those from words, and then one for each sign
+_FEW_ELSEWHERE = 0.1  # of the failures with a sign, for a theme to be named as if it had them all
 _LEAST_PRECISION, _CHANCE = 0.6, 1e-4  # of a local term as a mark of one group
 
 
@@ -51,9 +52,11 @@ class Grouping:
         return groups, np.where(groups == NO_GROUP, 0, likeness[np.arange(len(groups)), groups])
 
     def theme(self, group: int) -> Theme:
-        if group >= MOST_GROUPS:
-            return named_by_sign(list(SIGNS)[group - MOST_GROUPS])
         members = self._labels == group
+        if group >= MOST_GROUPS:
+            has_it = self._signs[:, group - MOST_GROUPS] > 0
+            is_rest = (has_it & ~members).sum() > _FEW_ELSEWHERE * has_it.sum()
+            return named_by_sign(list(SIGNS)[group - MOST_GROUPS], is_rest=is_rest)
         words = telling_words(self._vocabulary, self._sample, self._counts, members)
         for at, sign in enumerate(SIGNS):
             if self._of_sign[at] == group:

@@ -55,5 +55,10 @@ def named(words: list[str], sign: str | None = None, share: float = 0) -> Theme:
     return Theme(name[:1].upper() + name[1:], " ".join(sentences), bool(words), bool(words))
 
 
-def named_by_sign(sign: str) -> Theme:
-    return Theme(SIGNS[sign], f"Code sees that {SEEN[sign]}, and no other theme took it.")
+def named_by_sign(sign: str, *, is_rest: bool) -> Theme:
+    """Name a group of one sign. If other themes have that too, its size must not pass for all."""
+    seen = f"Code sees that {SEEN[sign]}."
+    if is_rest:
+        more = "Other themes also have such failures, and these are the rest."
+        return Theme(f"{SIGNS[sign]} (the rest)", f"{seen} {more}")
+    return Theme(SIGNS[sign], seen)
