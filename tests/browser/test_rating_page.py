@@ -103,6 +103,8 @@ def test_two_raters_rate_at_once_blind_and_kappa_updates(cli, dashboard, monkeyp
 def test_a_read_only_dashboard_shows_one_study_and_changes_nothing(cli, dashboard, db):
     cli.ok("simulate", "--study", "sim", "--prompts", 400)
     cli.load(study())
+    for words in (["add", "odd one"], ["note", "secret-note"]):
+        cli.ok("tags", *words, "--study=sim", "--prompt-id=sim-001", "--all")
     before = dump(db)
     dashboard.serve(sys.executable, "-m", "vbench", "--read-only", "--study", "sim", "--port")
     dashboard.open("?study=s")
@@ -117,10 +119,12 @@ def test_a_read_only_dashboard_shows_one_study_and_changes_nothing(cli, dashboar
         "judge?tab=run",
         "agreement?tab=judges",
         "judge?tab=rank",
+        "failures?prompt=sim-001",
     ):
         page = dashboard.served(path)
         assert b"secret-" not in page.received and "Study: sim" in page.text, path
         assert not page.kinds & {"file_uploader", "form"} and "Re-judge" not in page.tabs, path
+    assert "odd one" in page.text and b"vbench_annotating" not in page.received
     dashboard.page.goto(f"{dashboard.url}?rater=a-token")
     dashboard.shows("read-only at present, so it cannot take ratings")
     sees_nothing_of_the_study(dashboard.page)
