@@ -14,7 +14,7 @@ from vbench.analysis.data.cells import coded, codes, numbers
 from vbench.analysis.data.prompts import LABELS
 from vbench.analysis.subset import Subset
 from vbench.analysis.warnings.guesses import guess_warnings
-from vbench.analysis.warnings.hand_picked import hand_picked_warnings
+from vbench.analysis.warnings.hand_picked import HAND_PICKED, hand_picked_warnings
 from vbench.analysis.warnings.unscored import unscored_warnings
 from vbench.checks import chrf, rules
 from vbench.domain.defaults import TRUST_THRESHOLD
@@ -237,8 +237,9 @@ class View(Subset):
         if judges is None:
             judges = [self.judge] if self.judge and is_judged else []
         warnings = list(warnings or ())
-        if is_estimate:
-            warnings[:0] = hand_picked_warnings(self.split(by).hand_picked_by)
+        if is_estimate and (picked_by := self.split(by).hand_picked_by):
+            warnings[:0] = hand_picked_warnings(picked_by)
+            method = f"{HAND_PICKED} {method}".strip()  # which goes into every caption
         for code, limit in ((RULES, rules.LIMIT), (CHRF, chrf.LIMIT)):
             if source == "judge" and any(version.judge == code for version in judges):
                 warnings.append(limit)

@@ -57,12 +57,11 @@ def commonest_tag(report: Report) -> str:
     own = table[table["tag"] == table["tag"].iloc[0]]
     most = own["generations"].max()
     models = own.loc[own["generations"] == most, "model"]
-    tagged = counted(own["n_tagged"].sum(), "generation")
-    each = " each" if len(models) > 1 else ""
+    tags, name = table["tag"].nunique(), quoted(own["tag"].iloc[0])
+    which = f"The tag {name}" if tags == 1 else f"The commonest of {tags:,} tags, {name},"
     return (
-        f"{counted(table['tag'].nunique(), 'tag')} on {tagged}. The commonest is "
-        f"{quoted(own['tag'].iloc[0])}, on {own['generations'].sum():,}, with "
-        f"{most:,}{each} from {listing(models, 4)}."
+        f"{which} is on {counted(own['generations'].sum(), 'generation')}, most often those of "
+        f"{listing(models, 4)} ({most:,}{' each' if len(models) > 1 else ''})."
     )
 
 
@@ -124,7 +123,7 @@ TAGS = ReportSpec(
     table=tag_counts,
     columns={"n_tagged": Column("With any tag"), "n_generations": Column("All generations")},
     finding=commonest_tag,
-    charts={"tags": Chart(tag_grid, "generations", _title)},
+    charts={"tags": Chart(tag_grid, "generations", _title, wide=True)},
     needs="tags",
     size=_size,
     one_judge=False,

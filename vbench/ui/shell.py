@@ -97,6 +97,8 @@ def open_page(title: str, *, one_criterion: bool = True) -> View:
     if one_criterion and view.settings.criteria:
         tags.append(tag(f"Criterion: {in_words(view.criterion.name)}, {view.criterion.scale}"))
     tags += map(tag, filters_in_words(view.filters))
+    if view.hand_picked_by:
+        tags.append(tag("Hand-picked, not a fair sample", "vb-simulated"))
     size = counted(view.keeps_prompt.sum(), "prompt"), counted(view.n_generations, "generation")
     tags.append(tag(", ".join(size)))
     st.title(title, anchor=False)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from vbench.domain.errors import listing
 from vbench.domain.themes import THEME
 
+HAND_PICKED = "The cases were picked after their outputs were read, and are no fair sample."
+
 
 def hand_picked_warnings(fields: Sequence[str]) -> list[str]:
     if not fields:

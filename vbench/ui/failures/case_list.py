@@ -27,7 +27,8 @@ def cases_tab(view: View, source: str) -> None:
     whose = " These are by the judge's scores." if source == "corrected" else ""
     source = "judge" if source == "corrected" else source
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        usual = "failures" if has_scores(view, source) else "all"
+        # Whoever filters by a tag wants all of its cases.
+        usual = "failures" if has_scores(view, source) and not view.hand_picked_by else "all"
         quick_view = url.choice("Show", "view", _VIEWS, usual)
         mode = mode_picker(view)
         search = url.search_box("Prompt, output or reasoning")

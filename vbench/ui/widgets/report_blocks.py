@@ -14,6 +14,7 @@ from streamlit.delta_generator import DeltaGenerator
 from vbench.analysis.cases.browsing import without_held_out
 from vbench.analysis.estimation.provenance import pooling_note
 from vbench.analysis.view import View
+from vbench.analysis.warnings.hand_picked import HAND_PICKED
 from vbench.analysis.warnings.judge_trust import wrong_and_unsure
 from vbench.charts.style import crowded_width, with_caption
 from vbench.domain.defaults import TRUST_THRESHOLD
@@ -214,6 +215,8 @@ def chart(report: Report, key: str, name: str | None = None, **detail: Any) -> N
         st.plotly_chart(
             rendered.figure, key=key, config={"displayModeBar": False}, alt=rendered.heading
         )
+    if report.method.startswith(HAND_PICKED):
+        caption(HAND_PICKED)
     if note := pooling_note(report):
         caption(note)
     wrong, unsure = wrong_and_unsure(report.trust_warning)
