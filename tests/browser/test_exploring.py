@@ -78,9 +78,10 @@ def test_nothing_typed_is_lost_and_a_view_is_saved(cli, owner):
     page.get_by_text("Saved views").click()
     page.get_by_test_id("stSidebar").get_by_text("Open", exact=True).click()
     expect(page.get_by_role("textbox", name="Search")).to_have_value("jawab")
-    expect(page.get_by_text("**Mine**")).to_have_count(1)
     owner.settle()
-    owner.page.get_by_test_id("stSidebar").get_by_role("button", name="Remove").click()
+    page.get_by_text("Saved views").click()
+    expect(page.get_by_text("**Mine**")).to_have_count(1)
+    page.get_by_test_id("stSidebar").get_by_role("button", name="Remove").click()
     expect(page.get_by_text("**Mine**")).to_have_count(0)
 
     phone = owner.new_tab(390, has_touch=True, is_mobile=True)

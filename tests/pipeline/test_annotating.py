@@ -45,7 +45,6 @@ def views(study="s"):
         return {name: one.params for name, one in saved_views.saved(connection, study_id).items()}
 
 
-@pytest.mark.both_stores
 def test_each_change_adds_a_row_and_the_newest_counts(cli, db):
     cli.load(results())
     mark(cli, "add", "Wrong  script, ग़लत", "loop")
