@@ -10,6 +10,7 @@ from vbench.reports.differences import DIFFERENCES
 from vbench.reports.leaderboard import LEADERBOARD, undecided_lead, weakest_cell
 from vbench.ui import shell, url
 from vbench.ui.agreement import criteria_sections
+from vbench.ui.failures.findings import strongest
 from vbench.ui.rate.deciding import offer_for_models
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.safe_text import caption
@@ -32,6 +33,7 @@ with headline:
     report_blocks.headline(overall)
     if rivals := undecided_lead(overall):
         offer_for_models(view, *rivals)
+    strongest(view, source)
 
 report_blocks.chart(overall, "leaderboard_chart")
 report_blocks.table(overall, "leaderboard")

@@ -28,6 +28,7 @@ _SPECS = (
     "vbench.reports.themes:THEMES",
     "vbench.reports.tags:TAGS",
     "vbench.reports.tags:ANNOTATIONS",
+    "vbench.reports.findings:FINDINGS",
     "vbench.reports.frontier:FRONTIER",
     "vbench.reports.routing:ROUTING",
     "vbench.reports.agreement.with_people:AGREEMENT",

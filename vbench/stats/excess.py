@@ -1,7 +1,7 @@
 """Whether a loss is higher in a slice than in the rest, like against like."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.special import stdtr
 
@@ -22,6 +22,18 @@ def side_means(values: Floats, inside: Floats, weights: Floats) -> tuple[Floats,
     return total / size, (weights @ values - total) / (weights.sum() - size)
 
 
+def skewed_as_normal(score: ArrayLike, skew: ArrayLike) -> Floats:
+    """Give the normal score with the same upper tail, by Wilson and Hilferty's cube root."""
+    skew = np.maximum(skew, _LEAST_SKEW)
+    return np.asarray(6 / skew * (np.cbrt(1 + skew * score / 2) - 1) + skew / 6)
+
+
+def skewed_quantile(normal: float, skew: float) -> float:
+    """Undo `skewed_as_normal`."""
+    skew = max(skew, _LEAST_SKEW)
+    return 2 / skew * ((1 + skew * normal / 6 - skew**2 / 36) ** 3 - 1)
+
+
 def excess_p_values(
     losses: Floats, slices: NDArray[np.bool_], strata: Ints, weights: Floats, clusters: Ints
 ) -> Floats:
@@ -29,8 +41,8 @@ def excess_p_values(
 
     It is a stratified score test, as in Mantel's trend test: elements are compared only within
     their stratum, and the variance is that of the whole stratum, which a small slice could not
-    estimate for itself. Rare large losses skew the score, so its tail is a gamma's, by Wilson and
-    Hilferty's cube root. Clusters and unequal weights enter as a design effect of at least 1.
+    estimate for itself. Rare large losses skew the score, so its tail is a gamma's. Clusters and
+    unequal weights enter as a design effect of at least 1.
 
     Each slice needs an element on both sides. One that shares no stratum with the rest, or only
     strata in which the loss is constant, gets 1.
@@ -61,8 +73,7 @@ def excess_p_values(
 
         score = residual @ weighted / np.sqrt(variance * design_effect)
         skew = third @ cubes_by_stratum / variance**1.5 * np.sqrt(design_effect)
-        skew = np.maximum(skew, _LEAST_SKEW)
-        normal = 6 / skew * (np.cbrt(1 + skew * score / 2) - 1) + skew / 6
+        normal = skewed_as_normal(score, skew)
         # Only the variance that the design adds is estimated from the smaller side's clusters.
         freedom = np.maximum(prompts - 1, 1) / np.maximum(1 - 1 / design_effect, 1e-3) ** 2
         return np.where(is_testable, stdtr(freedom, -normal), 1.0)

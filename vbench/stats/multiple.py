@@ -20,6 +20,18 @@ def holm(p_values: Floats) -> Floats:
     return adjusted.clip(max=1)
 
 
+def benjamini_hochberg(weighted: Floats) -> Floats:
+    """Adjust for the false discovery rate (Benjamini and Hochberg 1995).
+
+    Each of `weighted` is a p value divided by its test's share of all the tests, so that tests
+    which are left out count as having found nothing.
+    """
+    order, adjusted = np.argsort(weighted), np.empty(len(weighted))
+    scaled = weighted[order] / np.arange(1, len(order) + 1)
+    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    return adjusted.clip(max=1)
+
+
 def shared_ranks(
     best_first: Sequence[Name], beats: Callable[[Name, Name], bool]
 ) -> dict[Name, int]:

@@ -62,6 +62,7 @@ _SIGNED = {"difference", "gain"}
 _THREE_PLACES = {"score", "alpha", "quality_drop"}
 _LABELLED = {
     "state", "language", "bucket", "band", "failure_mode", "check", "question_form", "criterion",
+    "kind", "measure",
 }  # fmt: skip
 _MAIN_ESTIMATES = {"score", "kappa_quadratic", "difference", "alpha", "effect", "quality_drop"}
 SOURCE_WORDS = {
@@ -111,7 +112,7 @@ def value_label(field: str | None, value: str) -> str:
         return f"{value} characters"
     if field == "english_share":
         return f"{value} English"
-    if field == "criterion":
+    if field in ("criterion", "kind", "measure"):
         return in_words(value)
     if field in ("language", "primary_language"):
         return language_name(value)

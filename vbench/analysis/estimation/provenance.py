@@ -9,6 +9,7 @@ from vbench.analysis.data.sufficiency import LEAST_PROMPTS, WELL_RATED
 from vbench.analysis.estimation import observations
 from vbench.analysis.estimation.pooling import USUAL_FIELDS
 from vbench.analysis.estimation.predictors import combined, covering
+from vbench.analysis.subset import Parts
 from vbench.analysis.view import View
 from vbench.domain.report import Report
 from vbench.domain.study import JudgeVersion
@@ -34,14 +35,19 @@ def used(
 ) -> pd.DataFrame:
     """What stands for the values behind a report, in its signature."""
     view = view.split(by)
-    digests = view.data.derived(observations.digests, source, judge or view.judge)
     sums = {
-        value: sum(int(digests[cells].sum()) for cells in parts.values()) % 2**64
+        value: digest(view.data, source, judge or view.judge, parts)
         for value, parts in view.parts(by).items()
     }
     if sums and source not in observations.CENSUS and (is_pooled or _combines(view, source)):
         sums[""] = view.data.derived(_digest_of_study, source)
     return pd.DataFrame({"slice": list(sums), "digest": np.array(list(sums.values()), np.uint64)})
+
+
+def digest(data: StudyData, source: str, judge: JudgeVersion | None, parts: Parts) -> int:
+    """Hash all the values of these cells that a report on this source can use."""
+    digests = data.derived(observations.digests, source, judge)
+    return sum(int(digests[cells].sum()) for cells in parts.values()) % 2**64
 
 
 def _combines(view: View, source: str) -> bool:

@@ -77,7 +77,7 @@ def search(view: View, by: str | None, versions: list[JudgeVersion]) -> list[Sli
     if (main := main_version(view, versions)) is None or (pairs := view.pairs(main)).empty:
         return []
     own = pairs["judge"].to_numpy()[None]
-    several = np.array(list(_comparable_scores(view, pairs, versions, main).values()))
+    several = np.array(list(comparable_scores(view, pairs, versions, main).values()))
     if len(several) < 2:
         tests = _tests(view, pairs, _slices(view, pairs, by), [own])
     elif (judged := np.isfinite(several).all(axis=0)).all():
@@ -101,7 +101,7 @@ def marks(
     found = [one for one in tests if one.field == by and one.is_clear]
     if not found or (main := main_version(view, versions)) is None:
         return {}
-    together = list(_comparable_scores(view, view.pairs(main), versions, main))
+    together = list(comparable_scores(view, view.pairs(main), versions, main))
     return {
         (one.value, version.judge, version.prompt): how
         for how, tested in ((TOGETHER, together), (ALONE, [main]))
@@ -111,7 +111,7 @@ def marks(
     }
 
 
-def _comparable_scores(
+def comparable_scores(
     view: View, pairs: pd.DataFrame, versions: list[JudgeVersion], main: JudgeVersion
 ) -> dict[JudgeVersion, Floats]:
     """Give the scores of the versions to take together, which are models that judged these pairs.
@@ -144,7 +144,7 @@ def _slices(view: View, pairs: pd.DataFrame, by: str | None) -> list[_Slice]:
     return list(found.values())
 
 
-def _strata(view: View, human: Floats) -> Ints:
+def strata(view: View, human: Floats) -> Ints:
     """Group people's scores by the point or, on a long or fractional scale, by the tenth.
 
     No group lies on both sides of the pass mark.
@@ -169,7 +169,7 @@ def _tests(
             for loss in ((scores - human) ** 2, (scores >= mark) != (human >= mark))
         ]
     )
-    p_values = excess_p_values(losses, inside, _strata(view, human), weights, clusters)
+    p_values = excess_p_values(losses, inside, strata(view, human), weights, clusters)
     if (likely := p_values.min(axis=0) < ALPHA).any():
         # Comparing by a noisy rating can blame a judge for a slice's level, so the plain
         # comparison must agree.

@@ -170,7 +170,7 @@ def csv_button(name: str, report: Callable[[], Report], key: str, label: str = "
     )
 
 
-def _pin_button(item: Item, key: str) -> None:
+def pin_button(item: Item, key: str) -> None:
     data = st.session_state["view"].data
     if data.store.read_only:
         return
@@ -207,7 +207,7 @@ def chart(report: Report, key: str, name: str | None = None, **detail: Any) -> N
             buttons = st.components.v2.component("vbench_image_buttons", **_IMAGE_BUTTONS)
             buttons(key=f"images_{key}", data=images, width="content")
             csv_button(saved_as, lambda: report, f"chart_{key}")
-            _pin_button(rendered.item, f"chart_{key}")
+            pin_button(rendered.item, f"chart_{key}")
     is_wide = rendered.chart.wide or (report.by and not rendered.chart.narrow)
     if width := crowded_width(rendered.figure):
         st.html(_CROWDED.format(box=f"div.st-key-wide_{key}", width=width))
@@ -281,7 +281,7 @@ def table(report: Report, key: str, **interaction: Any) -> None:
             f'<p class="vb-signature">{escaped(report.signature)}</p>'
         )
         csv_button(_name_of(report), lambda: report, f"table_{key}")
-        _pin_button(as_item(report, None), f"table_{key}")
+        pin_button(as_item(report, None), f"table_{key}")
 
 
 def headline(report: Report) -> None:

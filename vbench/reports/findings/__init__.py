@@ -1,0 +1,46 @@
+"""Findings: where a model is worse than expected, what is hard for all, where the judge strays."""
+
+from vbench.domain.report import Column, Report
+from vbench.reports.findings.chart import evidence_chart, evidence_title
+from vbench.reports.findings.outcomes import KINDS
+from vbench.reports.findings.table import FindingsReport, findings, one_finding
+from vbench.reports.options import SCORE
+from vbench.reports.spec import Chart, ReportSpec
+from vbench.text.labels import counted
+
+
+def summary(report: Report) -> str:
+    """Give the strongest finding of each kind, or say that there is none."""
+    assert isinstance(report, FindingsReport)
+    first = {row["kind"]: row["finding"] for row in reversed(report.records)}
+    sentences = [said for kind in KINDS if (said := (first | report.absent).get(kind))]
+    if more := len(report.table) - len(first):
+        sentences.append(f"The table has {counted(more, 'more finding')}.")
+    return " ".join(sentences)
+
+
+FINDINGS = ReportSpec(
+    name="findings",
+    title="Findings",
+    table=findings,
+    options=(SCORE,),
+    columns={
+        "name": Column("Slice"),
+        "effect": Column("Size", "+z.2f"),
+        "inside": Column("Here"),
+    },
+    finding=summary,
+    charts={
+        "finding": Chart(
+            evidence_chart,
+            "effect",
+            evidence_title,
+            key="The chart shows plain means, with 95% intervals that do not allow for selection.",
+        ),
+    },
+    needs="findings",
+    size=lambda report: report.records[0]["finding"],
+    part=one_finding,
+    in_summary=True,
+    opens_with_finding=True,
+)

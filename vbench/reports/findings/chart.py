@@ -1,0 +1,92 @@
+"""The chart of a finding: the plain means behind it."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from vbench.analysis.data.fields import is_among
+from vbench.charts.figure_builder import FigureBuilder
+from vbench.charts.style import error_bars, finish, name_rows
+from vbench.domain.report import Report, Row
+from vbench.reports.findings.outcomes import (
+    ACCURACY,
+    DISTANCE,
+    HARD_SLICE,
+    JUDGE_ERROR,
+    MISMATCH,
+    SCORE,
+    SHARES,
+    WEAK_MODEL,
+    Finding,
+)
+from vbench.reports.findings.profiles import LEAST_PROMPTS
+from vbench.reports.findings.table import FindingsReport
+from vbench.reports.spec import ChartContext
+from vbench.stats.means import Estimate
+from vbench.text.labels import estimate
+
+_INK = "#6B7B8A"  # for what belongs to no model; it shows on both themes
+_AXES = {
+    SCORE: "Mean score ({})",
+    ACCURACY: "Accuracy",
+    DISTANCE: "Mean distance from people's score",
+    MISMATCH: "Pass or fail differs from people's",
+}
+_SIDES = (("In the slice", "circle"), ("Elsewhere", "circle-open"))
+
+
+def _who(row: Row) -> str:
+    who = {WEAK_MODEL: row["model"], HARD_SLICE: "All models", JUDGE_ERROR: "The judge"}
+    return str(who[row["kind"]])
+
+
+def _plain_means(report: FindingsReport, finding: Finding) -> dict[str, list[Estimate]]:
+    """Give the means in a finding's slice and elsewhere: each model's, or the judge's under ""."""
+    every = report.measurements(finding)
+    data, is_in = every.data, np.ones(len(every.cells), bool)
+    owners = {"": is_in.copy()}
+    if finding.kind != JUDGE_ERROR:
+        owners = {name: every.models == at for at, name in enumerate(data.cells.models)}
+    for name, value in finding.where.items():
+        is_in &= is_among(data.fields[name].of_cells(data.cells), [value])[every.cells]
+    means = {
+        name: [every.taking(own & side).mean for side in (is_in, ~is_in)]
+        for name, own in owners.items()
+    }
+    return {name: own for name, own in means.items() if min(one.n for one in own) >= LEAST_PROMPTS}
+
+
+def evidence_chart(report: Report, context: ChartContext) -> go.Figure:
+    """Draw the plain means of the report's first finding, in its slice and elsewhere."""
+    assert isinstance(report, FindingsReport)
+    finding, builder = report.found[0], FigureBuilder()
+    means = _plain_means(report, finding)
+    models = sorted(means, key=lambda name: -(means[name][1].value or 0))
+    for side, (label, symbol) in enumerate(_SIDES):
+        key = {"color": _INK, "symbol": symbol, "size": 9}
+        builder.add("scatter", x=[None], y=[None], mode="markers", marker=key, name=label)
+        for place, model in enumerate(models):
+            mean, colour = means[model][side], context.models.colour(model) if model else _INK
+            row = mean.columns("score")
+            builder.add(
+                "scatter",
+                x=[mean.value],
+                y=[place + 0.3 * side - 0.15],
+                mode="markers",
+                showlegend=False,
+                marker=key | {"color": colour},
+                error_x=error_bars([row], "score", colour),
+                hovertext=[f"{label}: {estimate(row, 'score')}, n = {mean.n:,}"],
+            )
+    name_rows(builder, [model or "The judge" for model in models])
+    builder.axis("x", title=_AXES[finding.measure].format(context.scale), showgrid=True)
+    if finding.measure in SHARES:
+        builder.axis("x", tickformat=".0%")
+    return finish(builder, 40 * len(models) + 30, legend=True, top=40)
+
+
+def evidence_title(report: Report) -> str:
+    if len(report.table) > 1:  # as the study grows, another may come first
+        return "The strongest finding's slice, beside the rest"
+    row = report.records[0]
+    title = f"{_who(row)} on {row['name']} and elsewhere"
+    return title.replace("{", "{{").replace("}", "}}")  # a title is a template

@@ -1,0 +1,145 @@
+"""Findings on a page: the strongest at the top of Overview and Failures, and the tab of all."""
+
+import streamlit as st
+
+from vbench.analysis.data import StudyData
+from vbench.analysis.view import View
+from vbench.analysis.warnings.judge_trust import wrong_and_unsure
+from vbench.domain.study import Filters, JudgeVersion
+from vbench.reports.findings import FINDINGS
+from vbench.reports.findings.outcomes import JUDGE_ERROR, KINDS
+from vbench.reports.findings.profiles import of_all_models
+from vbench.reports.findings.table import SIZES, FindingsReport, detail_of, one_finding
+from vbench.reports.findings.wording import plain_means
+from vbench.reports.rendering import as_item
+from vbench.text.labels import counted, in_words
+from vbench.ui import url
+from vbench.ui.widgets import report_blocks
+from vbench.ui.widgets.safe_text import caption, escaped, notice
+
+_MOST_UNASKED = 100_000  # generations that are searched again on each change of filter
+_WHOSE = {"judge": "the judge's scores", "human": "people's ratings", "check": "the checks"}
+_EXPECTED = (
+    "What is expected of one follows from its own level and the others' scores on the same prompts."
+)
+_HAND_PICKED = "These cases were picked after their scores were seen, so no finding is tested here."
+
+
+def _search(
+    data: StudyData, filters: Filters, judge: JudgeVersion | None, threshold: float, source: str
+) -> FindingsReport:
+    return FINDINGS.run(View(data, filters, judge, threshold=threshold), source)
+
+
+def _report(view: View, source: str) -> FindingsReport:
+    return view.data.derived(_search, view.filters, view.judge, view.threshold, source)
+
+
+def _open_cases(view: View, report: FindingsReport, at: int) -> None:
+    one, row = report.found[at], report.records[at]
+    values = one.where | ({"model": one.model} if one.model else {})
+    st.session_state["opened_finding"] = {
+        "for": (view.data.study.id, view.criterion, view.judge),
+        "filters": Filters.of(view.filters.active() | values),
+        "said": (row["finding"], plain_means(one)),
+        "back": url.shared_params(),
+    }
+    shown = {"view": "all", "score": row["score_source"]}
+    url.go_to(
+        "failures",
+        {
+            **url.narrowed_to(values),
+            **({"view": "judge-disagrees"} if one.kind == JUDGE_ERROR else shown),
+        },
+    )
+
+
+def _sentence(text: str, detail: str = "") -> None:
+    more = f'<br><span class="vb-caption">{escaped(detail)}</span>' if detail else ""
+    st.html(f'<p class="vb-found">{escaped(text)}{more}</p>')
+
+
+def _line(view: View, report: FindingsReport, at: int, *, in_full: bool = False) -> None:
+    row, detail = report.records[at], detail_of(report.records[at])
+    with st.container(
+        horizontal=True, vertical_alignment="center", gap="xsmall", key=f"found_{at}"
+    ):
+        _sentence(row["finding"], plain_means(report.found[at]) if in_full else "")
+        with st.container(horizontal=True, gap="xsmall", wrap=False, width="content"):
+            if st.button("Read cases", key=f"cases_of_{at}", size="small"):
+                _open_cases(view, report, at)
+            item = as_item(one_finding(report, detail), "finding", **detail)
+            report_blocks.pin_button(item, f"finding_{at}")
+
+
+def _opened_finding(view: View) -> bool:
+    """Repeat the finding whose cases these are, since a search within them would not show it."""
+    opened = st.session_state.get("opened_finding")
+    if not opened or opened["for"] != (view.data.study.id, view.criterion, view.judge):
+        return False
+    if opened["filters"] != view.filters:
+        return False
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="found_open"):
+        _sentence(*opened["said"])
+        if st.button("Back to the findings", icon=":material/arrow_back:", size="small"):
+            url.rerun_at({**opened["back"], "tab": "findings"})
+    return True
+
+
+def strongest(view: View, source: str) -> None:
+    """Show the strongest finding of each kind, or what size of one could have been seen."""
+    if st.session_state["page"] == "Failures" and _opened_finding(view):
+        return
+    if view.hand_picked_by:
+        caption(_HAND_PICKED)
+        return
+    whole = of_all_models(view)
+    if whole.filters.active() and whole.n_generations > _MOST_UNASKED:
+        url.link_to("failures", "Search these generations for findings", tab="findings")
+        return
+    report = _report(view, source)
+    with st.container(gap="xxsmall"):
+        first = {one.kind: at for at, one in reversed(list(enumerate(report.found)))}
+        for at in (first[kind] for kind in KINDS if kind in first):
+            _line(view, report, at)
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            whose = [_whose(report)] if first.keys() - {JUDGE_ERROR} else []
+            caption(" ".join([*whose, *report.absent.values()]))
+            if report.found and st.session_state["page"] != "Failures":
+                label = f"See {counted(len(report.found), 'finding')}"
+                url.link_to("failures", label, tab="findings")
+
+
+def _whose(report: FindingsReport) -> str:
+    wrong, unsure = wrong_and_unsure(report.trust_warning)
+    doubt = ", which are not yet trusted" if unsure else ""
+    doubt = ", which disagree with people's" if wrong else doubt
+    return f"Models are compared by {_WHOSE[report.asked['score']]}{doubt}."
+
+
+def findings_tab(view: View, source: str) -> None:
+    if view.hand_picked_by:
+        notice("info", f"{_HAND_PICKED} Remove that filter in the sidebar.")
+        return
+    report = _report(view, source)
+    if not report.found:
+        notice("info", "\n".join(report.absent.values()))
+        caption(report.method)
+        return
+    report_blocks.warnings(report)
+    caption(f"{_whose(report)} {_EXPECTED} {SIZES}")
+    for kind in KINDS:
+        with st.container(gap="xsmall"):
+            st.markdown(f"**{in_words(kind)}s**")
+            for at in (at for at, one in enumerate(report.found) if one.kind == kind):
+                _line(view, report, at, in_full=True)
+            if kind in report.absent:
+                caption(report.absent[kind])
+    names = {
+        ";".join(detail_of(row).values()): (row, row["finding"].rpartition(" (")[0])
+        for row in report.records
+    }
+    labels = {key: label for key, (_, label) in names.items()}
+    detail = detail_of(names[url.choice("Chart", "finding", labels, dropdown=True)][0])
+    report_blocks.chart(one_finding(report, detail), "finding_chart", "finding", **detail)
+    report_blocks.folded_table("All findings as a table", lambda: report, "findings")
