@@ -9,12 +9,16 @@ SEEDS sets the number of draws. `sliceline` needs `pip install sliceline`.
 import os
 import sys
 import tempfile
+import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import pandas as pd
 import weak_slices
+from calibration import SHARED, imported
 from scipy.optimize import brentq
 from weak_slices import show
 
@@ -27,6 +31,9 @@ from vbench.pipeline.simulation import truth
 from vbench.pipeline.simulation.study import simulate
 from vbench.reports.findings import FINDINGS
 from vbench.reports.findings.of_judge import judge_errors, judge_versions
+from vbench.reports.findings.outcomes import KINDS
+from vbench.reports.findings.profiles import LEAST_PROMPTS, searched_fields
+from vbench.reports.leaderboard import LEADERBOARD
 from vbench.store.database import Store
 
 SEEDS, LOSS = int(os.environ.get("SEEDS", 200)), 0.7
@@ -139,17 +146,106 @@ def outcome(world, view, planted):
     return row
 
 
-def planted(store):
+def slice_line(alpha, is_adjusted, world, view, planted):
+    """Give SliceLine each answer's loss, with the model as one more field.
+
+    The loss is the points lost or, if adjusted, those lost beyond what model and prompt predict.
+    """
+    from sliceline import Slicefinder
+
+    data, names = view.data, ["model", *searched_fields(view.data)]
+    codes = np.column_stack([data.fields[name].of_cells(data.cells).codes for name in names])
+    counts, sums = data.cells.count_and_sum(data.judged(view.judge)[0])
+    losses = 5 - (sums / counts).reshape(-1, len(data.models))
+    if is_adjusted:
+        losses = losses - losses.mean(axis=0)
+        losses = (losses - losses.mean(axis=1, keepdims=True)).clip(min=0)
+    finder = Slicefinder(alpha=alpha, k=5, max_l=3, min_sup=LEAST_PROMPTS, verbose=False)
+    finder.fit(codes, losses.ravel())
+    slices = [
+        {
+            n: data.fields[n].labels.categories[at]
+            for n, at in zip(names, one, strict=True)
+            if at is not None
+        }
+        for one in finder.top_slices_
+    ]
+    weak = [one for one in slices if "model" in one and len(one) > 1]
+    row = {"any": bool(weak)}
+    if planted:
+        row["first"] = bool(weak) and np.array_equal(world.takes(weak[0]), world.takes(planted))
+    return row
+
+
+def _plantings(title, measure, worlds):
     rows = {
         (name, plant): pd.DataFrame(
-            outcome(world, *world.draw(seed, scorer, fields)) for seed in range(SEEDS)
+            measure(world, *world.draw(seed, scorer, fields)) for seed in range(SEEDS)
         )
         .astype(float)
         .mean()
-        for name, world, scorer in worlds(store)
+        for name, world, scorer in worlds
         for plant, fields in PLANTS.items()
     }
-    show(f"A loss of {LOSS} for one model: share of {SEEDS} seeds with a weak_model finding", rows)
+    show(f"A loss of {LOSS} for one model: share of {SEEDS} seeds in which {title}", rows)
+
+
+def planted(store):
+    _plantings("there is a weak_model finding", outcome, worlds(store))
+
+
+def sliceline(store):
+    first = [next(worlds(store))]
+    for alpha, is_adjusted in ((0.95, False), (0.999, False), (0.999, True)):
+        title = f"SliceLine's top five name a model on a slice ({alpha=}, {is_adjusted=})"
+        _plantings(title, partial(slice_line, alpha, is_adjusted), first)
+
+
+def _dealt(data, rng):
+    """Give the prompts random labels in place of their own, so that no slice truly differs."""
+    count, some = len(data.prompts), replace(data)
+    fields = dict.fromkeys(data.fields, Field("prompt", pd.Categorical(["all"] * count)))
+    for name, values in (("state", "abcdefgh"), ("bucket", "abcd"), ("band", "ab")):
+        fields[name] = Field("prompt", pd.Categorical(rng.choice([*values], count)))
+    vars(some)["fields"] = fields | {"model": data.fields["model"]}
+    return View(some, Filters(), data.default_judge)
+
+
+def shuffled(store):
+    rng, rows = np.random.default_rng(0), {}
+    pariksha = imported(store, "pariksha", SHARED / "pariksha")
+    hanna = imported(store, "hanna", *sorted((SHARED / "hanna").glob("*.csv")))
+    for data in (pariksha, hanna):
+        for source in ("judge", "human"):
+            draws = []
+            for _ in range(SEEDS):
+                found = FINDINGS.run(_dealt(data, rng), source).found
+                # The judge's errors on a model's answers are real, whatever the labels.
+                kinds = {one.kind for one in found if one.where.keys() != {"model"}}
+                draws.append({kind: kind in kinds for kind in KINDS})
+            rows[data.study.name, source] = pd.DataFrame(draws).mean()
+    show(f"Random labels on real scores: share of {SEEDS} draws with a finding", rows)
+
+
+def speed(store):
+    simulate(store, "sim")
+    studies = [load_study(store, "sim"), imported(store, "pariksha", SHARED / "pariksha")]
+
+    def seconds(spec, data):
+        start = time.perf_counter()
+        spec.run(View(data, Filters(), data.default_judge))
+        return time.perf_counter() - start
+
+    def ratio(data, loaded):
+        return median(
+            seconds(FINDINGS, loaded(data)) / seconds(LEADERBOARD, loaded(data)) for _ in range(15)
+        )
+
+    rows = {
+        one.study.name: {"just loaded": ratio(one, replace), "after that": ratio(one, lambda d: d)}
+        for one in studies
+    }
+    show("The time of the findings ÷ the leaderboard's", rows)
 
 
 def judge(store):
@@ -174,7 +270,7 @@ def judge(store):
 
 
 if __name__ == "__main__":
-    parts = {one.__name__: one for one in (planted, judge)}
+    parts = {one.__name__: one for one in (planted, sliceline, judge, shuffled, speed)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:
             parts[name](Store(Path(folder) / "store.db"))

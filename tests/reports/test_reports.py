@@ -222,7 +222,7 @@ def test_exported_generations_import_again(cli, tmp_path):
 
 
 # A simulation makes no call, draws no sample, and has no fixed answer and no second rater.
-NOTHING_TO_SIMULATE = {"tags", "annotations", "weak-slices", "ceiling",
+NOTHING_TO_SIMULATE = {"findings", "tags", "annotations", "weak-slices", "ceiling",
     "spend", "drift", "raters", "sample", "items", "consistency", "forms", "suite", "glosses",
 }  # fmt: skip
 

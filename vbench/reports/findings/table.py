@@ -33,8 +33,8 @@ _COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("measure", "rival", "name", "finding"), "str"),
 }
 SIZES = (
-    "Sizes and their 95% intervals allow for the other findings, and are shrunk because the largest "
-    "were picked, so they differ from the gaps between plain means."
+    "Sizes and their 95% intervals allow for the other findings, and are shrunk because the "
+    "largest were picked, so they differ from the gaps between plain means."
 )
 _MOSTLY_RATED = 0.5  # of the cells, from which people's scores stand for the corrected ones
 

@@ -178,13 +178,18 @@ class Fit:
             units=units,
         )
 
-    @cached_property
-    def _others(self) -> Floats:
-        """For each group, what the rest of its block scores, apart from their own parts."""
-        groups, plain = self.groups, self.groups.raw - self.own_part
+    def _of_others(self, values: Floats) -> Floats:
+        """For each group, give the mean over the rest of its block."""
+        groups = self.groups
         total = groups.block_weight[groups.block]
-        sums = groups.block_means(plain)[groups.block] * total - groups.weight * plain
+        sums = groups.block_means(values)[groups.block] * total - groups.weight * values
         return np.asarray(sums / np.maximum(total - groups.weight, _TINY))
+
+    @cached_property
+    def _on_the_scale(self) -> tuple[Floats, Floats, Floats]:
+        """Each group's score without the terms, the others', and theirs without their levels."""
+        plain = self.groups.raw - self._shifts
+        return plain, self._of_others(plain), self._of_others(self.groups.raw - self.own_part)
 
     def _bend(self, own: Ints, is_in: NDArray[np.bool_]) -> float:
         """Give how far the expected score would differ if effects added up in log-odds.
@@ -196,10 +201,12 @@ class Fit:
             return 0.0
         (low, high), weight = self.design.bounds, self.groups.weight[own]
         sizes = np.bincount(is_in, weight, 2)
-        mine, others = (
+        mine, others, ease = (
             (np.bincount(is_in, weight * one[own], 2) / sizes - low) / (high - low)
-            for one in (self.groups.raw - self._shifts, self._others)
+            for one in self._on_the_scale
         )
-        start, outside, inside = np.clip([mine[0], *others], _NEAR_THE_END, 1 - _NEAR_THE_END)
+        change = ease[1] - ease[0]
+        points = [mine[0], others[0], others[0] + change]
+        start, outside, inside = np.clip(points, _NEAR_THE_END, 1 - _NEAR_THE_END)
         bent = expit(logit(start) + logit(inside) - logit(outside)) - start
-        return float(bent - (others[1] - others[0])) * (high - low)
+        return float(bent - change) * (high - low)
