@@ -1,10 +1,21 @@
-"""From a list of cases to tags, a filter, a saved view and a table of examples."""
+"""From a finding to its cases, tags, a filter, a saved view and a table of examples."""
 
 import io
+import re
 
 import pandas as pd
 from playwright.sync_api import expect
 from study_steps import results
+
+
+def table_with_a_weakness():
+    return [
+        {"prompt_id": f"p{at}", "prompt": f"sawaal {at}", "state": state, "model": model}
+        | {"output": "jawab", "judge": "j", "judge_prompt": "v"}
+        | {"judge_score": 3 + at // spell % 2 - 2 * ((model, state) == ("b", "Kerala"))}
+        for at, state in enumerate(["Kerala", "Goa", "Punjab"] * 40)
+        for spell, model in enumerate("abc", 1)
+    ]
 
 
 def bars(page):
@@ -27,15 +38,30 @@ def exported_examples(owner):
     return pd.read_csv(io.BytesIO(content))
 
 
-def test_two_cases_are_tagged_filtered_and_exported(cli, owner):
-    cli.ok("copy", "--study=sim", "--as=explored")
-    owner.open("failures?study=explored")
+def test_a_finding_leads_to_cases_that_are_tagged_filtered_and_exported(cli, owner):
+    cli.load(table_with_a_weakness(), study="explored")
+    [finding] = cli.report("findings", study="explored")
+    owner.new_tab(1366).set_viewport_size({"width": 1366, "height": 768})
+    owner.sign_in()
+    owner.open("?study=explored")
+    owner.shows(finding["finding"])
+    owner.click("Read cases")
+    expect(owner.page).to_have_url(re.compile(r"failures\?(?=.*model=b)(?=.*state=Kerala)"))
+    owner.shows(finding["finding"])
+    owner.shows("40 generations. Worst first")
+    expect(bars(owner.page).first).to_be_in_viewport()
+
+    owner.click("Back to the findings")
+    owner.page.get_by_role("button", name="Pin").first.click()
+    expect(owner.page.get_by_role("button", name="Pinned")).to_have_count(2)  # and its chart
+    owner.click("Read cases")
     tag_two_cases(owner, "just wrong")
 
     owner.choose("Tag", "just wrong")
     expect(bars(owner.page)).to_have_count(2)
     table = exported_examples(owner)
-    assert list(table["tags"]) == ["just wrong"] * 2 and table["simulated"].all()
+    assert list(table["tags"]) == ["just wrong"] * 2
+    assert list(table["model"]) == ["b"] * 2
     for prompt_id in table["prompt_id"]:
         owner.shows(f"Prompt {prompt_id}")
 

@@ -102,7 +102,7 @@ def plain_means(one: Finding) -> str:
     said = f"{whose} {what} is {inside} there, and {elsewhere} elsewhere."
     if one.rival is None:
         return said
-    return f"{said} The data fit {slice_in_words(one.rival)}, which are mostly the same, as well."
+    return f"{said} The data fit an overlapping slice about as well: {slice_in_words(one.rival)}."
 
 
 def absent(kind: str, outcome: Outcome, source: str) -> str:

@@ -32,7 +32,7 @@ class Shortfall:
     observed: float
     p_adjusted: float
     z: float
-    rival: int | None  # a slice of mostly the same scores, which fits nearly as well
+    rival: int | None  # an overlapping slice that fits about as well
 
 
 class Search:
@@ -109,7 +109,7 @@ class Search:
                 self._chosen[term] = rival
 
     def _best(self, support: Floats) -> tuple[Term, int | None]:
-        """Take the best supported term, and any slice of mostly the same scores that fits as well.
+        """Take the best supported term, and any overlapping slice that fits about as well.
 
         Where the data cannot tell a slice from a wider one, the wider is taken, so that a finding
         leaves out no part of a weakness.
