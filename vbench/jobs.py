@@ -10,7 +10,7 @@ from vbench.pipeline.engine.run import Run
 
 INTERRUPTED = 130  # the exit code after Ctrl-C
 STOPPING = "Stopping once the calls in flight are stored. Ctrl-C again abandons them."
-_latest: dict[tuple[str, str], "Job"] = {}
+_latest: dict[tuple[str, str, str], "Job"] = {}
 _lock = Lock()
 
 
@@ -55,7 +55,7 @@ class Job:
 
 def start(run: Run) -> Job:
     """Start a run. A study has one at a time in this process, so that every tab shows the same."""
-    key = (run.plan.store.location, run.plan.study.name)
+    key = (run.plan.store.location, run.plan.study.name, run.plan.job_slot)
     with _lock:
         if key in _latest and not _latest[key].finished.is_set():
             raise VbenchError(
@@ -66,8 +66,8 @@ def start(run: Run) -> Job:
     return job
 
 
-def latest(location: str, study: str) -> Job | None:
-    return _latest.get((location, study))
+def latest(location: str, study: str, slot: str = "") -> Job | None:
+    return _latest.get((location, study, slot))
 
 
 def cancel_all() -> list[Job]:
@@ -79,8 +79,8 @@ def cancel_all() -> list[Job]:
     return running
 
 
-def forget(location: str, study: str) -> None:
+def forget(location: str, study: str, slot: str = "") -> None:
     """Drop a finished job."""
     with _lock:
-        if (job := latest(location, study)) and job.finished.is_set():
-            del _latest[location, study]
+        if (job := latest(location, study, slot)) and job.finished.is_set():
+            del _latest[location, study, slot]

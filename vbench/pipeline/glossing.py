@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vbench.analysis.cases.glossed import subjects_in
+from vbench.analysis.cases.glossed import subjects_of_rows
 from vbench.analysis.data import StudyData, load_study
 from vbench.analysis.name_lookup import resolve_filters
 from vbench.analysis.view import View
@@ -46,6 +46,7 @@ class GlossPlan(AuxiliaryPlan[Subject, str]):
     role = "glosses"
     verb = "Glossed"
     noun = "text"
+    job_slot = "glosses"  # so that one can read on while a long run goes
 
     done: int = 0
 
@@ -130,4 +131,6 @@ def plan_gloss(store: Store, study: str, flags: Mapping[str, Any]) -> tuple[Glos
             cause = f"The study {quoted(data.study.name)} has no prompt {quoted(min(absent))}"
             raise VbenchError(cause, "`vbench report prompts` lists their ids.")
         keeps = keeps & np.asarray(data.prompts["prompt_id"].isin(keys))
-    return plan_glosses(data, config, list(subjects_in(view, parts, keeps))), limits
+    rows = view.rows[keeps[data.generations["cluster"].to_numpy()[view.rows]]]
+    subjects = subjects_of_rows(view, parts, rows, np.flatnonzero(keeps))
+    return plan_glosses(data, config, subjects), limits

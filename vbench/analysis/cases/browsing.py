@@ -13,12 +13,16 @@ from vbench.analysis.cases.text_search import Progress, matching
 from vbench.analysis.data import StudyData
 from vbench.analysis.estimation import observations
 from vbench.analysis.view import View, scores_of
+from vbench.checks.highlights import Highlights, highlights
+from vbench.checks.rules import Answer
 from vbench.domain.records import Context, Rating, Verdict
 from vbench.domain.study import JudgeVersion
 from vbench.domain.vocabulary import HELD_OUT, UNKNOWN
 from vbench.stats.clusters import Floats, Ints
-from vbench.store.results import frames
+from vbench.store.results import frames, glosses
 from vbench.store.results.contexts import contexts
+from vbench.store.results.glosses import Gloss, Subject
+from vbench.text.locales import using_locale
 
 _GIVEN = ("criterion", "score", "failure_mode")  # what both a verdict and a rating show
 
@@ -28,6 +32,7 @@ class Case:
     """One generation, ready to show."""
 
     id: int
+    row: int  # its place among the study's
     labels: dict[str, Any]  # its model and sample, and its prompt's id and labels
     prompt: str | None
     output: str | None
@@ -39,6 +44,8 @@ class Case:
     key: dict[str, str | None]  # its prompt's `answer`, `pattern` and `answer_source`
     # Each has its result, its reason, and whether it is a person's.
     checks: list[tuple[str, str | None, bool]] = field(default_factory=list)
+    highlights: Highlights
+    glosses: dict[str, Gloss] = field(default_factory=dict)  # by the text that each is of
 
 
 def _in_order(data: StudyData, source: str, judge: JudgeVersion | None) -> tuple[Ints, Ints]:
@@ -111,12 +118,12 @@ def explain(view: View, quick_view: str, source: str) -> str:
         return "One for each prompt that one model mostly passes and another does not."
     mark, points = f"{view.criterion.pass_mark:g}", _far_apart(view)
     return {
-        "failures": f"Scores under {mark}, worst first.",
+        "failures": f"Scores under {mark}.",
         "models-disagree": f"One for each prompt on which one model's mean reaches {mark} and "
-        "another's does not, widest gap first.",
+        "another's does not.",
         "judge-disagrees": f"The judge and people's mean are on opposite sides of {mark}, or at "
-        f"least {points} apart. Widest gap first.",
-        "all": "Worst first.",
+        f"least {points} apart.",
+        "all": "",
     }[quick_view]
 
 
@@ -161,10 +168,22 @@ def _verdict(version: JudgeVersion, **given: Any) -> Verdict:
     return Verdict(judge=version.judge, judge_prompt=version.prompt, **given)
 
 
+def _highlights(view: View, labels: dict[str, Any], texts: dict[str, str | None]) -> Highlights:
+    answer = Answer(
+        prompt=texts["prompt"],
+        output=texts["output"] or "",
+        language=labels["language"],
+        bucket=labels["bucket"],
+    )
+    with using_locale(view.settings.locale, required=False):
+        return highlights(answer)
+
+
 def cases(view: View, rows: Ints) -> list[Case]:
     shown = ("prompt_id", "model", "sample", "language", "band", "bucket", "state")
     labels: dict[Any, Any] = view.columns(*shown, rows=rows).to_dict("index")
     ids = list(labels)
+    prompt_ids = view.data.prompts.index[view.data.generations["cluster"].to_numpy()[rows]]
     with view.data.store.reading() as connection:
         texts: dict[Any, Any] = frames.texts(connection, ids)[["prompt", "output"]].to_dict("index")
         reasoning = frames.model_reasoning(connection, ids)["model_reasoning"]
@@ -173,18 +192,33 @@ def cases(view: View, rows: Ints) -> list[Case]:
         keys: dict[Any, Any] = frames.keys(connection, ids).to_dict("index")
         checks = frames.check_details(connection, ids).to_dict("records")
         around = contexts(connection, ids)
+        # Each text that may have a gloss, with the generation on whose card it shows.
+        originals = [
+            *(
+                (at, Subject("prompt", one), texts[at]["prompt"])
+                for at, one in zip(ids, prompt_ids.tolist(), strict=True)
+            ),
+            *((at, Subject("output", at), texts[at]["output"]) for at in ids),
+            *((one["generation_id"], Subject("note", one["id"]), one["note"]) for one in ratings),
+        ]
+        glossed = glosses.stored(connection, [subject for _, subject, text in originals if text])
     versions = {version_id: version for version, version_id in view.data.version_ids.items()}
     found = {
         at: Case(
             id=at,
+            row=row,
+            highlights=_highlights(view, labels[at], texts[at]),
             labels=labels[at],
             model_reasoning=reasoning[at],
             key=keys[at],
             context=around[at],
             **texts[at],
         )
-        for at in ids
+        for at, row in zip(ids, rows.tolist(), strict=True)
     }
+    for at, subject, text in originals:
+        if subject in glossed:
+            found[at].glosses[text] = glossed[subject]
     for own in view.settings.slice_fields:
         for at, value in zip(ids, view.labels(own.name, rows), strict=True):
             if value != UNKNOWN:

@@ -57,6 +57,7 @@ class Plan(ABC):
 
     verb: ClassVar[str]
     noun: ClassVar[str] = "generation"  # what it counts
+    job_slot: ClassVar[str] = ""  # a study has one run at a time in each slot
 
     store: Store
     study: StudyRecord

@@ -153,6 +153,13 @@ def texts(connection: Connection, generation_ids: Iterable[int]) -> pd.DataFrame
     return _frame(connection, TEXTS, generation_ids).set_index("id")
 
 
+def output_lengths(connection: Connection, study_id: int) -> "pd.Series[float]":
+    """Count the characters of each output, by generation id."""
+    query = select(t.GENERATION.c.id, func.length(t.GENERATION.c.output, type_=Float).label("n"))
+    own = query.where(refers_to(t.GENERATION.c.config_id, t.STUDY, [study_id]))
+    return _frame(connection, own).set_index("id")["n"]
+
+
 def model_reasoning(connection: Connection, generation_ids: Iterable[int]) -> pd.DataFrame:
     """Read `model_reasoning` and `reasoning_tokens`, indexed by generation id."""
     query = select(*t.GENERATION.c["id", "model_reasoning", "reasoning_tokens"]).where(_WANTED)

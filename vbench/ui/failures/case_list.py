@@ -1,8 +1,10 @@
 """The Cases tab of Failures: choosing which generations to read."""
 
+from functools import partial
+
 import streamlit as st
 
-from vbench.analysis.cases import browsing
+from vbench.analysis.cases import browsing, sorting
 from vbench.analysis.estimation.provenance import has_scores
 from vbench.analysis.view import View
 from vbench.reports.generations import GENERATIONS
@@ -20,6 +22,20 @@ _VIEWS = {
     "judge-disagrees": "Judge disagrees with people",
     "all": "All",
 }
+# The order in which each view finds its generations.
+_OWN_ORDERS = dict.fromkeys(_VIEWS, "worst") | {
+    "models-disagree": "spread",
+    "judge-disagrees": "gap",
+}
+
+
+def _order_picker(view: View, quick_view: str) -> str:
+    own = _OWN_ORDERS[quick_view]
+    labels = {"spread": "Widest gap first"} if own == "spread" else {}
+    labels |= {
+        n: one.label for n, one in sorting.ORDERS.items() if n == own or one.is_offered(view)
+    }
+    return url.choice("Sort", "sort", labels, own, dropdown=True, width=165)
 
 
 def cases_tab(view: View, source: str) -> None:
@@ -31,6 +47,7 @@ def cases_tab(view: View, source: str) -> None:
         usual = "failures" if has_scores(view, source) and not view.hand_picked_by else "all"
         quick_view = url.choice("Show", "view", _VIEWS, usual)
         mode = mode_picker(view)
+        order = _order_picker(view, quick_view)
         search = url.search_box("Prompt, output or reasoning")
 
     rows = browsing.find(view, quick_view, source=source, mode=mode)
@@ -38,6 +55,8 @@ def cases_tab(view: View, source: str) -> None:
         rows = browsing.search(view, rows, search, progress)
     if quick_view == "judge-disagrees":
         rows = report_blocks.held_out_filter(view, rows)
+    if order != _OWN_ORDERS[quick_view]:
+        rows = sorting.in_order(view, rows, order, source)
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         which = browsing.explain(view, quick_view, source)
         which += whose if quick_view == "failures" else ""
@@ -46,4 +65,6 @@ def cases_tab(view: View, source: str) -> None:
         name = report_blocks.file_name(quick_view, criterion)
         examples_menu(view)
         report_blocks.csv_button(name, lambda: GENERATIONS.run(view, rows), "list")
-    case_list(view, rows, [view.judge] if view.judge else [])
+    measure = partial(sorting.measure_in_words, view, order, source)
+    versions = [view.judge] if view.judge else []
+    case_list(view, rows, versions, measure if order in sorting.ORDERS else lambda _: "")

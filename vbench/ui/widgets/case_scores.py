@@ -10,6 +10,7 @@ from vbench.domain.schema import NO_FAULT, OVERALL
 from vbench.domain.study import JudgeVersion
 from vbench.text.anchors import title
 from vbench.text.labels import value_label
+from vbench.ui.widgets.case_texts import gloss_html
 from vbench.ui.widgets.safe_text import escaped, labelled, tag, tag_row, verbatim
 
 Scores = Mapping[str, Verdict | Rating]  # one judge version's or one rater's, by criterion
@@ -62,25 +63,27 @@ def reason(text: str | None) -> str:
     return verbatim(text, "vb-reason vb-short") if text else ""
 
 
-def reasons(view: View, scores: Scores) -> str:
+def reasons(view: View, case: Case, scores: Scores) -> str:
     """Show each different reasoning or note once. Those on other criteria are folded."""
     first = dict.fromkeys((view.criterion.name, *view.settings.all_criteria))
     texts: dict[str, str] = {}  # each with the first criterion that has it
     for given in (scores[name] for name in first if name in scores):
         if text := given.reasoning if isinstance(given, Verdict) else given.note:
             texts.setdefault(text, given.criterion)
-    if len(texts) < 2:
-        return reason(next(iter(texts), None))
+    blocks = {reason(text) + gloss_html(case, text): name for text, name in texts.items()}
+    if len(blocks) < 2:
+        return "".join(blocks)
     shown, *rest = (
-        reason(text) if name == view.criterion.name else labelled(title(name), reason(text))
-        for text, name in texts.items()
+        block if name == view.criterion.name else labelled(title(name), block)
+        for block, name in blocks.items()
     )
     return f"{shown}<details><summary>On other criteria</summary>{''.join(rest)}</details>"
 
 
-def score_block(view: View, who: str, scores: Scores) -> str:
+def score_block(view: View, case: Case, who: str, scores: Scores, *, folds: bool = True) -> str:
     """Show one judge version's verdict, or one rater's rating, in full."""
-    why = reasons(view, scores)
-    if why and any(isinstance(given, Rating) for given in scores.values()):
+    why = reasons(view, case, scores)
+    notes = {given.note for given in scores.values() if isinstance(given, Rating)}
+    if why and folds and notes and notes.isdisjoint(case.glosses):
         why = f"<details><summary>The rater's note</summary>{why}</details>"
     return f'<div class="vb-score">{score_row(view, who, scores)}{why}</div>'

@@ -1,9 +1,10 @@
 """Generations on a page: the paged list, and one prompt with every model's output."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import groupby
 from typing import NoReturn
 
+import numpy as np
 import streamlit as st
 
 from vbench.analysis.cases import browsing
@@ -21,6 +22,7 @@ from vbench.ui import url
 from vbench.ui.widgets import safe_text
 from vbench.ui.widgets.annotating import annotation_bar
 from vbench.ui.widgets.case_scores import (
+    Scores,
     by_rater,
     by_version,
     has_criteria,
@@ -31,14 +33,16 @@ from vbench.ui.widgets.case_scores import (
     score_row,
     score_tag,
 )
+from vbench.ui.widgets.case_texts import output_html, prompt_html
 from vbench.ui.widgets.context import context_html
-from vbench.ui.widgets.safe_text import escaped, labelled, stored_text, tag, tag_row, verbatim
+from vbench.ui.widgets.glossing import gloss_button, gloss_status
+from vbench.ui.widgets.safe_text import escaped, labelled, tag, tag_row, verbatim
 from vbench.ui.widgets.scripts import run_script
 
 PAGE_SIZE = 10
 _VERDICTS_UNFOLDED = 4
 _CONTEXT = BEFORE_PROMPT | AFTER_OUTPUT
-_LISTS = ("failures", "judge", "suites")  # the pages from which a prompt is opened
+_LISTS = ("failures", "compare", "judge", "suites")  # the pages from which a prompt is opened
 
 
 def _model(view: View, case: Case) -> str:
@@ -83,45 +87,89 @@ def _key(case: Case, *, with_source: bool = False) -> str:
     return labelled(label, reason((key["pattern"] or names) + source))
 
 
-def _summary(view: View, case: Case, versions: list[JudgeVersion]) -> tuple[str, str]:
-    """A list item's heading and body. The heading has the scores on the chosen criterion."""
-    every, name = by_version(case), view.criterion.name
-    verdicts = {version: every[version] for version in versions if version in every}
-    judge = next(iter(verdicts.values()), {}) if len(versions) == 1 else {}
-    tags = [_model(view, case)]
+def _score_tags(view: View, case: Case, judge: Scores) -> list[str]:
+    """Give the model, and its scores on the chosen criterion."""
+    tags, name = [_model(view, case)], view.criterion.name
     if name in judge:
         tags += [score_tag(view, judge[name], "Judge "), *mode_tags(judge[name])]
     tags += [_check_tag(*check) for check in case.checks[-1:]]
-    tags += [score_tag(view, one, "Rater ") for one in case.ratings if one.criterion == name]
-    prompt = stored_text(case.prompt, "vb-short") + context_html(case.context, BEFORE_PROMPT)
-    output = stored_text(case.output, "vb-short") + context_html(case.context, AFTER_OUTPUT)
-    texts = labelled(f"Prompt {case.labels['prompt_id']}", prompt)
-    texts += labelled(f"Output, sample {case.labels['sample']}", output)
-    if len(versions) > 1:
-        why = "".join(score_block(view, str(version), own) for version, own in verdicts.items())
-    else:
-        why = reasons(view, judge) and labelled("The judge's reasoning", reasons(view, judge))
+    return tags + [score_tag(view, one, "Rater ") for one in case.ratings if one.criterion == name]
+
+
+def _raters(view: View, case: Case) -> str:
+    """Fold what the raters said beyond their scores in the heading. A gloss of a note opens it."""
+    notes, raters = {one.note for one in case.ratings if one.note}, by_rater(case)
+    holds = ["criteria"] if any(has_criteria(own) for _, own in raters) else []
+    if not (holds := holds + (["notes"] if notes else [])):
+        return ""
+    blocks = "".join(score_block(view, case, who, own, folds=False) for who, own in raters)
+    opening = "<details>" if notes.isdisjoint(case.glosses) else "<details open>"
+    return f"{opening}<summary>Raters' {' and '.join(holds)}</summary>{blocks}</details>"
+
+
+def _why(view: View, case: Case, judge: Scores) -> str:
+    why = reasons(view, case, judge)
+    why = why and labelled("The judge's reasoning", why)
     if case.checks:
         why += _key(case) + labelled("The check", reason(case.checks[-1][1]))
-    scorers = [("Judge", judge), *by_rater(case)]
-    rows = "".join(score_row(view, who, own) for who, own in scorers if has_criteria(own))
-    body = f'<div class="vb-columns">{texts}</div><div class="vb-columns">{why}</div>'
-    body += f'<div class="vb-score">{rows}</div>' if rows else ""
+    return why
+
+
+def _prompt(case: Case) -> str:
+    prompt = prompt_html(case, "vb-short") + context_html(case.context, BEFORE_PROMPT)
+    return labelled(f"Prompt {case.labels['prompt_id']}", prompt)
+
+
+def _output(case: Case, classes: str) -> str:
+    output = output_html(case, classes) + context_html(case.context, AFTER_OUTPUT)
+    return labelled(f"Output, sample {case.labels['sample']}", output)
+
+
+def _summary(view: View, case: Case, versions: list[JudgeVersion], measure: str) -> tuple[str, str]:
+    """A list item's heading and body. The heading has the scores on the chosen criterion."""
+    every = by_version(case)
+    verdicts = {version: every[version] for version in versions if version in every}
+    judge = next(iter(verdicts.values()), {}) if len(versions) == 1 else {}
+    tags = _score_tags(view, case, judge) + ([tag(measure, "vb-sorted")] if measure else [])
+    why = f'<div class="vb-why">{_why(view, case, judge)}</div>'
+    body = f'<div class="vb-case">{_prompt(case)}{_output(case, "vb-short")}{why}</div>'
+    if len(versions) > 1:
+        blocks = (score_block(view, case, str(version), own) for version, own in verdicts.items())
+        body += f'<div class="vb-columns">{"".join(blocks)}</div>'
+    more = (score_row(view, "Judge", judge) if has_criteria(judge) else "") + _raters(view, case)
+    body += f'<div class="vb-more">{more}</div>' if more else ""
     return tag_row(*tags, *_prompt_tags(case), *_field_tags(case.fields)), body
 
 
-def case_list(view: View, rows: Ints, versions: list[JudgeVersion]) -> None:
-    """A page of generations, each with the verdicts of `versions` and a way to open its prompt."""
+def _buttons(view: View, case: Case, scopes: Mapping[str, Ints]) -> None:
+    with st.container(horizontal=True, gap="xsmall", width="content", wrap=False):
+        if case.prompt or case.output:
+            gloss_button(view, str(case.id), scopes)
+        if st.button("Compare all models", key=f"open_{case.id}", size="small"):
+            open_prompt(case.labels["prompt_id"], _name(case))
+
+
+def case_list(
+    view: View,
+    rows: Ints,
+    versions: list[JudgeVersion],
+    measure: Callable[[int], str] = lambda _: "",
+) -> None:
+    """A page of generations, each with the verdicts of `versions` and a way to open its prompt.
+
+    `measure` words what a row was sorted by.
+    """
+    gloss_status(view)
     cards = st.container()
     shown = url.page_of(rows, PAGE_SIZE)
+    wider = {"This page": shown, f"All {len(rows):,} listed": rows}
     with cards:
         for case in browsing.cases(view, shown):
             with st.container(border=True, gap=None):
-                heading, body = _summary(view, case, versions)
+                heading, body = _summary(view, case, versions, measure(case.row))
                 with st.container(horizontal=True, vertical_alignment="center"):
                     st.html(heading)
-                    if st.button("Compare all models", key=f"open_{case.id}", size="small"):
-                        open_prompt(case.labels["prompt_id"], _name(case))
+                    _buttons(view, case, {"This case": np.array([case.row]), **wider})
                 st.html(body + annotation_bar(view, case.id))
 
 
@@ -152,8 +200,8 @@ def _shared(cases: list[Case]) -> set[str]:
 def _card(view: View, case: Case, shared: set[str], fields: set[str], opened: str | None) -> str:
     """One model's output, without the context and the fields that all the outputs share."""
     versions = sorted(by_version(case).items(), key=lambda pair: pair[0] != view.judge)
-    verdicts = [score_block(view, f"{v.judge}@{v.prompt}", own) for v, own in versions]
-    ratings = [score_block(view, who, own) for who, own in by_rater(case)]
+    verdicts = [score_block(view, case, f"{v.judge}@{v.prompt}", own) for v, own in versions]
+    ratings = [score_block(view, case, who, own) for who, own in by_rater(case)]
     rest = "".join(verdicts[1:])
     if len(verdicts) > _VERDICTS_UNFOLDED:
         rest = f"<details><summary>{len(verdicts) - 1} more verdicts</summary>{rest}</details>"
@@ -161,7 +209,7 @@ def _card(view: View, case: Case, shared: set[str], fields: set[str], opened: st
     body = (
         _model(view, case)
         + context_html(case.context, {n: label for n, label in _CONTEXT.items() if n not in shared})
-        + stored_text(case.output, "vb-long")
+        + output_html(case, "vb-long")
         + (tag_row(*own_fields) if own_fields else "")
         + _model_reasoning(case)
         + _checks(case)
@@ -207,7 +255,10 @@ def _overrule_form(view: View, cases: list[Case]) -> None:
 
 def prompt_view(view: View, prompt_id: str) -> None:
     run_script("to_top", f"{prompt_id} {st.session_state.get('opened')}")
-    _back_button()
+    buttons = st.container(horizontal=True, vertical_alignment="center")
+    with buttons:
+        _back_button()
+    gloss_status(view)
     found = browsing.cases(view, browsing.of_prompt(view, prompt_id))
     if not found:
         safe_text.notice(
@@ -217,7 +268,7 @@ def prompt_view(view: View, prompt_id: str) -> None:
     first, shared = found[0], _shared(found)
     fields = {n: v for n, v in first.fields.items() if all(c.fields.get(n) == v for c in found)}
     st.html(
-        labelled(f"Prompt {prompt_id}", stored_text(first.prompt, "vb-prompt vb-long"))
+        labelled(f"Prompt {prompt_id}", prompt_html(first, "vb-prompt vb-long"))
         + tag_row(*_prompt_tags(first), *_field_tags(fields))
         + _key(first, with_source=True)
         + context_html(first.context, {n: label for n, label in _CONTEXT.items() if n in shared})
@@ -232,6 +283,11 @@ def prompt_view(view: View, prompt_id: str) -> None:
             case.labels["model"] != model,
         )
     )
+    rows = np.array([case.row for case in found])
+    scopes = {"The first output": rows[:1], f"All {len(rows):,} outputs": rows}
+    if first.prompt or any(case.output for case in found):
+        with buttons:
+            gloss_button(view, "prompt", scopes if len(rows) > 1 else {"This case": rows})
     _overrule_form(view, found)
     samples = [list(same) for _, same in groupby(found, lambda case: case.labels["sample"])]
     width = "13.5rem" if max(len(case.output or "") for case in found) < 400 else "19rem"

@@ -173,7 +173,7 @@ def offer(view: View, label: str, order: object, make: Callable[[], Plan], limit
 
 
 @st.fragment(run_every=0.5)
-def _live(job: jobs.Job) -> None:
+def live(job: jobs.Job) -> None:
     access.require_owner()
     if job.finished.is_set():
         st.rerun()
@@ -193,7 +193,7 @@ def status(view: View, follow_up: Callable[[jobs.Job], None]) -> None:
         return
     with st.container(border=True, gap="xsmall"):
         if not job.finished.is_set():
-            _live(job)
+            live(job)
             return
         early_end = "was cancelled" if job.run.cancelled else "stopped"
         for step in job.steps_to_report():
