@@ -35,6 +35,11 @@ def test_words_in_a_wrong_script(prompt, output, more, marked):
     assert [output[low:high] for low, high in found.wrong_script] == marked
 
 
+def test_the_scripts_are_named_commonest_first():
+    found = highlights(Answer(prompt=HINDI, output=f"{RIGHT} 首都 столица મોટી"))
+    assert (found.words, found.scripts) == (3, ("Cyrillic", "Gujarati", "Chinese"))
+
+
 def test_a_loop_starts_at_its_first_repeat_and_not_at_an_earlier_echo():
     cycle = "one two three four five six seven "
     fresh = " ".join(f"w{at}" for at in range(20))

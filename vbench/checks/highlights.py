@@ -1,6 +1,7 @@
 """Where in an output the rules see a wrong script or a loop, to point them out to a reader."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -12,7 +13,7 @@ from vbench.checks.rules import Answer
 from vbench.text.languages import language_codes, language_name, native_scripts
 from vbench.text.names import folded
 from vbench.text.reasoning import answer_of
-from vbench.text.scripts import LATIN, script_counts
+from vbench.text.scripts import LATIN, OTHER, script_counts
 
 Span = tuple[int, int]
 
@@ -76,11 +77,20 @@ def _wrong_words(answer: Answer) -> Highlights:
         if wrong.isdisjoint(own):
             last_end = None
             continue
-        letters.update({script: own[script] for script in wrong.intersection(own)})
+        letters.update({_named(one, word[0]): n for one, n in own.items() if one in wrong})
         is_next = last_end is not None and word.start() - last_end <= _LONGEST_WORD_GAP
         spans.append((spans.pop()[0] if is_next else word.start(), word.end()))
         words, last_end = words + 1, word.end()
     return Highlights(tuple(spans), tuple(sorted(letters, key=lambda s: (-letters[s], s))), words)
+
+
+def _named(script: str, word: str) -> str:
+    """Name a script that vbench does not count by itself, such as Cyrillic, as Unicode does."""
+    if script != OTHER:
+        return script
+    letters = (one for one in _OF_NO_SCRIPT.sub("", word) if OTHER in script_counts(one))
+    first = re.split("[ -]", unicodedata.name(next(letters, " "), "UNKNOWN"))[0]
+    return "Chinese" if first == "CJK" else first.capitalize()
 
 
 def _loop_start(output: str) -> Span | None:

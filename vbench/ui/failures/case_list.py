@@ -35,7 +35,7 @@ def _order_picker(view: View, quick_view: str) -> str:
     labels |= {
         n: one.label for n, one in sorting.ORDERS.items() if n == own or one.is_offered(view)
     }
-    return url.choice("Sort", "sort", labels, own, dropdown=True, width=165)
+    return url.choice("Sort", "sort", labels, own, dropdown=True, width=160)
 
 
 def cases_tab(view: View, source: str) -> None:
@@ -48,7 +48,7 @@ def cases_tab(view: View, source: str) -> None:
         quick_view = url.choice("Show", "view", _VIEWS, usual)
         mode = mode_picker(view)
         order = _order_picker(view, quick_view)
-        search = url.search_box("Prompt, output or reasoning")
+        search = url.search_box("Any text or an ID")
 
     rows = browsing.find(view, quick_view, source=source, mode=mode)
     with progress_bar("Searching") as progress:

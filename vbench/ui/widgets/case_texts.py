@@ -4,8 +4,7 @@ from itertools import pairwise
 
 from vbench.analysis.cases.browsing import Case
 from vbench.checks.highlights import Highlights, Span
-from vbench.text.labels import counted, with_and
-from vbench.text.scripts import OTHER
+from vbench.text.labels import counted
 from vbench.ui.widgets.safe_text import escaped, stored_text, verbatim
 
 _QUOTED = 120  # characters; more than one line shows
@@ -53,8 +52,8 @@ def _marked(text: str, found: Highlights) -> str:
 def _faults(text: str, found: Highlights) -> str:
     lines = []
     if found.wrong_script:
-        scripts = with_and(["another" if name == OTHER else name for name in found.scripts])
-        label = f"{counted(found.words, 'word')} in {scripts} script"
+        more = "and other scripts" if len(found.scripts) > 1 else "script"
+        label = f"{counted(found.words, 'word')} in {found.scripts[0]} {more}"
         lines.append(_fault("vb-script", label, text, found.wrong_script))
     if found.loop:
         label = f"Loops from word {len(text[: found.loop[0]].split()) + 1:,}"
