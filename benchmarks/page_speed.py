@@ -32,7 +32,7 @@ from vbench.pipeline.simulation.truth import PROMPTS
 PAGES = os.environ.get("PAGES", "").split() or (
     "overview", "failures", "frontier", "suites", "agreement", "agreement?tab=judges",
     "agreement?tab=biases", "judge", "judge?tab=rank", "rate", "runs", "prompts",
-    "prompts?tab=coverage", "upload", "export", "routing",
+    "prompts?tab=coverage", "upload", "export", "routing", "compare", "compare?tab=grid",
 )  # fmt: skip
 CLIENTS, CHANGES = 5, 9
 BARE = """

@@ -368,6 +368,7 @@ class Study(Annotating):
         against_judge: str | None = None,
         score: str | None = None,
         metric: str | None = None,
+        sort: str | None = None,
         threshold: float | None = None,
         good_enough: float | None = None,
         baseline: str | None = None,
@@ -396,6 +397,7 @@ class Study(Annotating):
             against_judge: That version's judge, if it is another.
             score: Whose scores to use: "judge", "human", "corrected" or "check".
             metric: For the frontier, "accuracy" or "score".
+            sort: For the grid, "hardest", "easiest", "spread", "prompt" or a model's name.
             threshold: The κ from which a judge is trusted. The default is 0.6.
             good_enough: For the frontier, the accuracy (0.8) or the score (the pass mark) to reach.
             baseline: For routing, the model to compare with. The default is the best.

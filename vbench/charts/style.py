@@ -186,12 +186,15 @@ def crowded_width(figure: go.Figure) -> int:
     return _BESIDE_A_GRID + _CELL_WIDTH * columns if columns > _MOST_COLUMNS else 0
 
 
-def with_short_names(figure: go.Figure, models: Sequence[str]) -> go.Figure:
-    """Drop the providers and publishers from models' names, where that confuses no two."""
+def short_names(models: Sequence[str]) -> dict[str, str]:
+    """Drop the providers and publishers from models' safe labels, where that confuses no two."""
     ends = {safe_label(model): safe_label(re.sub(r"^(?:[^/ ]+/)+", "", model)) for model in models}
     times = Counter(ends.values())
-    short = {name: end for name, end in ends.items() if times[end] == 1 and name != end}
-    if not short:
+    return {name: end for name, end in ends.items() if times[end] == 1 and name != end}
+
+
+def with_short_names(figure: go.Figure, models: Sequence[str]) -> go.Figure:
+    if not (short := short_names(models)):
         return figure
     short |= {f" {name}": f" {end}" for name, end in short.items()}  # as beside a point
 

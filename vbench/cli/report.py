@@ -41,6 +41,10 @@ def report(
         str | None, typer.Option(help=f"Whose scores: {', '.join(SCORE_SOURCES)}.")
     ] = None,
     metric: Annotated[str | None, typer.Option(help="For frontier: accuracy or score.")] = None,
+    sort: Annotated[
+        str | None,
+        typer.Option(help="For grid: hardest, easiest, spread, prompt, or a model's name."),
+    ] = None,
     threshold: Annotated[float | None, typer.Option(help="The κ to trust. Default: 0.6.")] = None,
     good_enough: Annotated[
         float | None,

@@ -40,7 +40,7 @@ def best_first(models: list[ModelEstimates]) -> list[ModelEstimates]:
     return sorted(models, key=order)
 
 
-def _compared(
+def compared(
     models: list[ModelEstimates],
 ) -> Iterator[tuple[str, str, Ints, bool, Estimate, float]]:
     """Compare each model with each one below it, on their shared families if those are enough."""
@@ -103,7 +103,7 @@ def pairwise(models: list[ModelEstimates]) -> pd.DataFrame:
         sizes = np.bincount(data.prompts["family"], answered)
         rows = [
             (a, b, int(sizes[families].sum()), paired, gap.value, gap.low, gap.high, p_value)
-            for a, b, families, paired, gap, p_value in _compared(models)
+            for a, b, families, paired, gap, p_value in compared(models)
         ]
     table = table_of(rows, _COLUMNS, _MEASURED)
     table["p_adjusted"] = holm(np.asarray(table["p_value"], np.float64))
@@ -129,7 +129,7 @@ def standings(models: list[ModelEstimates]) -> dict[str, dict[str, int]]:
     scored = [one for one in models if one.score.value is not None]
     place = {one.model: at for at, one in enumerate(scored)}
     gaps, p_values = np.full((2, len(scored), len(scored)), np.nan)
-    for a, b, _, _, gap, p_value in _compared(models):
+    for a, b, _, _, gap, p_value in compared(models):
         gaps[place[a], place[b]], p_values[place[a], place[b]] = gap.value, p_value
     is_clear = holm(p_values.ravel()).reshape(gaps.shape) < ALPHA
     beats = (is_clear & (gaps > 0)) | (is_clear & (gaps < 0)).T

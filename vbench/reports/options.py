@@ -29,6 +29,7 @@ class Query:
     against_judge: str | None = None
     score: str | None = None
     metric: str | None = None
+    sort: str | None = None
     threshold: float | None = None
     max_loss: float | None = None
     baseline: str | None = None

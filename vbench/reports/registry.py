@@ -24,6 +24,8 @@ _SPECS = (
     "vbench.reports.leaderboard:LEADERBOARD",
     "vbench.reports.criteria.scores:CRITERIA",
     "vbench.reports.differences:DIFFERENCES",
+    "vbench.reports.compare.head_to_head:HEAD_TO_HEAD",
+    "vbench.reports.compare.grid:GRID",
     "vbench.reports.failures:FAILURES",
     "vbench.reports.themes:THEMES",
     "vbench.reports.tags:TAGS",

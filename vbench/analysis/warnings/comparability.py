@@ -24,7 +24,7 @@ _CLEARLY = 3.5  # standard errors; chance gives that once in 2,000 times
 def score_warnings(view: View, source: str, models: list[ModelEstimates]) -> list[str]:
     """Warn of what makes scores unfair to compare. `models` are over the whole view."""
     data, total = view.data, view.n_generations
-    warnings = _on_different_prompts(view, source, models)
+    warnings = on_different_prompts(view, source, models)
     scored = int(sum(one.scores.counts.sum() for one in models))
     if source == "judge" and view.judge and scored < total:
         failed = view.keeps_cell[data.failed_cells(view.judge)].sum()
@@ -78,7 +78,7 @@ def output_warnings(view: View) -> list[str]:
     return warnings
 
 
-def _on_different_prompts(view: View, source: str, models: list[ModelEstimates]) -> list[str]:
+def on_different_prompts(view: View, source: str, models: list[ModelEstimates]) -> list[str]:
     # A sample that is drawn at random stands for the prompts that it was drawn from.
     is_drawn = source == "human" and view.ratings["inclusion_probability"].notna().any()
     any_has = np.zeros(len(view.data.prompts), dtype=bool)

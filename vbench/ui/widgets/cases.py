@@ -173,6 +173,24 @@ def case_list(
                 st.html(body + annotation_bar(view, case.id))
 
 
+def pair_card(view: View, cases: list[Case], verdict: str, notes: list[str], page: Ints) -> None:
+    """Show two models' answers to a prompt, each with its note. `page` has all that are shown."""
+    sides = []
+    for case, note in zip(cases, notes, strict=True):
+        judge = by_version(case).get(view.judge, {}) if view.judge else {}
+        why = f'<div class="vb-why">{_why(view, case, judge)}</div>'
+        tags = _score_tags(view, case, judge) + ([tag(note, "vb-sorted")] if note else [])
+        body = tag_row(*tags) + _output(case, "vb-long") + why + _raters(view, case)
+        sides.append(f'<div class="vb-card">{body}{annotation_bar(view, case.id)}</div>')
+    first, rows = cases[0], np.array([case.row for case in cases])
+    with st.container(border=True, gap=None):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            heading = f'<span class="vb-model"><bdi>{escaped(verdict)}</bdi></span>'
+            st.html(tag_row(heading, *_prompt_tags(first)))
+            _buttons(view, first, {"These two": rows, "This page": page})
+        st.html(f'{_prompt(first)}<div class="vb-cards vb-pair">{"".join(sides)}</div>')
+
+
 def _name(case: Case) -> str:
     return f"{case.labels['sample']}:{case.labels['model']}"
 
@@ -182,7 +200,8 @@ def open_prompt(prompt_id: str, generation: str) -> NoReturn:
     st.session_state["opened"] = st.session_state.get("opened", 0) + 1
     page = st.session_state["page"].lower()
     origin = {} if page == "failures" else {"from": page}
-    url.go_to("failures", {**url.own_params(), **origin, "prompt": prompt_id, "opened": generation})
+    opened = {"opened": generation} if generation else {}
+    url.go_to("failures", {**url.own_params(), **origin, "prompt": prompt_id, **opened})
 
 
 def _model_reasoning(case: Case) -> str:

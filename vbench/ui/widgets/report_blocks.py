@@ -219,6 +219,10 @@ def chart(report: Report, key: str, name: str | None = None, **detail: Any) -> N
         caption(HAND_PICKED)
     if note := pooling_note(report):
         caption(note)
+    trust(report)
+
+
+def trust(report: Report) -> None:
     wrong, unsure = wrong_and_unsure(report.trust_warning)
     if wrong:
         notice("wrong", wrong)
@@ -275,13 +279,18 @@ def table(report: Report, key: str, **interaction: Any) -> None:
         placeholder=MISSING,
         **interaction,
     )
+    footer(report, key, as_item(report, None))
+
+
+def footer(report: Report, key: str, item: Item) -> None:
+    """Say what a table rests on, and offer it as CSV and the `item` as a pin."""
     with st.container(horizontal=True, vertical_alignment="top", gap="xsmall", wrap=False):
         st.html(
             f'<p class="vb-caption">{escaped(" ".join(report.footnotes()))}</p>'
             f'<p class="vb-signature">{escaped(report.signature)}</p>'
         )
         csv_button(_name_of(report), lambda: report, f"table_{key}")
-        pin_button(as_item(report, None), f"table_{key}")
+        pin_button(item, f"table_{key}")
 
 
 def headline(report: Report) -> None:

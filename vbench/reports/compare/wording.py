@@ -1,0 +1,63 @@
+"""A head-to-head report in words, and which of its slices are worth showing."""
+
+import pandas as pd
+
+from vbench.domain.report import Report, Row
+from vbench.text.labels import counted, with_and
+
+OUTCOMES = {"wins": "win_share", "ties": "tie_share", "losses": "loss_share"}  # of model A
+_NAMED = 2
+
+
+def leads(report: Report, model: str) -> list[Row]:
+    """List the slices in which a model leads, by the near end of the interval, largest first."""
+    own = [row for row in report.records[1:] if row["leader"] == model]
+    return sorted(own, key=lambda row: -min(abs(row["low"]), abs(row["high"])))
+
+
+def _gap(row: Row) -> str:
+    if row["score_source"] == "check":
+        value, low, high = (100 * row[name] for name in ("difference", "low", "high"))
+        return f"{value:z.1f} percentage points [{low:z.1f}, {high:z.1f}]"
+    return f"{row['difference']:z.2f} points [{row['low']:z.2f}, {row['high']:z.2f}]"
+
+
+def _on(rows: list[Row]) -> str:
+    more = [counted(len(rows) - _NAMED, "other slice")] if len(rows) > _NAMED else []
+    return with_and([*(row["description"] for row in rows[:_NAMED]), *more])
+
+
+def who_leads(report: Report) -> str:
+    if report.table.empty:
+        return ""
+    whole = report.records[0]
+    a, b = whole["model_a"], whole["model_b"]
+    record = (
+        f"it wins {whole['wins']:,}, ties {whole['ties']:,} and loses {whole['losses']:,} of "
+        f"{counted(whole['n'], 'prompt')}"
+    )
+    if not whole["n"]:
+        record = "no prompt has a score for both"
+    if pd.isna(whole["difference"]):
+        return f"{a} and {b} share too few scored prompts for a test: {record.replace('it', a, 1)}."
+    if pd.isna(whole["p_value"]):
+        return f"On these hand-picked cases, {a} is ahead of {b} by {_gap(whole)}: {record}."
+    if whole["leader"] == a:
+        but = f", but {b} leads on {_on(others)}" if (others := leads(report, b)) else ""
+        return f"{a} beats {b} by {_gap(whole)}: {record}{but}."
+    places = [f"{model} leads on {_on(own)}" for model in (a, b) if (own := leads(report, model))]
+    but = f", but {', and '.join(places)}" if places else ""
+    if abs(whole["difference"]) < 1e-9:
+        return f"{a} is level with {b}, at {_gap(whole)}: {record}{but}."
+    return f"{a} is ahead of {b} by {_gap(whole)}, which could be chance: {record}{but}."
+
+
+def search_in_words(report: Report) -> str:
+    """Say how many slices were tested, and in how many each model leads."""
+    whole, tested = report.records[0], report.table["p_value"][1:].count()
+    if not tested:
+        return "No slice was tested."
+    counts = {model: len(leads(report, model)) for model in (whole["model_a"], whole["model_b"])}
+    found = with_and([f"{model} leads in {n or 'none'}" for model, n in counts.items()])
+    found = found if any(counts.values()) else "neither model has a lead beyond chance in any"
+    return f"Of {counted(tested, 'slice')} tested, {found}."
