@@ -92,12 +92,11 @@ def _who_passes(report: Report) -> str:
         return ""
     passing, prompts = table["n_passing"], counted(len(table), "prompt")
     none, every = int((passing == 0).sum()), int((passing == table["n_models"]).sum())
-    counts = [f"{n:,}" if n else "none" for n in (every, none, len(table) - every - none)]
     if table["n_models"].max() == 1:
-        return f"Of {prompts}, each with one model's score, {every:,} pass and {none:,} fail."
+        return f"Of {prompts}, each with one model's score, {every:,} passed and {none:,} failed."
     return (
-        f"Of {prompts}, the models all pass {counts[0]}, all fail {counts[1]}, and are "
-        f"divided on {counts[2]}."
+        f"Of {prompts}, every model passed {every:,}, none passed {none:,}, and only some passed "
+        f"{len(table) - every - none:,}."
     )
 
 
@@ -155,9 +154,11 @@ def _chart(report: Report, context: ChartContext) -> go.Figure:
 
 
 def cell_text(score: float, low: int, high: int) -> str:
-    """Round a score to fit a cell, downwards, so that one which fails never reads as a pass."""
-    places = 2 if high - low == 1 else 1 if high <= 10 else 0
-    return f"{np.floor(score * 10**places + 1e-6) / 10**places:g}"
+    """Round a score to fit a cell, but never up to a whole number, which may be the pass mark."""
+    places = 2 if high - low == 1 else 1
+    rounded = round(float(score), places)
+    is_raised = rounded.is_integer() and rounded > score + 1e-6
+    return f"{rounded - 10**-places if is_raised else rounded:g}"
 
 
 class _Columns(dict[str, Column]):

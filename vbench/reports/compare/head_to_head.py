@@ -158,8 +158,14 @@ def head_to_head(view: View, score: str | None = None) -> Report:
         ),
     )
     # The prompts that only one of the two answered are in none of these numbers.
-    moot = on_different_prompts(view, source, comparison.overall)
-    return replace(report, warnings=tuple(one for one in report.warnings if one not in moot))
+    models = comparison.overall
+    moot = on_different_prompts(view, source, models)
+    warnings = [one for one in report.warnings if one not in moot]
+    if source == "human" and len(table):  # but of the rest, each may have others rated
+        shared = PromptScores(view, source).shared(*(one.cells for one in models))
+        models = [replace(one, cells=own) for one, own in zip(models, shared, strict=True)]
+        warnings += on_different_prompts(view, source, models)
+    return replace(report, warnings=tuple(warnings))
 
 
 def _size(report: Report) -> str:

@@ -21,7 +21,7 @@ def lead_chart(report: Report, context: ChartContext) -> go.Figure:
     rows = [whole, *leads(report, a)[:_MOST_EACH], *leads(report, b)[:_MOST_EACH]]
     builder = FigureBuilder.grid(["", ""], _ROW_PIXELS * len(rows), 0)
     # Two models can have one colour, so the second has a hatching.
-    hatching = {"shape": "/", "fillmode": "overlay", "fgcolor": NEUTRAL, "solidity": 0.08}
+    hatching = {"shape": "/", "fillmode": "overlay", "fgcolor": "#555", "solidity": 0.12}
     looks = [
         (a, {"color": _pale(context.models.colour(a), 0.45)}),
         ("Tie", {"color": _pale(NEUTRAL, 0.14)}),

@@ -6,6 +6,7 @@ from vbench.domain.report import Report, Row
 from vbench.text.labels import counted, with_and
 
 OUTCOMES = {"wins": "win_share", "ties": "tie_share", "losses": "loss_share"}  # of model A
+_SOURCES = {"judge": "the judge's scores", "human": "people's ratings", "check": "the checks"}
 _NAMED = 2
 
 
@@ -30,26 +31,29 @@ def _on(rows: list[Row]) -> str:
 def who_leads(report: Report) -> str:
     if report.table.empty:
         return ""
+    return f"By {_SOURCES[report.records[0]['score_source']]}, {_outcome(report)}."
+
+
+def _outcome(report: Report) -> str:
     whole = report.records[0]
     a, b = whole["model_a"], whole["model_b"]
-    record = (
-        f"it wins {whole['wins']:,}, ties {whole['ties']:,} and loses {whole['losses']:,} of "
+    counts = (
+        f"wins {whole['wins']:,}, ties {whole['ties']:,} and loses {whole['losses']:,} of "
         f"{counted(whole['n'], 'prompt')}"
     )
-    if not whole["n"]:
-        record = "no prompt has a score for both"
+    record = f"it {counts}" if whole["n"] else "no prompt has a score for both"
     if pd.isna(whole["difference"]):
-        return f"{a} and {b} share too few scored prompts for a test: {record.replace('it', a, 1)}."
+        return f"{a} {counts} against {b}, which is too few for a test"
     if pd.isna(whole["p_value"]):
-        return f"On these hand-picked cases, {a} is ahead of {b} by {_gap(whole)}: {record}."
+        return f"{a} is ahead of {b} by {_gap(whole)} on these hand-picked cases: {record}"
     if whole["leader"] == a:
         but = f", but {b} leads on {_on(others)}" if (others := leads(report, b)) else ""
-        return f"{a} beats {b} by {_gap(whole)}: {record}{but}."
+        return f"{a} beats {b} by {_gap(whole)}: {record}{but}"
     places = [f"{model} leads on {_on(own)}" for model in (a, b) if (own := leads(report, model))]
     but = f", but {', and '.join(places)}" if places else ""
     if abs(whole["difference"]) < 1e-9:
-        return f"{a} is level with {b}, at {_gap(whole)}: {record}{but}."
-    return f"{a} is ahead of {b} by {_gap(whole)}, which could be chance: {record}{but}."
+        return f"{a} is level with {b}, at {_gap(whole)}: {record}{but}"
+    return f"{a} is ahead of {b} by {_gap(whole)}, which could be chance: {record}{but}"
 
 
 def search_in_words(report: Report) -> str:

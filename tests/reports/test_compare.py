@@ -1,0 +1,161 @@
+"""Two models head to head, against scipy, statsmodels and the differences report; and the grid."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from helpers import keyed
+from scipy.stats import ttest_rel
+from statsmodels.stats.multitest import multipletests
+
+import vbench
+from vbench.reports.compare.grid import cell_text
+
+BUCKETS = ("qa", "math", "cultural")
+
+
+def scored(prompt, model, score, sample=0, **more):
+    row = {"prompt_id": f"p{prompt:03}", "model": model, "sample": sample}
+    return row | {"judge": "j", "judge_score": score} | more
+
+
+@pytest.fixture
+def rows(cli):
+    """a is better at maths and b at culture. b skipped ten prompts, and c is far behind."""
+    rng = np.random.default_rng(0)
+    lift = {("a", "math"): 0.35, ("b", "cultural"): 0.25, **{("c", one): -0.3 for one in BUCKETS}}
+    found = [
+        scored(at, model, 1 + rng.binomial(4, 0.5 + lift.get((model, BUCKETS[at % 3]), 0)), sample)
+        | {"bucket": BUCKETS[at % 3], "app": "sms" if at % 2 else "web", "copy": at % 2}
+        | ({"human_score": rng.integers(1, 6)} if sample == 0 and rng.random() < 0.7 else {})
+        for at in range(130)
+        for model in "abc"
+        for sample in range(2)
+        if model != "b" or at >= 10
+    ]
+    cli.load(found, "--column=app=slice", "--column=copy=slice")
+    return pd.DataFrame(found)
+
+
+def means(rows):
+    return rows.pivot_table("judge_score", "prompt_id", "model")
+
+
+def test_each_slice_has_a_paired_t_test_and_holms_adjustment(cli, rows):
+    whole, *slices = found = cli.report("head-to-head")
+
+    places = ["bucket=qa", "bucket=math", "bucket=cultural", "app=sms", "app=web"]
+    assert [row["where"] for row in found] == ["all", *places]  # `copy` has the same slices
+    for row in found:
+        field, _, value = row["where"].partition("=")
+        own = means(rows[rows[field] == value] if value else rows).dropna()
+        test, gaps = ttest_rel(own["a"], own["b"]), own["a"] - own["b"]
+        counts = [(gaps > 0).sum(), (gaps == 0).sum(), (gaps < 0).sum()]
+        assert [row["wins"], row["ties"], row["losses"], row["n"]] == [*counts, len(own)]
+        assert row["win_share_low"] < row["win_share"] == pytest.approx(counts[0] / len(own))
+        assert row["p_value"] == pytest.approx(test.pvalue)
+        assert (row["low"], row["high"]) == pytest.approx(tuple(test.confidence_interval()))
+    adjusted = multipletests([row["p_value"] for row in slices], method="holm")[1]
+    assert [row["p_adjusted"] for row in slices] == pytest.approx(adjusted)
+    assert whole["n"] == 120
+    assert [row["leader"] for row in slices] == [None, "a", "b", None, None]
+
+
+@pytest.mark.parametrize("score", ["judge", "human"])
+def test_its_difference_is_that_of_the_differences_report(cli, rows, score):
+    flags = "--model=b", "--model=c", f"--score={score}"
+    [theirs], ours = cli.report("differences", *flags), cli.report("head-to-head", *flags)[0]
+    sign = 1 if ours["model_a"] == theirs["model_a"] else -1
+    ends = sorted(sign * theirs[end] for end in ("low", "high"))
+    assert ours["difference"] == pytest.approx(sign * theirs["difference"])
+    assert [ours["low"], ours["high"], ours["p_adjusted"]] == pytest.approx(
+        [*ends, theirs["p_adjusted"]]
+    )
+
+
+def test_the_finding_names_the_leads_and_whose_scores_they_are(cli, rows):
+    told = cli.ok("report", "head-to-head", "--study=s", "--score=corrected").err
+    assert told.startswith("By the judge's scores, a is ahead of b by ")
+    assert "a leads on Math prompts, and b leads on Cultural prompts." in told
+    assert "has no corrected score" in told and "rests on the judge j" in told
+    assert "scored on different prompts" not in told
+
+
+def test_the_turns_of_a_conversation_count_as_one_cluster(cli):
+    rng = np.random.default_rng(1)
+    gaps = np.repeat(rng.integers(-1, 3, 30), 2) + rng.integers(0, 2, 60)
+    cli.load(
+        [
+            scored(at, model, score, follows=f"p{at - 1:03}" if at % 2 else "")
+            for at, gap in enumerate(gaps)
+            for model, score in (("a", 2 + gap), ("b", 2))
+        ]
+    )
+    fit = sm.OLS(gaps, np.ones(60)).fit("pinv", "cluster", {"groups": np.arange(60) // 2}, True)
+    [row] = cli.report("head-to-head")
+    assert [row["low"], row["high"]] == pytest.approx(fit.conf_int()[0])
+
+
+def test_checks_are_compared_in_percentage_points(cli):
+    cli.load(
+        [
+            {"prompt": f"{at} + 0?", "answer": at, "model": model, "output": at + (at > right)}
+            for at in range(1, 21)
+            for model, right in (("a", 10), ("b", 20))
+        ]
+    )
+    told = cli.ok("report", "head-to-head", "--study=s").err
+    assert "By the checks, b beats a by 50.0 percentage points" in told
+    assert "it wins 10, ties 10 and loses 0 of 20 prompts." in told
+
+
+def test_tags_are_neither_searched_nor_tested(cli, rows):
+    lost = [key for key, row in means(rows).iterrows() if row["b"] > row["a"]]
+    study = vbench.open_study("s")
+    for model in "ab":
+        study.tag(prompt_id=lost, model=model, add="odd")
+    assert not any("odd" in row["where"] for row in cli.report("head-to-head"))
+    [row] = cli.report("head-to-head", "--where=tag=odd")
+    assert (row["model_a"], row["wins"], row["leader"]) == ("b", len(lost), None)
+
+
+def test_models_that_never_meet_give_no_row(cli):
+    cli.load([scored(at, "ab"[at % 2], 1 + at % 5) for at in range(40)])
+    assert cli.report("head-to-head") == []
+
+
+def test_the_grid_holds_each_mean_and_sorts(cli, rows):
+    expected = means(rows)
+    grid = pd.DataFrame(cli.report("grid")).set_index("prompt_id")
+    for model in "abc":
+        own = grid[f"score:{model}"].sort_index().to_numpy(float)
+        assert own == pytest.approx(expected[model].to_numpy(), nan_ok=True)
+    assert grid["mean_score"].is_monotonic_increasing
+    assert list(grid["n_passing"].sort_index()) == list((expected >= 4).sum(axis=1))
+
+    gaps = [row["gap"] for row in cli.report("grid", "--sort=spread")]
+    assert gaps == sorted(expected.max(axis=1) - expected.min(axis=1), reverse=True)
+    by_b = [row["score:b"] for row in cli.report("grid", "--sort=b")]
+    assert by_b == sorted(expected["b"].dropna()) + [None] * 10
+    assert "hardest, easiest" in cli.error("report", "grid", "--study=s", "--sort=d")
+
+
+def test_both_are_pinned_and_exported(cli, rows, tmp_path):
+    cli.ok("report", "head-to-head", "--study=s", "--model=c", "--model=a", "--pin=table")
+    cli.ok("report", "grid", "--study=s", "--sort=easiest", "--pin=table")
+    cli.ok("export", "--study=s", "--out", tmp_path / "out", "--no-bundle")
+
+    items = keyed(json.loads((tmp_path / "out" / "writeup.json").read_text())["items"], "report")
+    assert items["head-to-head"]["options"]["model"] == ["a", "c"]
+    page = (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert "A is a, and B is c." in page and "rows 1 to 25 of 130, easiest first" in page
+
+
+@pytest.mark.parametrize(
+    ("score", "scale", "text"),
+    [(14 / 3, (1, 5), "4.7"), (3.96, (1, 5), "3.9"), (4, (1, 5), "4"), (2 / 3, (0, 1), "0.67")],
+)
+def test_a_cell_is_never_rounded_up_to_the_pass_mark(score, scale, text):
+    assert cell_text(score, *scale) == text
