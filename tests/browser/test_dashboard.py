@@ -16,6 +16,7 @@ PAGES = (
     "Frontier",
     "Routing",
     "Suites",
+    "Compare",
     "Agreement",
     "Judge",
     "Rate",

@@ -63,19 +63,15 @@ def test_each_slice_has_a_paired_t_test_and_holms_adjustment(cli, rows):
     assert [row["leader"] for row in slices] == [None, "a", "b", None, None]
 
 
-@pytest.mark.parametrize("score", ["judge", "human"])
-def test_its_difference_is_that_of_the_differences_report(cli, rows, score):
-    flags = "--model=b", "--model=c", f"--score={score}"
-    [theirs], ours = cli.report("differences", *flags), cli.report("head-to-head", *flags)[0]
-    sign = 1 if ours["model_a"] == theirs["model_a"] else -1
-    ends = sorted(sign * theirs[end] for end in ("low", "high"))
-    assert ours["difference"] == pytest.approx(sign * theirs["difference"])
-    assert [ours["low"], ours["high"], ours["p_adjusted"]] == pytest.approx(
-        [*ends, theirs["p_adjusted"]]
-    )
+def test_it_agrees_with_the_differences_report_and_says_whose_scores_it_has(cli, rows):
+    for score in ("judge", "human"):
+        flags = "--model=b", "--model=c", f"--score={score}"
+        [theirs], ours = cli.report("differences", *flags), cli.report("head-to-head", *flags)[0]
+        sign = 1 if ours["model_a"] == theirs["model_a"] else -1
+        expected = sorted(sign * theirs[name] for name in ("low", "difference", "high"))
+        assert [ours["low"], ours["difference"], ours["high"]] == pytest.approx(expected)
+        assert ours["p_adjusted"] == pytest.approx(theirs["p_adjusted"])
 
-
-def test_the_finding_names_the_leads_and_whose_scores_they_are(cli, rows):
     told = cli.ok("report", "head-to-head", "--study=s", "--score=corrected").err
     assert told.startswith("By the judge's scores, a is ahead of b by ")
     assert "a leads on Math prompts, and b leads on Cultural prompts." in told
@@ -91,7 +87,8 @@ def test_the_turns_of_a_conversation_count_as_one_cluster(cli):
             scored(at, model, score, follows=f"p{at - 1:03}" if at % 2 else "")
             for at, gap in enumerate(gaps)
             for model, score in (("a", 2 + gap), ("b", 2))
-        ]
+        ],
+        "--column=follows=follows",
     )
     fit = sm.OLS(gaps, np.ones(60)).fit("pinv", "cluster", {"groups": np.arange(60) // 2}, True)
     [row] = cli.report("head-to-head")
@@ -111,14 +108,14 @@ def test_checks_are_compared_in_percentage_points(cli):
     assert "it wins 10, ties 10 and loses 0 of 20 prompts." in told
 
 
-def test_tags_are_neither_searched_nor_tested(cli, rows):
-    lost = [key for key, row in means(rows).iterrows() if row["b"] > row["a"]]
+def test_tags_are_neither_searched_nor_tested(cli):
+    cli.load([scored(at, one, 1 + 4 * (one == "ab"[at < 10])) for at in range(24) for one in "ab"])
     study = vbench.open_study("s")
-    for model in "ab":
-        study.tag(prompt_id=lost, model=model, add="odd")
-    assert not any("odd" in row["where"] for row in cli.report("head-to-head"))
+    for at in range(10):
+        study.tag("odd", prompt_id=f"p{at:03}", all=True)
+    assert [row["where"] for row in cli.report("head-to-head")] == ["all"]
     [row] = cli.report("head-to-head", "--where=tag=odd")
-    assert (row["model_a"], row["wins"], row["leader"]) == ("b", len(lost), None)
+    assert (row["model_a"], row["wins"], row["leader"]) == ("b", 10, None)
 
 
 def test_models_that_never_meet_give_no_row(cli):

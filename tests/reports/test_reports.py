@@ -253,7 +253,8 @@ def test_reports_on_a_study_that_lacks_data_are_empty_or_null(cli, name, content
         bool(content) and name in ("generations", "leaderboard", "frontier")
     )
     assert len(rows) == (
-        has_rows or (name in ("failures", "ratings", "criteria", "grid") and "human_score" in content)
+        has_rows
+        or (name in ("failures", "ratings", "criteria", "grid") and "human_score" in content)
     )
 
 
