@@ -24,8 +24,8 @@ def around(text, span, reach):
     return repr(f"{text[:start][-reach:]}⟦{text[start:end][:80]}⟧{text[end:][:reach]}")
 
 
-def is_ruled_wrong(case):
-    return rules.wrong_script(rules.Answer(prompt=case.prompt, output=case.output))
+def faulted(rule, case):
+    return rule(rules.Answer(prompt=case.prompt, output=case.output))
 
 
 def main(size=30, seed=1):
@@ -34,19 +34,21 @@ def main(size=30, seed=1):
         view = View(data, Filters(), None)
         cases = browsing.cases(view, view.rows)
     marked = [case for case in cases if case.highlights.words]
+    looping = [case for case in cases if case.highlights.loop]
     kinds = {
-        "wrong script": [case for case in marked if is_ruled_wrong(case)],
-        "stray words": [case for case in marked if not is_ruled_wrong(case)],
-        "loop": [case for case in cases if case.highlights.loop],
+        "wrong script": [case for case in marked if faulted(rules.wrong_script, case)],
+        "stray words": [case for case in marked if not faulted(rules.wrong_script, case)],
+        "loop": [case for case in looping if faulted(rules.repetition, case)],
+        "late loop": [case for case in looping if not faulted(rules.repetition, case)],
         "no loop": [case for case in cases if not case.highlights.loop],
     }
     for kind, own in kinds.items():
         print(f"\n{kind}: {len(own):,} of {len(cases):,} outputs")
-        for case in random.Random(int(seed)).sample(own, int(size)):
+        for case in random.Random(int(seed)).sample(own, min(int(size), len(own))):
             found, text = case.highlights, case.output
             if kind == "no loop":
                 shown = repr(text[-200:])
-            elif kind == "loop":
+            elif "loop" in kind:
                 shown = around(text, found.loop, 90)
             else:
                 shown = f"{', '.join(found.scripts)}: {around(text, found.wrong_script[0], 20)}"

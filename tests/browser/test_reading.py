@@ -58,17 +58,3 @@ def test_from_a_head_to_head_to_the_grid_and_a_glossed_case(cli, owner, server):
     listed = owner.served("failures?study=reading&view=all&sort=longest").text
     assert listed.index("Prompt p07") < listed.index("Prompt p10") and "Islamabad" in listed
     assert len(server.requests) == 2
-
-
-def test_a_rater_is_sent_no_gloss_and_no_mark(cli, owner, server):
-    row = {"prompt": URDU, "language": "ur", "model": "m", "output": STRAY}
-    cli.load([row], study="blind")
-    server.answer = lambda request: "Islamabad"
-    cli.ok("gloss", "--study=blind", "--translator=openai/t", "--of=prompt", "--of=output")
-    cli.ok("sample", "--study=blind", "--ratings=1", "--twice=0")
-    link = cli.ok("raters", "add", "Asha", "--study=blind", "--language=ur").out.strip()
-
-    sent = owner.served(f"rate?{link.partition('?')[2]}")
-
-    assert "सुंदर" in sent.text
-    assert b"Islamabad" not in sent.received and b"<mark" not in sent.received

@@ -48,6 +48,20 @@ def test_a_loop_starts_at_its_first_repeat_and_not_at_an_earlier_echo():
     assert found.loop == (len(opening), len(opening + cycle) - len(" seven "))
 
 
+@pytest.mark.parametrize(
+    ("ending", "marked"),
+    [
+        ("so it goes " * 4 + "so i", "so it goes so it goes"),
+        ("so it goes " * 3, ""),
+        ("0 " * 14, ""),
+    ],
+)
+def test_a_loop_that_the_rules_pass_is_marked_if_it_ends_the_output(ending, marked):
+    answer = Answer(prompt="Count", output="".join(f"w{at} " for at in range(60)) + ending)
+    assert not rules.repetition(answer)
+    assert answer.output[slice(*highlights(answer).loop or (0, 0))] == marked
+
+
 def test_stuck_letters_are_a_loop():
     output = "ठीक है " + "हा" * 40
     assert highlights(Answer(prompt=HINDI, output=output)).loop == (7, 13)
@@ -60,7 +74,7 @@ def test_stuck_letters_are_a_loop():
 def test_highlights_follow_the_rules_and_stay_within_the_text(pieces, times):
     answer = Answer(prompt=HINDI, output="".join(pieces) * times)
     found = highlights(answer)
-    assert bool(found.loop) == bool(rules.repetition(answer))
+    assert found.loop or not rules.repetition(answer)
     assert found.words or not rules.wrong_script(answer)
     ends = [end for span in found.wrong_script for end in span]
     assert ends == sorted(set(ends)) and all(end <= len(answer.output) for end in ends)

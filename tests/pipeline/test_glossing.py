@@ -3,8 +3,14 @@
 import pytest
 from helpers import keyed, stored_bytes
 from loopback import asked
+from study_steps import invite
 
 import vbench
+from vbench.analysis.cases import browsing
+from vbench.analysis.data import load_study
+from vbench.analysis.view import View
+from vbench.domain.study import Filters
+from vbench.store.database import Store
 
 ROWS = [
     {"prompt_id": "a", "prompt": "रमेश कहाँ है?", "participant": "u1", "language": "hi"}
@@ -85,6 +91,19 @@ def test_a_gloss_goes_with_a_redacted_name_that_it_spells_otherwise(cli, db):
     cli.ok("withdraw", "u1", "--study=s")
     assert glossed(cli) == ["How are you?"]
     assert b"bazaar" not in stored_bytes(db) and b"Half an" not in stored_bytes(db)
+
+
+def test_a_read_only_visitor_gets_the_glosses_and_a_rater_does_not(cli):
+    cli.ok(*gloss(*EVERY_PART))
+    cli.ok("sample", "--study=s", "--ratings=2", "--twice=0")
+
+    view = View(load_study(Store(read_only=True), "s"), Filters(), None)
+    case = browsing.cases(view, view.rows)[0]
+    card = repr(invite(cli, "Asha", "Urdu").state())
+
+    assert case.glosses[case.prompt] == ("Where is Ramesh?", "openai/t")
+    assert case.glosses["अधूरा जवाब"].text == "Half an answer"
+    assert "آپ کیسے" in card and "How are you" not in card
 
 
 def test_a_note_on_published_text_is_scrubbed_on_its_way_out(cli, server):

@@ -1,4 +1,7 @@
-"""Where in an output the rules see a wrong script or a loop, to point them out to a reader."""
+"""Where an output has a wrong script or a loop, to point them out to a reader.
+
+It marks all that the rules judge faults, and also stray words and a late loop, which that passes.
+"""
 
 import re
 import unicodedata
@@ -21,6 +24,7 @@ _WORD = regex.compile(r"[\p{L}\p{M}][\p{L}\p{M}\u200c\u200d]*")
 # Accents and modifier letters are of no one script, and a lone Greek letter is a symbol, as in µg.
 _OF_NO_SCRIPT = regex.compile(r"[\p{Common}\p{Inherited}]|(?<!\p{Greek})\p{Greek}(?!\p{Greek})")
 _LONGEST_WORD_GAP = 3  # characters between two marked words that are marked with them
+_LEAST_CYCLES, _LEAST_LOOPING_WORDS, _LONGEST_CYCLE = 3, 12, 40  # the last is in words
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,10 +104,24 @@ def _loop_start(output: str) -> Span | None:
         starts.append((word.start(), min(word.end(), stuck.start() + 3 * len(stuck[1]))))
     tokens = re.finditer(r"\S+", output)
     words = [(word, token.span()) for token in tokens for word in folded(token[0]).split()]
-    if repeats := rules.looping_runs([word for word, _ in words]):
-        first = _densest_stretch(repeats)
+    plain = [word for word, _ in words]
+    repeats = rules.looping_runs(plain)
+    if (first := _densest_stretch(repeats) if repeats else _closing_loop(plain)) is not None:
         starts.append((words[first][1][0], words[first + rules.RUN_WORDS - 1][1][1]))
     return min(starts, default=None)
+
+
+def _closing_loop(words: list[str]) -> int | None:
+    """Find the first repeat of a loop that ends the text. The rules pass one that comes late."""
+    end = len(words) - 1  # the last word may be cut off
+    for cycle in range(1, min(_LONGEST_CYCLE, end // _LEAST_CYCLES) + 1):
+        first = end
+        while first > cycle and words[first - 1] == words[first - 1 - cycle]:
+            first -= 1
+        is_long = end - first + cycle >= max(_LEAST_CYCLES * cycle, _LEAST_LOOPING_WORDS)
+        if is_long and _WORD.search("".join(words[first : first + cycle])):
+            return first
+    return None
 
 
 def _densest_stretch(repeats: list[bool]) -> int:
