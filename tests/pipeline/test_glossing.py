@@ -97,7 +97,8 @@ def test_a_read_only_visitor_gets_the_glosses_and_a_rater_does_not(cli):
     cli.ok(*gloss(*EVERY_PART))
     cli.ok("sample", "--study=s", "--ratings=2", "--twice=0")
 
-    view = View(load_study(Store(read_only=True), "s"), Filters(), None)
+    (store := Store()).read_only = True
+    view = View(load_study(store, "s"), Filters(), None)
     case = browsing.cases(view, view.rows)[0]
     card = repr(invite(cli, "Asha", "Urdu").state())
 
