@@ -245,7 +245,9 @@ class Annotator {
     bar.editorPlace.append(editor.element);
     this.fill();
     // Refused text must not take the focus from where the user has gone on typing.
-    if (refusedText === null || !document.activeElement.matches("input, textarea")) editor.input?.focus();
+    if (refusedText !== null && document.activeElement.matches("input, textarea")) return;
+    editor.input?.focus({ preventScroll: true });
+    editor.element.scrollIntoView({ block: "nearest" });
   }
 
   addInput(id, editor, value, state) {
