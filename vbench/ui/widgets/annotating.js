@@ -3,6 +3,7 @@
 const BAR = ".vb-annotate[data-case]";
 const KEYS = "j k move · t tag · s star · n note · m score";
 const HIGHEST_BUTTON = 9; // a scale that one key cannot give has a box to type in
+const NOTHING = { tags: [], star: false, note: "", score: null };
 const RESEND_MS = 3000;
 const WARNING_MS = 15000;
 
@@ -63,7 +64,7 @@ class Annotator {
 
   // What a case has, with the edits that are on their way.
   stateOf(id) {
-    const state = { ...this.states.get(id) };
+    const state = { ...NOTHING, ...this.states.get(id), ...this.scope };
     for (const { kind, value } of this.outbox.filter((edit) => edit.case === id)) {
       if (kind === "tag") {
         const known = (name) => state.tags.some((own) => own.toLowerCase() === name.toLowerCase());
@@ -75,8 +76,8 @@ class Annotator {
     return state;
   }
 
-  edit(id, kind, value, more = {}) {
-    const { study, criterion } = this.states.get(id);
+  // An editor keeps its own scope, since it may be saved after the page has gone to another study.
+  edit(id, kind, value, more = {}, { study, criterion } = this.scope) {
     const name = `${this.prefix}${this.count++}`;
     this.outbox.push({ id: name, case: id, study, criterion, kind, value, made: Date.now(), ...more });
     this.messages.delete(id);
@@ -101,8 +102,8 @@ class Annotator {
     if (state && !(this.states.get(state.case)?.at >= state.at)) this.states.set(state.case, state);
   }
 
-  receive({ answers, tags, notBlind }, trigger) {
-    Object.assign(this, { tags, notBlind, trigger });
+  receive({ answers, scope, tags, notBlind }, trigger) {
+    Object.assign(this, { scope, tags, notBlind, trigger });
     const answered = this.outbox.filter((edit) => answers[edit.id]);
     this.outbox = this.outbox.filter((edit) => !answers[edit.id]);
     for (const edit of answered) {
@@ -153,7 +154,7 @@ class Annotator {
       }
     }
     const bars = [...document.querySelectorAll(BAR)];
-    bars.forEach((bar, place) => this.states.has(caseOf(bar)) && this.draw(bar, place === 0));
+    bars.forEach((bar, place) => this.draw(bar, place === 0));
     for (const [id, editor] of this.editors) {
       if (editor.element.isConnected) continue;
       const bar = bars.find((one) => caseOf(one) === id && one.editorPlace);
@@ -231,7 +232,7 @@ class Annotator {
     if (wasOpen) return;
     const state = this.stateOf(id);
     const start = { tag: "", note: state.note, score: String(state.score ?? "") }[kind];
-    const editor = { kind, start, element: make("div", { className: "vb-editor" }) };
+    const editor = { kind, start, scope: this.scope, element: make("div", { className: "vb-editor" }) };
     const [low, high] = state.scale;
     if (kind === "score" && low >= 0 && high <= HIGHEST_BUTTON) {
       const give = (level) => () => this.score(id, level);
@@ -321,7 +322,7 @@ class Annotator {
     // While an earlier note is on its way, the server may store it in other words.
     const isFollowing = this.outbox.some((edit) => edit.case === id && edit.kind === "note");
     const more = editor.kind === "note" && !isFollowing ? { replacing: editor.start } : {};
-    this.edit(id, editor.kind, editor.input.value.trim(), more);
+    this.edit(id, editor.kind, editor.input.value.trim(), more, editor.scope);
   }
 
   score(id, level) {

@@ -22,6 +22,7 @@ from vbench.ui.widgets.safe_text import escaped, tag, tag_row
 from vbench.ui.widgets.scripts import run_script, script_key
 
 _SCRIPT, _ANSWERS, _PLACE = "annotating", "annotation_answers", "annotation_states"
+_TOLD = "annotated_cases"  # those whose state this browser has been sent
 
 
 def annotation_bar(view: View, generation_id: int) -> str:
@@ -33,13 +34,16 @@ def annotation_bar(view: View, generation_id: int) -> str:
         chips += marks.tags.get(generation_id, ())
         row = tag_row(*(tag(chip, "vb-own") for chip in chips))
         return f'<div class="vb-annotate">{row}</div>' if chips else ""
-    # Apart from the card, whose HTML must not change: that would fold what the user has opened.
-    state = escaped(json.dumps(_state(data, generation_id), ensure_ascii=False))
-    st.session_state.get(_PLACE, st).html(f'<i data-annotation="{state}"></i>')
+    # The script takes a case to have nothing, until it is told otherwise.
+    if generation_id in data.annotations.ids or generation_id in st.session_state.get(_TOLD, ()):
+        # Apart from the card, whose HTML must not change: that would fold what the user opened.
+        state = escaped(json.dumps(_state(data, generation_id), ensure_ascii=False))
+        st.session_state.get(_PLACE, st).html(f'<i data-annotation="{state}"></i>')
     return f'<div class="vb-annotate" data-case="{generation_id}"></div>'
 
 
 def _state(data: StudyData, generation_id: int) -> dict[str, Any]:
+    st.session_state.setdefault(_TOLD, set()).add(generation_id)
     own = Annotation()
     if generation_id in data.annotations.ids:
         with data.store.reading() as connection:
@@ -47,9 +51,6 @@ def _state(data: StudyData, generation_id: int) -> dict[str, Any]:
     return {
         "case": generation_id,
         "at": time.time(),
-        "study": data.study.name,
-        "criterion": data.criterion.name,
-        "scale": [data.criterion.scale.low, data.criterion.scale.high],
         "tags": own.tags,
         "star": own.is_starred,
         "note": own.note or "",
@@ -97,7 +98,13 @@ def store_edits(store: Store) -> None:
 
 def start_script(view: View) -> None:
     """Start the script for an owner, before any card is drawn."""
+    criterion = view.criterion
     data = {
+        "scope": {
+            "study": view.data.study.name,
+            "criterion": criterion.name,
+            "scale": [criterion.scale.low, criterion.scale.high],
+        },
         "answers": st.session_state[_ANSWERS],
         "tags": view.data.annotations.tag_names,
         "notBlind": NOT_BLIND,
