@@ -89,6 +89,14 @@ def test_the_users_fields_are_searched(cli, of):
     )
 
 
+def test_a_field_that_describes_the_models_is_a_filter_on_them_and_no_slice(cli):
+    rows = table(weak_in_kerala_math, size=lambda row: "small" if row["model"] == "b" else "large")
+    cli.load(rows, "--column", "size=slice")
+    for flags in ((), ("--where", "size=small")):
+        found = cli.report("findings", *flags)
+        assert keys(found) == [("weak_model", "b", "state=Kerala;bucket=math")]
+
+
 def test_a_field_that_differs_between_samples_is_searched(cli):
     def score(row):
         return -((row["model"], row["style"]) == ("a", "terse")) + (row["style"] == "long")

@@ -75,6 +75,15 @@ def test_the_lattice_has_each_large_enough_set_of_rows_once(rows, least):
         assert tuple(([*conditions.values()] == labels[list(conditions)].T).all(axis=1)) == members
 
 
+def test_too_many_pairs_are_left_out_and_an_id_takes_none(monkeypatch):
+    labels = np.vstack([np.arange(200), np.random.default_rng(0).integers(2, size=(4, 200))])
+    assert not lattice(labels, np.ones(200), 10, [1] * 5, 0.7).lacks_pairs
+    monkeypatch.setattr("vbench.stats.slice_search.lattice._MOST_MEMBERS", 400)
+    slices = lattice(labels, np.ones(200), 10, [1] * 5, 0.7)
+    assert slices.lacks_pairs
+    assert set(map(tuple, slices.fields.tolist())) == {(1, 1), (2, 2), (3, 3), (4, 4), (1, 2)}
+
+
 def test_many_wide_fields_do_not_overflow_the_numbering():
     columns = np.random.default_rng(0).integers(1000, size=(30, 50))
     columns = np.hstack([columns, columns[:, :5]])

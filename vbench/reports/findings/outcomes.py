@@ -120,6 +120,7 @@ class Outcome:
     widest: float = 0  # the largest effect that there could be
     is_constant: bool = False
     is_cut_short: bool = False
+    lacks_pairs: bool = False
 
 
 def outcome_of(search: Search, searched: Measurements, found: list[Finding]) -> Outcome:
@@ -130,4 +131,5 @@ def outcome_of(search: Search, searched: Measurements, found: list[Finding]) -> 
         widest=searched.bounds[1] - searched.bounds[0],
         is_constant=search.is_constant,
         is_cut_short=search.is_cut_short,
+        lacks_pairs=search.slices.lacks_pairs,
     )

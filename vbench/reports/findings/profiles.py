@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from vbench.analysis.data import StudyData
+from vbench.analysis.data.cells import codes
 from vbench.analysis.view import View
 from vbench.domain.study import Filters
 from vbench.domain.vocabulary import FILTER_FIELDS, UNKNOWN
@@ -14,6 +15,16 @@ from vbench.stats.slice_search.lattice import NO_VALUE, Lattice, distinct, latti
 
 LEAST_PROMPTS = 10  # in a slice, and outside it
 _MINOR = 0.25  # the weight in the search of a field that only describes a person or a prompt's form
+
+
+def _describes_models(data: StudyData, name: str) -> bool:
+    """Whether a field has one value for each model, as its provider has."""
+    if (one := data.fields[name]).of != "generation":
+        return one.of == "model"
+    models = codes(data.generations["model"])
+    of_model = np.zeros(len(data.cells.models), one.labels.codes.dtype)
+    of_model[models] = one.labels.codes
+    return bool((of_model[models] == one.labels.codes).all())
 
 
 def searched_fields(data: StudyData) -> tuple[str, ...]:
@@ -25,10 +36,10 @@ def searched_fields(data: StudyData) -> tuple[str, ...]:
     return tuple(
         name
         for name in dict.fromkeys([*data.own_fields, *usual, *data.fields])
-        if (one := data.fields[name]).of != "model"
-        and name != "split"
-        and not one.is_post_hoc
+        if name != "split"
+        and not data.fields[name].is_post_hoc
         and len(data.values[name]) > 1
+        and not data.derived(_describes_models, name)
     )
 
 
@@ -38,7 +49,9 @@ def of_all_models(view: View) -> View:
     The view's cells then have one value in each searched field.
     """
     data, active = view.data, view.filters.active()
-    kept = {name: values for name, values in active.items() if data.fields[name].of != "model"}
+    kept = {
+        name: values for name, values in active.items() if not data.derived(_describes_models, name)
+    }
     apart = tuple(name for name in searched_fields(data) if name in data.varying)
     if (kept, apart) == (active, view.apart):
         return view

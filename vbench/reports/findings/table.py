@@ -1,6 +1,6 @@
 """The table of findings."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -99,7 +99,7 @@ def findings(view: View, score: str | None = None) -> FindingsReport:
         ),
         warnings=[
             *(() if found else absent.values()),
-            *_cut_short(searched),
+            *_limits(searched),
             *guess_warnings({one.kind: one.guessed for one in found if one.guessed}),
             *(design_warnings(whole.ratings) if source == "human" or versions else ()),
         ],
@@ -160,12 +160,12 @@ def _method(view: View, source: str) -> str:
     )
 
 
-def _cut_short(outcomes: Iterable[Outcome]) -> list[str]:
-    warning = (
-        f"The search lists at most {MOST_FOUND} findings of a kind, and there may be more. Narrow "
-        "the filters to see them."
-    )
-    return [warning] if any(one.is_cut_short for one in outcomes) else []
+def _limits(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    fix = "Narrow the filters to search further."
+    if any(one.is_cut_short for one in outcomes):
+        yield f"A search stops after about {MOST_FOUND} findings of a kind, and one did. {fix}"
+    if any(one.lacks_pairs for one in outcomes):
+        yield f"With so many fields and prompts, only the first fields were paired. {fix}"
 
 
 def detail_of(row: Row) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isqrt
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from scipy import sparse
 from vbench.stats.clusters import Floats, Ints
 
 NO_VALUE = -1
+_MOST_MEMBERS = 8_000_000  # of all pairs together, which keeps a search to a second and 500 MB
 
 
 def distinct(*columns: Ints) -> tuple[Ints, Ints]:
@@ -35,6 +37,7 @@ class Lattice:
     labels: Ints  # fields × profiles
     fields: Ints  # slices × 2; a slice of one field has it twice
     shares: Floats  # of the rate of false findings, in proportion
+    lacks_pairs: bool  # there were so many that only the first fields were paired
 
     def __len__(self) -> int:
         return len(self.fields)
@@ -55,6 +58,11 @@ class Lattice:
         return {int(field): int(self.labels[field, profile]) for field in self.fields[at]}
 
 
+def _has_slice(codes: Ints, sizes: Ints, least: int) -> bool:
+    """Whether any value of a field is common enough. That of an id never is."""
+    return bool((np.bincount(codes - NO_VALUE, sizes)[1:] >= least).any())
+
+
 def lattice(
     labels: Ints, sizes: Ints, least: int, importance: Sequence[float], of_pairs: float
 ) -> Lattice:
@@ -63,9 +71,10 @@ def lattice(
     Of equal slices the simplest is kept, and then that of the earliest field. Pairs get `of_pairs`
     of the shares and single fields the rest, each in proportion to its fields' `importance`.
     """
-    count, width = labels.shape
-    singles = np.arange(count)
-    first, second = (np.concatenate([singles, side]) for side in np.triu_indices(count, 1))
+    width = labels.shape[1]
+    singles = np.flatnonzero([_has_slice(own, sizes, least) for own in labels])
+    paired = min(len(singles), isqrt(2 * _MOST_MEMBERS // max(width, 1)))
+    first, second = (np.concatenate([singles, singles[one]]) for one in np.triu_indices(paired, 1))
     which, profile = np.nonzero((labels[first] != NO_VALUE) & (labels[second] != NO_VALUE))
     number, place = distinct(which, labels[first[which], profile], labels[second[which], profile])
     inside = np.bincount(number, sizes[profile], len(place))
@@ -83,4 +92,5 @@ def lattice(
     is_pair, own = fields[:, 0] != fields[:, 1], np.asarray(importance, np.float64)[fields]
     weights = own[:, 0] * np.where(is_pair, own[:, 1], 1)
     totals = np.bincount(is_pair, weights, 2) / [1 - of_pairs, of_pairs]
-    return Lattice(members, labels, fields, weights / totals[is_pair.astype(np.int64)])
+    shares = weights / totals[is_pair.astype(np.int64)]
+    return Lattice(members, labels, fields, shares, paired < len(singles))
