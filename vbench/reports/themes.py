@@ -15,6 +15,7 @@ from vbench.charts import style
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.domain.keys import content_key
 from vbench.domain.report import Column, Report
+from vbench.domain.schema import LONGEST_NAME
 from vbench.domain.themes import NOT_YET_SORTED, UNSORTED
 from vbench.reports.options import BY, SCORE
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, shown_rows, table_of, well_measured
@@ -27,7 +28,7 @@ _NOT_STORED = (
     "on the Failures page or with `vbench themes find`."
 )
 _MOST_DOTS = len(style.COLOURS)  # models; more are drawn as a grid
-_AXIS = "Share of generations in the theme"
+_AXIS = "Share in the machine-made theme"
 _CELLS = "Each cell has its interval below it."
 
 
@@ -147,7 +148,7 @@ def theme_chart(report: Report, context: ChartContext) -> go.Figure:
     return style.finish(builder, height, legend=True, top=45)
 
 
-def theme_grid(report: Report, _: ChartContext) -> go.Figure:
+def theme_grid(report: Report, context: ChartContext) -> go.Figure:
     """Draw a row for each model, from the one that fails least."""
     rows = shown_rows(report, "share")
     themes, by_model = list(style.grouped(rows, "theme")), style.grouped(rows, "model")
@@ -186,9 +187,10 @@ def theme_grid(report: Report, _: ChartContext) -> go.Figure:
         textfont={"color": ["white" if r["share"] > 0.6 * most else "#222" for _, _, r in cells]},
         hoverinfo="skip",
     )
-    builder.axis("x", tickangle=0, tickfont={"size": 11})
-    headings = [_wrapped(name, 14) for name in themes]
-    return style.finish_grid(builder, headings, models, 42 * len(models), top=80)
+    builder.axis("x", title=_AXIS, tickangle=0, tickfont={"size": 11})
+    # On paper the headings are slanted, so each is one line.
+    headings = [_wrapped(name, LONGEST_NAME if context.on_paper else 14) for name in themes]
+    return style.finish_grid(builder, headings, models, 42 * len(models), top=110)
 
 
 THEMES = ReportSpec(

@@ -25,6 +25,8 @@ from vbench.ui.widgets.safe_text import (
     verbatim,
 )
 
+_ROOMY = "<style>div.st-key-wide_themes_chart > * {{ min-width: {width}px !important; }}</style>"
+
 
 def themes_tab(view: View, source: str) -> None:
     can_write, themes = not view.data.store.read_only, view.data.themes
@@ -68,7 +70,9 @@ def _shares(view: View, source: str) -> None:
     report_blocks.headline(report)
     if report.table.empty:
         return
-    report_blocks.chart(report, "themes_chart", "theme_grid" if needs_grid(report) else None)
+    if is_grid := needs_grid(report):  # its headings need more room than a phone's usual grid has
+        st.html(_ROOMY.format(width=250 + 64 * report.table["theme"].nunique()))
+    report_blocks.chart(report, "themes_chart", "theme_grid" if is_grid else None)
     fold = st.expander("The numbers, overall or by slice", key="fold_themes", on_change="rerun")
     if fold.open or "by" in st.query_params:
         with fold:
