@@ -1,12 +1,13 @@
 """Whether themes that are found with no model recover a simulated study's failure modes.
 
-python benchmarks/themes.py [SEEDS]       the adjusted Rand index, with each kind of evidence hidden
-python benchmarks/themes.py --size 100    the time at 100 times the reference size
+Usage: python benchmarks/themes.py [SEEDS]
+
+It gives the adjusted Rand index, also with each kind of evidence hidden, and fails if any seed's is
+under 0.6. The simulated judge has one sentence for each fault, so real comments are far harder.
 """
 
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,13 +19,9 @@ from vbench.analysis.themes.discovery import discover
 from vbench.analysis.view import View
 from vbench.domain.records import Source
 from vbench.domain.study import Filters
-from vbench.pipeline.engine.control import Limits
-from vbench.pipeline.engine.run import Run
 from vbench.pipeline.intake.importing import ImportOptions, import_sources
 from vbench.pipeline.simulation import material, truth
 from vbench.pipeline.simulation.study import simulated_entries
-from vbench.pipeline.themes.finding import plan_finding
-from vbench.reports.themes import THEMES
 from vbench.store.database import Store
 
 EVIDENCE = {
@@ -91,27 +88,5 @@ def compare(seeds):
     return min(one[0] for one in results["comments and code"]) >= 0.6
 
 
-def time_at(size):
-    with tempfile.TemporaryDirectory() as folder:
-        store = Store(Path(folder) / "s.db")
-        view, _ = study_without_modes(store, size * truth.PROMPTS, 0)
-        plan = plan_finding(view, "judge")
-
-        def timed(what, work):
-            start = time.perf_counter()
-            result = work()
-            print(f"{what}: {time.perf_counter() - start:.2f} s")
-            return result
-
-        timed(f"Finding and storing {plan.total:,} failures' themes", Run(plan, Limits()).execute)
-        data = timed("Loading them", lambda: load_study(store, "s"))
-        timed("The first report", lambda: THEMES.run(replace(view, data=data)))
-        filtered = replace(view, data=data, filters=Filters(bucket=("math",)))
-        timed("With another filter", lambda: THEMES.run(filtered))
-
-
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--size"]:
-        time_at(int(sys.argv[2]))
-    else:
-        sys.exit(not compare(int(sys.argv[1]) if sys.argv[1:] else 10))
+    sys.exit(not compare(int(sys.argv[1]) if sys.argv[1:] else 10))

@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vbench.analysis.data import StudyData
 from vbench.analysis.estimation import observations
 from vbench.analysis.view import View
 from vbench.checks import rules
 from vbench.domain.schema import OVERALL, schema_name
+from vbench.domain.study import JudgeVersion
 from vbench.stats.clusters import Ints
 from vbench.store.database import Connection
 from vbench.store.results import frames
@@ -56,10 +58,13 @@ class Evidence:
     praise: list[str] = field(default_factory=list)  # by those who passed it
 
 
+def _with_outcome(data: StudyData, source: str, judge: JudgeVersion | None, passing: bool) -> Ints:
+    return np.flatnonzero(observations.passes(data, source, judge) == passing)
+
+
 def outcome_rows(view: View, source: str, *, passing: bool = False) -> Ints:
     """Find the view's failures, or its passes, in the study's order."""
-    passed = observations.passes(view.data, source, view.judge_for(source))
-    return view.kept(np.flatnonzero(passed == passing))
+    return view.kept(view.data.derived(_with_outcome, source, view.judge_for(source), passing))
 
 
 def prompt_ids(view: View, rows: Ints) -> list[int]:

@@ -91,13 +91,8 @@ class SortedFailures:
     def typical(self) -> dict[str, int]:
         """The row of each theme's most typical failure. If a model sorted them, it is any one."""
         rows, places, _ = self._own
-        used, first = np.unique(places, return_index=True)
-        names = self.themes.names
-        return {
-            names[at]: int(rows[own])
-            for at, own in zip(used, first, strict=True)
-            if at < len(names)
-        }
+        used = ((at, name) for at, name in enumerate(self.themes.names) if self.sizes[name])
+        return {name: int(rows[np.argmax(places == at)]) for at, name in used}
 
     @property
     def left_over(self) -> dict[str, int]:

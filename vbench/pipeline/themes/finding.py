@@ -72,13 +72,14 @@ class FindingPlan(FreePlan):
         progress.is_metered, progress.activity = False, "finding groups in a sample"
         try:
             found = discover(self.view, self.source, on_progress)
+            progress.activity = "storing"
+            patiently(partial(self._store, found), stop)
         except _Cancelled:
             progress.warn("The study's themes are as they were.")
             return
         finally:
-            progress.done = 0  # until they are stored
-        patiently(partial(self._store, found), stop)
-        progress.done, progress.activity = self.total, None
+            progress.done, progress.activity = 0, None  # none counts unless all are stored
+        progress.done = self.total
 
     def _store(self, found: Themes) -> None:
         study, view = self.study, self.view
