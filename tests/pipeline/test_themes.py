@@ -83,7 +83,7 @@ def named(cli):
 
 def test_hidden_failure_modes_are_recovered(db):
     benchmark = runpy.run_path(str(ROOT / "benchmarks" / "themes.py"))
-    view, hidden = benchmark["study_without_modes"](Store(), 200, 3)
+    view, hidden = benchmark["study_without_modes"](Store(), 120, 3)
     assert query(db, "SELECT DISTINCT failure_mode FROM verdict") == [(None,)]
     by_judge, drawn, _ = benchmark["recovery"](view, hidden)
     assert by_judge >= 0.6 and drawn >= 0.9

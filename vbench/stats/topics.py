@@ -72,7 +72,8 @@ def stable_topics(documents: Any, clusters: Ints, seed: int) -> Topics:
     rng, least = np.random.default_rng(seed), max(_LEAST_SIZE, _LEAST_SHARE * len(clusters))
     sides = [rng.permutation(len(names))[clusters] % 2 == 0 for _ in range(_SPLITS)]
     halves = [(documents[seen], ~seen) for side in sides for seen in (side, ~side)]
-    for factors in range(1, min(MOST_GROUPS, *documents.shape) + 1):
+    distinct = len(np.unique((documents @ rng.random(documents.shape[1])).round(9)))
+    for factors in range(1, min(MOST_GROUPS, distinct, documents.shape[1]) + 1):
         whole = _factorised(documents, factors, seed)
         refits = [
             (unseen, _factorised(half, factors, seed).assign(documents)[unseen])
