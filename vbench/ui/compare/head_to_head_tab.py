@@ -51,7 +51,10 @@ def head_to_head_tab(view: View, source: str, headline: DeltaGenerator) -> None:
     elif report.trust_warning:
         notice("unsure", report.trust_warning)
     report_blocks.folded_table("Every slice, and the method", lambda: report, "head_to_head")
-    _answers(view, source, pair, report)
+    if report.records[0]["n"]:
+        _answers(view, source, pair, report)
+    else:
+        notice("info", "No prompt was rated for both. Their answers show under the judge's scores.")
 
 
 def _pair_picker(view: View, usual: Pair) -> Pair:

@@ -56,7 +56,8 @@ def cases_tab(view: View, source: str) -> None:
     if quick_view == "judge-disagrees":
         rows = report_blocks.held_out_filter(view, rows)
     if order != _OWN_ORDERS[quick_view]:
-        rows = sorting.in_order(view, rows, order, source)
+        with st.spinner("Sorting…"):  # by length, the first time reads every output
+            rows = sorting.in_order(view, rows, order, source)
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         which = browsing.explain(view, quick_view, source)
         which += whose if quick_view == "failures" else ""
