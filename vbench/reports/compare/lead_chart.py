@@ -50,11 +50,13 @@ def lead_chart(report: Report, context: ChartContext) -> go.Figure:
     ends = [0, *(row[end] for row in rows for end in ("low", "high") if pd.notna(row[end]))]
     margin = 0.1 * (max(ends) - min(ends) or 1)
     is_share = whole["score_source"] == "check"
+    gap = f"Gap in {'accuracy' if is_share else 'mean score'}"
     builder.axis("x", [0], title="Share of prompts won", range=[0, 1], tickformat=".0%", dtick=0.25)
     builder.axis(
         "x",
         [1],
-        title=f"Gap in {'accuracy' if is_share else 'mean score'}, with 95% interval<br>{names}",
+        # On paper there is room for one line, and the caption names A and B.
+        title=f"{gap} (A − B)" if context.on_paper else f"{gap}, with 95% interval<br>{names}",
         range=[min(ends) - margin, max(ends) + margin],
         zeroline=True,
         tickformat=".0%" if is_share else "",
