@@ -23,11 +23,23 @@ _CLEARLY = 3.5  # standard errors; chance gives that once in 2,000 times
 
 def score_warnings(view: View, source: str, models: list[ModelEstimates]) -> list[str]:
     """Warn of what makes scores unfair to compare. `models` are over the whole view."""
-    data, total = view.data, view.n_generations
-    warnings = on_different_prompts(view, source, models)
     scored = int(sum(one.scores.counts.sum() for one in models))
+    warnings = on_different_prompts(view, source, models)
+    warnings += incomplete_warnings(view, source, scored)
+    if source not in CENSUS:
+        warnings += design_warnings(view.ratings)
+        warnings += _awaited(view) + _unreached(view, models) if scored else []
+        warnings += _unlike_the_rest(view, models)
+    if source == "corrected":
+        warnings += _uncorrected(models)
+    return warnings + snapshot_warnings(view, with_judge=source in ("judge", "corrected"))
+
+
+def incomplete_warnings(view: View, source: str, scored: int) -> list[str]:
+    """Warn of generations that lack a score, and of outputs that are not all there."""
+    total, warnings = view.n_generations, []
     if source == "judge" and view.judge and scored < total:
-        failed = view.keeps_cell[data.failed_cells(view.judge)].sum()
+        failed = view.keeps_cell[view.data.failed_cells(view.judge)].sum()
         reason = f" It failed on {failed:,}; see the judging report." if failed else ""
         warnings.append(
             f"This judge has scored {scored:,} of {counted(total, 'generation')}, and "
@@ -36,13 +48,7 @@ def score_warnings(view: View, source: str, models: list[ModelEstimates]) -> lis
     warnings += output_warnings(view)
     if source == "check" and scored < total:
         warnings.append(f"{total - scored:,} generations have no check, and are left out.")
-    if source not in CENSUS:
-        warnings += design_warnings(view.ratings)
-        warnings += _awaited(view) + _unreached(view, models) if scored else []
-        warnings += _unlike_the_rest(view, models)
-    if source == "corrected":
-        warnings += _uncorrected(models)
-    return warnings + snapshot_warnings(view, with_judge=source in ("judge", "corrected"))
+    return warnings
 
 
 def output_warnings(view: View) -> list[str]:

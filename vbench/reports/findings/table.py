@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from vbench.analysis.estimation import provenance
+from vbench.analysis.estimation.observations import observed_scores
 from vbench.analysis.view import View
-from vbench.analysis.warnings.comparability import design_warnings
+from vbench.analysis.warnings.comparability import design_warnings, incomplete_warnings
 from vbench.analysis.warnings.guesses import guess_warnings
 from vbench.analysis.warnings.judge_trust import trust_warning
 from vbench.domain.report import Report, Row
@@ -72,6 +73,8 @@ def findings(view: View, score: str | None = None) -> FindingsReport:
     table = pd.DataFrame(
         {name: pd.array([row[name] for row in rows], kind) for name, kind in _COLUMNS.items()}
     )
+    known = whole.data.derived(observed_scores, source, whole.judge_for(source))
+    scored = int(known.counts @ whole.keeps_cell[known.cell])
     is_judged = source == "judge" or bool(versions)
     judges = provenance.judge_columns(view, "judge" if is_judged else source)
     report = view.report(
@@ -100,6 +103,7 @@ def findings(view: View, score: str | None = None) -> FindingsReport:
         warnings=[
             *(() if found else absent.values()),
             *_limits(searched),
+            *incomplete_warnings(whole, source, scored),
             *guess_warnings({one.kind: one.guessed for one in found if one.guessed}),
             *(design_warnings(whole.ratings) if source == "human" or versions else ()),
         ],
