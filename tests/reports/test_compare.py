@@ -11,7 +11,11 @@ from scipy.stats import ttest_rel
 from statsmodels.stats.multitest import multipletests
 
 import vbench
-from vbench.reports.compare.grid import cell_text
+from vbench.analysis.data import load_study
+from vbench.reports.compare.grid import GRID, cell_text
+from vbench.reports.options import Query
+from vbench.reports.registry import run_report
+from vbench.store.database import Store
 
 BUCKETS = ("qa", "math", "cultural")
 
@@ -131,6 +135,10 @@ def test_the_grid_holds_each_mean_and_sorts(cli, rows):
         assert own == pytest.approx(expected[model].to_numpy(), nan_ok=True)
     assert grid["mean_score"].is_monotonic_increasing
     assert list(grid["n_passing"].sort_index()) == list((expected >= 4).sum(axis=1))
+
+    failed = (expected.max(axis=1) < 4).sum()
+    report = run_report(load_study(Store(), "s"), "grid", Query())
+    assert GRID.finding(report).endswith(f"and {failed} by none.")
 
     gaps = [row["gap"] for row in cli.report("grid", "--sort=spread")]
     assert gaps == sorted(expected.max(axis=1) - expected.min(axis=1), reverse=True)

@@ -95,8 +95,8 @@ def _who_passes(report: Report) -> str:
     if table["n_models"].max() == 1:
         return f"Of {prompts}, each with one model's score, {every:,} passed and {none:,} failed."
     return (
-        f"Of {prompts}, every model passed {every:,}, none passed {none:,}, and only some passed "
-        f"{len(table) - every - none:,}."
+        f"Of {prompts}, {every:,} {'was' if every == 1 else 'were'} passed by every model, "
+        f"{len(table) - every - none:,} by some, and {none:,} by none."
     )
 
 
