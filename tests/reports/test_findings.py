@@ -143,7 +143,7 @@ def test_models_that_share_no_prompts_make_no_slice_look_hard(cli):
     ("rows", "said"),
     [
         (table(prompts=5), "needs 10 scored prompts"),
-        (table()[:-1] + [table()[-1] | {"judge_score": ""}], "has scored 809 of 810"),
+        ([*table()[:-1], table()[-1] | {"judge_score": ""}], "has scored 809 of 810"),
         (table(models=("a",)), "needs two models"),
         ([row | {"judge_score": 5} for row in table()], "Every prompt has the same mean score"),
         ([row | {"judge_score": ""} for row in table()], "needs 10 scored prompts"),

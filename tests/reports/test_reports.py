@@ -254,7 +254,10 @@ def test_reports_on_a_study_that_lacks_data_are_empty_or_null(cli, name, content
     )
     assert len(rows) == (
         has_rows
-        or (name in ("failures", "ratings", "criteria", "grid") and "human_score" in content)
+        or (
+            name in ("failures", "ratings", "criteria", "grid", "themes")
+            and "human_score" in content
+        )
     )
 
 
