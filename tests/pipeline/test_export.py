@@ -217,3 +217,36 @@ def test_a_study_with_prompts_alone_exports_its_coverage(cli, out):
     export(cli, out)
     assert "n = 1 prompt." in (out / "figures" / "coverage.caption.txt").read_text("utf-8")
     assert "cannot be written" in cli.error("export", "--study", "s", "--out", out / "methods.md")
+
+
+def test_the_methods_describe_what_is_pinned_and_give_no_warning_twice(cli, out):
+    cli.load(rows(prompts=range(30)) + rows(["c"], range(20)))
+    export(cli, out, "--no-bundle")
+    usual = re.findall("^## (.*)", (out / "methods.md").read_text("utf-8"), re.MULTILINE)
+    assert usual[-2:] == ["Cost", "Limits"]
+
+    for report, *flags in (
+        ["leaderboard"],
+        ["leaderboard", "--bucket=qa"],
+        ["head-to-head", "--model=a", "--model=b"],
+        ["head-to-head", "--model=a", "--model=c"],
+        ["themes"],
+        ["grid"],
+    ):
+        cli.ok("report", report, "--study=s", *flags, "--pin=table")
+    export(cli, out, "--no-bundle")
+    text = (out / "methods.md").read_text("utf-8")
+    added = ["Head to head", "Themes", "Grid"]
+    assert re.findall("^## (.*)", text, re.MULTILINE) == [*usual[:-1], *added, "Limits"]
+    assert "Holm's" in text and "matrix factorisation" in text
+    assert text.count("Wilson's intervals") == text.count("scored on different prompts") == 1
+    assert "(20 to 30 each, of 30; elsewhere 10 to 15 each, of 15)" in text
+
+
+def test_the_methods_describe_pinned_findings(cli, out):
+    hard = {"judge_score": 1, "bucket": "math"}
+    cli.load(rows(prompts=range(60)) + [row | hard for row in rows(prompts=range(60, 90))])
+    cli.ok("report", "findings", "--study=s", "--pin=table")
+    export(cli, out, "--no-bundle")
+    section = (out / "methods.md").read_text("utf-8").partition("## Findings")[2]
+    assert "Benjamini and Hochberg" in section and "at most 5%" in section

@@ -1,6 +1,7 @@
 """A methods section, computed from the study."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 
 import pandas as pd
@@ -12,7 +13,7 @@ from vbench.analysis.warnings.snapshots import SIGNS
 from vbench.checks import rules
 from vbench.domain.config import Config
 from vbench.domain.errors import listing
-from vbench.domain.report import SIMULATED
+from vbench.domain.report import SIMULATED, Report
 from vbench.domain.schema import DEFAULT_FAILURE_MODES
 from vbench.domain.study import JudgePrompt, JudgeVersion
 from vbench.domain.vocabulary import CHRF, CODE_JUDGES, RULES, UNKNOWN
@@ -20,6 +21,7 @@ from vbench.domain.writeup import Section
 from vbench.reports.agreement.between import RATERS
 from vbench.reports.agreement.with_people import AGREEMENT
 from vbench.reports.coverage import FEW_PROMPTS
+from vbench.reports.procedures import procedures
 from vbench.reports.ratings import how_drawn
 from vbench.reports.spend import SPEND
 from vbench.text.labels import (
@@ -41,9 +43,12 @@ _UNRECORDED = "not recorded"
 
 
 def methods(
-    view: View, prompts: Mapping[str, JudgePrompt], warnings: Iterable[str]
+    view: View,
+    prompts: Mapping[str, JudgePrompt],
+    warnings: Iterable[str],
+    described: Iterable[Report] = (),
 ) -> list[Section]:
-    """Write the methods from a view with no filter, the judges' prompts and the warnings."""
+    """Write the methods from a view with no filter. Each `described` report gets a section."""
     sections = [_prompts(view)]
     if len(view.data.generations):
         sections += [
@@ -53,7 +58,7 @@ def methods(
             _ratings(view),
             _cost(view),
         ]
-    return [*sections, _limits(view, warnings)]
+    return [*sections, *procedures(view, described), _limits(view, warnings)]
 
 
 def _studied(view: View) -> pd.DataFrame:
@@ -272,10 +277,19 @@ def _cost(view: View) -> Section:
     return Section("Cost", [" ".join(lines)])
 
 
+def _each_once(warnings: Iterable[str]) -> list[str]:
+    """Join the warnings that differ only in the figures that they give in brackets."""
+    figures: dict[tuple[str, str], list[str]] = {}
+    for line in dict.fromkeys(warnings):
+        parts = re.fullmatch(r"([^()]* \()([^()]*\d[^()]*)(\)[^()]*)", line)
+        before, own, after = parts.groups() if parts else (line, "", "")
+        figures.setdefault((before, after), []).append(own)
+    return [before + "; elsewhere ".join(own) + after for (before, after), own in figures.items()]
+
+
 def _limits(view: View, warnings: Iterable[str]) -> Section:
     frame = view.data.generations
-    distinct = dict.fromkeys(warnings)
-    lines = [line.replace("This rests on", "Some results rest on") for line in distinct]
+    lines = _each_once(line.replace("This rests on", "Some results rest on") for line in warnings)
     if view.settings.simulated:
         lines.insert(0, "The data are simulated, and say nothing of any real model.")
     if view.judge and view.judge.judge == RULES and rules.LIMIT not in lines:

@@ -52,6 +52,11 @@ def _wanted(view: View) -> Iterator[tuple[str, dict[str, Any], str]]:
             yield "versions", {"prompt": siblings[-1].prompt, "against": view.judge.prompt}, "table"
 
 
+def usual_reports(view: View) -> set[str]:
+    """Name the reports that are exported when nothing is pinned."""
+    return {name for name, _, _ in _wanted(view)}
+
+
 def default_items(data: StudyData) -> Iterator[RenderedItem]:
     """Make the items on the criterion that `data` was loaded with."""
     ranked: dict[str, list[str]] = {}  # the leaderboard's order, which its heatmaps keep

@@ -17,6 +17,7 @@ from vbench.formats.writers import latex
 from vbench.formats.writers.examples import ENDINGS
 from vbench.formats.writers.html_report import html_report, methods_markdown
 from vbench.formats.writers.report_text import as_csv, as_latex, as_markdown
+from vbench.pipeline.export.defaults import usual_reports
 from vbench.pipeline.publishing.examples import every_table
 from vbench.reports.methods import methods
 from vbench.reports.registry import REPORTS, command
@@ -135,7 +136,9 @@ class WriteupWriter:
         data, items = self._data, list(self._items.values())
         warnings = [line for rendered in items for line in rendered.report.all_warnings]
         view = View(data, Filters(), data.default_judge)
-        sections = methods(view, _known_prompts(data), warnings)
+        usual = usual_reports(view)  # the standing sections are written for these
+        others = [rendered.report for rendered in items if rendered.report.name not in usual]
+        sections = methods(view, _known_prompts(data), warnings, others)
         numbers = Counter[str]()
         shown = [self._shown(path, numbers) for path in self._items]
         simulated = data.study.settings.simulated
