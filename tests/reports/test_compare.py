@@ -127,6 +127,14 @@ def test_models_that_never_meet_give_no_row(cli):
     assert cli.report("head-to-head") == []
 
 
+def test_the_usual_pair_is_the_best_that_shares_most_prompts(cli):
+    sizes = {"few": 12, "fewer": 10, "a": 40, "b": 30, "c": 40}
+    levels = {"few": 5, "fewer": 5, "a": 3, "b": 2, "c": 1}
+    cli.load([scored(at, one, levels[one]) for one, n in sizes.items() for at in range(n)])
+    [row] = cli.report("head-to-head")
+    assert (row["model_a"], row["model_b"], row["n"]) == ("a", "b", 30)
+
+
 def test_the_grid_holds_each_mean_and_sorts(cli, rows):
     expected = means(rows)
     grid = pd.DataFrame(cli.report("grid")).set_index("prompt_id")

@@ -38,13 +38,18 @@ Pair = tuple[str, str]
 
 
 def _usual_pair(view: View, source: str) -> Pair | None:
-    """Choose the two models with the highest scores, among those that share a scored prompt."""
+    """Choose the best two models that share over half as many scored prompts as any two do."""
     ranked = [one.model for one in best_first(each_model(view, source))]
-    scores, pairs = PromptScores(view, source), list(combinations(ranked, 2))
-    meeting = (
-        pair for pair in pairs if len(scores.gaps(*scores.shared(*map(scores.cells_of, pair)))[2])
-    )
-    return next(meeting, pairs[0] if pairs else None)
+    scores, cluster = PromptScores(view, source), view.data.cells.cluster
+    is_scored = np.zeros((len(ranked), len(view.data.prompts)), bool)
+    for own, cells in zip(is_scored, map(scores.cells_of, ranked), strict=True):
+        own[cluster[cells]] = ~np.isnan(scores.of_cells[cells])
+    shared = {
+        (ranked[a], ranked[b]): np.count_nonzero(is_scored[a] & is_scored[b])
+        for a, b in combinations(range(len(ranked)), 2)
+    }
+    most = max(shared.values(), default=0)
+    return next((pair for pair, n in shared.items() if 2 * n > most or not most), None)
 
 
 def opening_pair(view: View, source: str) -> Pair | None:
@@ -131,13 +136,16 @@ def _contests(
 
 
 def head_to_head(view: View, score: str | None = None) -> Report:
-    """Compare the view's two models or, if it has more, the two with the highest scores."""
+    """Compare the view's two models or, if it has more, the best two that share most prompts."""
     source, warnings = source_of_prompts(view, score), []
     if score == "corrected":
         warnings.append(NOT_CORRECTED)
     if len(view.by_model) > 2 and (pair := _usual_pair(view, source)):
         view = replace(view, filters=replace(view.filters, model=pair))
-        warnings.append("These two have the highest scores. Choose others with --model, twice.")
+        warnings.append(
+            "These are the best two models that share most of the prompts. Choose others with "
+            "--model, twice."
+        )
     table = view.data.derived(_contests, view.filters, view.judge_for(source), source)
     comparison, tested = Comparison(view, None, source), table["p_value"][1:].count()
     unweighted = (

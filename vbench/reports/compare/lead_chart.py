@@ -20,11 +20,11 @@ def lead_chart(report: Report, context: ChartContext) -> go.Figure:
     a, b = whole["model_a"], whole["model_b"]
     rows = [whole, *leads(report, a)[:_MOST_EACH], *leads(report, b)[:_MOST_EACH]]
     builder = FigureBuilder.grid(["", ""], _ROW_PIXELS * len(rows), 0)
-    # Two models can have one colour, so the second has a hatching.
+    # Two models can have one colour, or be grey. So the second has a hatching, and ties no fill.
     hatching = {"shape": "/", "fillmode": "overlay", "fgcolor": "#555", "solidity": 0.12}
     looks = [
         (a, {"color": _pale(context.models.colour(a), 0.45)}),
-        ("Tie", {"color": _pale(NEUTRAL, 0.14)}),
+        ("Tie", {"color": _pale(NEUTRAL, 0), "line": {"color": _pale(NEUTRAL, 0.6), "width": 1}}),
         (b, {"color": _pale(context.models.colour(b), 0.45), "pattern": hatching}),
     ]
     for (name, look), (count, share) in zip(looks, OUTCOMES.items(), strict=True):
