@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from helpers import keyed
+from helpers import ROOT, keyed
 from scipy.stats import ttest_rel
 from statsmodels.stats.multitest import multipletests
+from streamlit.testing.v1 import AppTest
+from test_pages_follow_specs import page
 
 import vbench
 from vbench.analysis.data import load_study
@@ -110,6 +112,16 @@ def test_checks_are_compared_in_percentage_points(cli):
     told = cli.ok("report", "head-to-head", "--study=s").err
     assert "By the checks, b beats a by 50.0 percentage points" in told
     assert "it wins 10, ties 10 and loses 0 of 20 prompts." in told
+    assert "Holm" not in run_report(load_study(Store(), "s"), "head-to-head", Query()).method
+    assert "Give --model twice" in cli.ok("report", "head-to-head", "--study=s", "--model=a").err
+    for name in ("grid", "head-to-head"):
+        unjudged = cli.ok("report", name, "--study=s", "--score=judge")
+        assert "no judge" not in unjudged.out + unjudged.err
+
+    app = AppTest.from_function(page, args=[str(ROOT / "pages" / "compare.py")])
+    app.query_params["tab"] = "grid"
+    app.run(timeout=120)
+    assert any("a red 0 is a failed one" in one.proto.body for one in app.get("html"))
 
 
 def test_tags_are_neither_searched_nor_tested(cli):
@@ -162,8 +174,8 @@ def test_both_are_pinned_and_exported(cli, rows, tmp_path):
 
     items = keyed(json.loads((tmp_path / "out" / "writeup.json").read_text())["items"], "report")
     assert items["head-to-head"]["options"]["model"] == ["a", "c"]
-    page = (tmp_path / "out" / "report.html").read_text("utf-8")
-    assert "A is a, and B is c." in page and "rows 1 to 25 of 130, easiest first" in page
+    html = (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert "A is a, and B is c." in html and "rows 1 to 25 of 130, easiest first" in html
 
 
 @pytest.mark.parametrize(

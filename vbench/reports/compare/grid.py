@@ -82,7 +82,9 @@ def grid(view: View, score: str | None = None, sort: str | None = None) -> Repor
         method=(
             f"Scores from {comparison.source_words}. A model's score on a prompt is the {what}, "
             f"and passes from {scores.pass_mark:g}. One prompt is too little to rank models by."
-        ),
+        )
+        if len(table)
+        else "",
     )
 
 

@@ -146,11 +146,17 @@ def head_to_head(view: View, score: str | None = None) -> Report:
             "These are the best two models that share most of the prompts. Choose others with "
             "--model, twice."
         )
+    if len(view.filters.model) == 1:
+        warnings.append("A comparison needs two models. Give --model twice, or not at all.")
     table = view.data.derived(_contests, view.filters, view.judge_for(source), source)
     comparison, tested = Comparison(view, None, source), table["p_value"][1:].count()
     unweighted = (
         " With people's ratings, it uses all the ratings of the prompts that both answered, while "
         "wins are a plain count of those on which both were rated."
+    )
+    adjusted = (
+        f" A lead in a slice is adjusted by Holm's method for the {tested:,} slices with "
+        f"{LEAST_PROMPTS} or more prompts."
     )
     report = comparison.report(
         table,
@@ -161,9 +167,10 @@ def head_to_head(view: View, score: str | None = None) -> Report:
             f"Scores from {comparison.source_words}. A model wins a prompt if the mean of its "
             f"samples is higher. Intervals are 95%, clustered by {view.data.unit}, and each holds "
             "by itself. The difference is paired, and is tested for these two models alone."
-            f"{unweighted if source == 'human' else ''} A lead in a slice is adjusted by Holm's "
-            f"method for the {counted(tested, 'slice')} with {LEAST_PROMPTS} or more prompts."
-        ),
+            f"{unweighted if source == 'human' else ''}{adjusted if tested > 1 else ''}"
+        )
+        if len(table)
+        else "",
     )
     # The prompts that only one of the two answered are in none of these numbers.
     models = comparison.overall

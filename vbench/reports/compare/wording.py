@@ -62,6 +62,9 @@ def search_in_words(report: Report) -> str:
     if not tested:
         return "No slice was tested."
     counts = {model: len(leads(report, model)) for model in (whole["model_a"], whole["model_b"])}
+    if tested == 1:
+        leader = next((model for model, n in counts.items() if n), "neither model")
+        return f"One slice was tested, and {leader} leads in it."
     found = with_and([f"{model} leads in {n or 'none'}" for model, n in counts.items()])
     found = found if any(counts.values()) else "neither model has a lead beyond chance in any"
     return f"Of {counted(tested, 'slice')} tested, {found}."

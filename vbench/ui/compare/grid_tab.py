@@ -29,10 +29,7 @@ def grid_tab(view: View, source: str, headline: DeltaGenerator) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         sort = url.choice("Sort", "sort", sorts, dropdown=True, width=300)
         scores = PromptScores(view, source)
-        caption(
-            "A cell opens its case, and a model's name sorts by it. Cells under "
-            f"{scores.pass_mark:g} are bold and red, and an empty one has no score."
-        )
+        caption(f"A cell opens its case, and a model's name sorts by it. {_key(scores)}")
     report = GRID.run(view, source, None if sort == "hardest" else sort)
     with headline:
         finding(GRID.finding(report))
@@ -46,6 +43,15 @@ def grid_tab(view: View, source: str, headline: DeltaGenerator) -> None:
     report_blocks.trust(report)
     report_blocks.footer(report, "grid", as_item(report, "grid", page=page))
     _follow_click(scores, sorts)
+
+
+def _key(scores: PromptScores) -> str:
+    under = f"under {scores.pass_mark:g} are bold and red, and an empty one has no score."
+    if scores.source != "check":
+        return f"Cells {under}"
+    if np.isin(scores.of_cells[~np.isnan(scores.of_cells)], (0, 1)).all():
+        return "1 is a passed check, a red 0 is a failed one, and an empty cell has no check."
+    return f"Cells give the share of samples that pass their check. Those {under}"
 
 
 def _follow_click(scores: PromptScores, sorts: dict[str, str]) -> None:
