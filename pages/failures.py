@@ -3,6 +3,7 @@
 import streamlit as st
 
 from vbench.analysis.estimation.provenance import has_scores
+from vbench.reports.failures import FAILURES
 from vbench.ui import shell, url
 from vbench.ui.failures.case_list import cases_tab
 from vbench.ui.failures.findings import findings_tab, strongest
@@ -11,7 +12,7 @@ from vbench.ui.failures.tags import tags_tab
 from vbench.ui.failures.themes import themes_tab
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.cases import prompt_view
-from vbench.ui.widgets.safe_text import notice
+from vbench.ui.widgets.safe_text import finding, notice
 
 view = shell.open_page("Failures")
 if prompt_id := st.query_params.get("prompt"):
@@ -38,12 +39,13 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 if source == "corrected":
     shell.require_scores(view, source)
 # One container, so that what is typed on a card below keeps its place.
-with st.container():
+with st.container(gap="xsmall"):
     if not has_scores(view, "judge" if source == "corrected" else source):
         on_it = " on this criterion" if view.settings.criteria else ""
         lack = f"These generations have no scores{on_it} yet."
         notice("info", f"{lack} Add some on the Judge or Upload page.")
     elif tab == "cases":
+        finding(FAILURES.finding(FAILURES.run(view, score=source)))
         strongest(view, source)
 
 if tab == "modes":

@@ -47,8 +47,9 @@ def test_a_finding_leads_to_cases_that_are_tagged_filtered_and_exported(cli, own
     owner.shows(finding["finding"])
     owner.click("Read cases")
     expect(owner.page).to_have_url(re.compile(r"failures\?(?=.*model=b)(?=.*state=Kerala)"))
+    owner.page.reload()
     owner.shows(finding["finding"])
-    owner.shows("40 generations. Worst first")
+    owner.shows("40 prompts, 40 generations")
     expect(bars(owner.page).first).to_be_in_viewport()
 
     owner.click("Back to the findings")

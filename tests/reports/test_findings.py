@@ -57,7 +57,7 @@ def test_with_no_finding_it_says_what_could_have_been_seen(cli):
     cli.load(table(lambda row: int(row["model"] == "a")))
     printed = cli.ok("report", "findings", "--study", "s", "--format", "json")
     assert json.loads(printed.out) == []
-    assert "No model here is clearly worse than expected on any of the 15 slices" in printed.err
+    assert "The search of 15 slices found no model clearly worse than expected" in printed.err
     assert "of 30 prompts, a loss of 0.6" in printed.err
 
 
@@ -66,6 +66,10 @@ def test_a_filter_on_models_still_compares_them_with_the_others(cli):
     [whole], [kept] = cli.report("findings"), cli.report("findings", "--model", "b")
     assert kept["effect"] == whole["effect"]
     assert cli.report("findings", "--model", "a") == []
+    inside = cli.ok(
+        "report", "findings", "--study=s", "--state=Kerala", "--bucket=qa", "--bucket=cultural"
+    )
+    assert "Within these filters, the search of 2 narrower slices found no model" in inside.err
     assert keys(cli.report("findings", "--state", "Kerala")) == [("weak_model", "b", "bucket=math")]
 
 
@@ -122,13 +126,13 @@ def test_the_judges_errors_are_found_with_their_direction(cli):
     )
     cli.load(rows)
 
-    [found] = cli.report("findings", "--score", "human")
+    [found] = cli.report("findings")
 
     assert keys([found]) == [("judge_error", "a", "bucket=qa;model=a")]
     assert found["low"] < 2 / 3 < found["high"]
     assert found["bias"] == pytest.approx(1, abs=0.2)
     assert "on a's answers to QA prompts, mostly too lenient" in found["finding"]
-    assert cli.report("findings", "--score", "corrected")[0]["score_source"] == "human"
+    assert found["score_source"] == "human"  # since people rated it all
 
 
 def test_models_that_share_no_prompts_make_no_slice_look_hard(cli):
@@ -146,7 +150,7 @@ def test_models_that_share_no_prompts_make_no_slice_look_hard(cli):
         ([*table()[:-1], table()[-1] | {"judge_score": ""}], "has scored 809 of 810"),
         (table(models=("a",)), "needs two models"),
         ([row | {"judge_score": 5} for row in table()], "Every prompt has the same mean score"),
-        ([row | {"judge_score": ""} for row in table()], "needs 10 scored prompts"),
+        ([row | {"judge_score": ""} for row in table()], "Nothing here has a score"),
     ],
 )
 def test_it_says_what_the_study_lacks(cli, rows, said):

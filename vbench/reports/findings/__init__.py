@@ -4,6 +4,7 @@ from vbench.domain.report import Column, Report
 from vbench.reports.findings.chart import evidence_chart, evidence_title
 from vbench.reports.findings.outcomes import KINDS
 from vbench.reports.findings.table import FindingsReport, findings, one_finding
+from vbench.reports.findings.wording import plain_means, sentence
 from vbench.reports.options import SCORE
 from vbench.reports.spec import Chart, ReportSpec
 from vbench.text.labels import counted
@@ -17,6 +18,11 @@ def summary(report: Report) -> str:
     if more := len(report.table) - len(first):
         sentences.append(f"The table has {counted(more, 'more finding')}.")
     return " ".join(sentences)
+
+
+def _first_in_full(report: Report) -> str:
+    assert isinstance(report, FindingsReport)
+    return f"{sentence(report.found[0])} {plain_means(report.found[0])}"
 
 
 FINDINGS = ReportSpec(
@@ -39,7 +45,7 @@ FINDINGS = ReportSpec(
         ),
     },
     needs="findings",
-    size=lambda report: report.records[0]["finding"],
+    size=_first_in_full,
     part=one_finding,
     in_summary=True,
     opens_with_finding=True,

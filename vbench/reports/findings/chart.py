@@ -1,11 +1,13 @@
 """The chart of a finding: the plain means behind it."""
 
+import textwrap
+
 import numpy as np
 import plotly.graph_objects as go
 
 from vbench.analysis.data.fields import is_among
 from vbench.charts.figure_builder import FigureBuilder
-from vbench.charts.style import error_bars, finish, name_rows
+from vbench.charts.style import error_bars, finish, name_rows, safe_label
 from vbench.domain.report import Report, Row
 from vbench.reports.findings.outcomes import (
     ACCURACY,
@@ -31,7 +33,6 @@ _AXES = {
     DISTANCE: "Mean distance from people's score",
     MISMATCH: "Pass or fail differs from people's",
 }
-_SIDES = (("In the slice", "circle"), ("Elsewhere", "circle-open"))
 
 
 def _who(row: Row) -> str:
@@ -61,7 +62,8 @@ def evidence_chart(report: Report, context: ChartContext) -> go.Figure:
     finding, builder = report.found[0], FigureBuilder()
     means = _plain_means(report, finding)
     models = sorted(means, key=lambda name: -(means[name][1].value or 0))
-    for side, (label, symbol) in enumerate(_SIDES):
+    name = "<br>".join(map(safe_label, textwrap.wrap(f"On {report.records[0]['name']}", 40)))
+    for side, (label, symbol) in enumerate(((name, "circle"), ("Elsewhere", "circle-open"))):
         key = {"color": _INK, "symbol": symbol, "size": 9}
         builder.add("scatter", x=[None], y=[None], mode="markers", marker=key, name=label)
         for place, model in enumerate(models):
@@ -78,10 +80,15 @@ def evidence_chart(report: Report, context: ChartContext) -> go.Figure:
                 hovertext=[f"{label}: {estimate(row, 'score')}, n = {mean.n:,}"],
             )
     name_rows(builder, [model or "The judge" for model in models])
+    if finding.kind == WEAK_MODEL and finding.model in models:
+        at = models.index(finding.model)
+        band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "y0": at - 0.5, "y1": at + 0.5}
+        look = {"fillcolor": "rgba(138, 138, 138, 0.16)", "line": {"width": 0}, "layer": "below"}
+        builder.layout["shapes"].append(band | look)
     builder.axis("x", title=_AXES[finding.measure].format(context.scale), showgrid=True)
     if finding.measure in SHARES:
         builder.axis("x", tickformat=".0%")
-    return finish(builder, 40 * len(models) + 30, legend=True, top=40)
+    return finish(builder, 40 * len(models) + 30, legend=True, top=55)
 
 
 def evidence_title(report: Report) -> str:

@@ -18,7 +18,15 @@ from vbench.domain.study import JudgeVersion
 from vbench.reports.findings import wording
 from vbench.reports.findings.of_judge import RatedAnswers, judge_errors, judge_versions
 from vbench.reports.findings.of_models import models_and_slices, scores_of_cells
-from vbench.reports.findings.outcomes import JUDGE_ERROR, KINDS, Finding, Measurements, Outcome
+from vbench.reports.findings.outcomes import (
+    HARD_SLICE,
+    JUDGE_ERROR,
+    KINDS,
+    WEAK_MODEL,
+    Finding,
+    Measurements,
+    Outcome,
+)
 from vbench.reports.findings.profiles import LEAST_PROMPTS, of_all_models, searched_fields
 from vbench.stats.slice_search.selection import MOST_FOUND
 from vbench.text.labels import field_label, with_and
@@ -34,8 +42,8 @@ _COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("measure", "rival", "name", "finding"), "str"),
 }
 SIZES = (
-    "Sizes and their 95% intervals allow for the other findings, and are shrunk because the "
-    "largest were picked, so they differ from the gaps between plain means."
+    "Sizes and their 95% intervals allow for the other findings, and for having been picked as "
+    "the largest, so a size can be more or less than the gap between plain means."
 )
 _MOSTLY_RATED = 0.5  # of the cells, from which people's scores stand for the corrected ones
 
@@ -48,8 +56,8 @@ class FindingsReport(Report):
 
 
 def _source(view: View, wanted: str | None) -> str:
-    """Choose whose scores to search. A prompt has no corrected score."""
-    if (source := view.source(wanted)) != "corrected":
+    """Choose whose scores to search, as the pages do. A prompt has no corrected score."""
+    if (source := view.best_source(wanted, None)) != "corrected":
         return source
     is_rated = view.total(view.data.rated_runs.any) >= _MOSTLY_RATED * view.keeps_cell.sum()
     return "human" if is_rated or view.judge is None else "judge"
@@ -64,17 +72,25 @@ def findings(view: View, score: str | None = None) -> FindingsReport:
     models = {None, *(view.data.cells.models[at] for at in view.by_model)}
     found = [one for own in searched for one in own.found if one.model in models]
     found.sort(key=lambda one: (one.size.p_adjusted, -one.size.z))
+    known = whole.data.derived(observed_scores, source, whole.judge_for(source))
+    scored, is_narrowed = (
+        int(known.counts @ whole.keeps_cell[known.cell]),
+        bool(whole.filters.active()),
+    )
     absent = {
-        kind: wording.absent(kind, outcome, source)
+        kind: wording.absent(kind, outcome, source, is_narrowed=is_narrowed)
         for kind, outcome in zip(KINDS, searched, strict=True)
         if all(one.kind != kind for one in found)
     }
+    if not scored:
+        del absent[HARD_SLICE]
+        absent[WEAK_MODEL] = (
+            f"Nothing here has a score from {provenance.source_words(whole, source)}."
+        )
     rows = list(map(_row, found))
     table = pd.DataFrame(
         {name: pd.array([row[name] for row in rows], kind) for name, kind in _COLUMNS.items()}
     )
-    known = whole.data.derived(observed_scores, source, whole.judge_for(source))
-    scored = int(known.counts @ whole.keeps_cell[known.cell])
     is_judged = source == "judge" or bool(versions)
     judges = provenance.judge_columns(view, "judge" if is_judged else source)
     report = view.report(
@@ -124,7 +140,7 @@ def _measurements(view: View, source: str, one: Finding) -> Measurements:
 
 
 def _spelt(where: Mapping[str, str]) -> str:
-    return ";".join(f"{field}={value}" for field, value in where.items())
+    return ";".join(f"{field}={value}".replace(";", r"\;") for field, value in where.items())
 
 
 def _row(one: Finding) -> Row:
@@ -165,11 +181,10 @@ def _method(view: View, source: str) -> str:
 
 
 def _limits(outcomes: Sequence[Outcome]) -> Iterator[str]:
-    fix = "Narrow the filters to search further."
     if any(one.is_cut_short for one in outcomes):
-        yield f"A search stops after about {MOST_FOUND} findings of a kind, and one did. {fix}"
+        yield f"A search stops after about {MOST_FOUND} findings of a kind, so there may be more."
     if any(one.lacks_pairs for one in outcomes):
-        yield f"With so many fields and prompts, only the first fields were paired. {fix}"
+        yield "With so many fields and prompts, only the first fields were paired."
 
 
 def detail_of(row: Row) -> dict[str, Any]:

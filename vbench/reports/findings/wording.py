@@ -27,10 +27,11 @@ _AFTER = {
     "english_share": "that are {}",
 }
 _ONE_SIDED = 0.5  # the leniency at which three quarters of the judge's errors go one way
+_MOST_OF_IT = 0.8  # of a size, which the plain means must show for it to need no explaining
 _NONE = {
-    WEAK_MODEL: "No model here is clearly worse than expected on any of the {} searched",
-    HARD_SLICE: "Of the {} searched, none is clearly hard for all models",
-    JUDGE_ERROR: "The judge is not clearly further from people on any of the {} searched",
+    WEAK_MODEL: "no model clearly worse than expected",
+    HARD_SLICE: "none clearly hard for all models",
+    JUDGE_ERROR: "none where the judge clearly strays",
 }
 _CONSTANT = {
     WEAK_MODEL: "The gaps between the models are the same on every prompt.",
@@ -73,7 +74,11 @@ def sentence(one: Finding) -> str:
     if one.kind == WEAK_MODEL:
         return f"{one.model} scores {size} lower than expected on {name} {evidence}."
     if one.kind == HARD_SLICE:
-        return f"{name[0].upper()}{name[1:]} are hard: the average model loses {size} {evidence}."
+        # Where other slices are hard too, the rest of the study is not what this one is held to.
+        is_plain = one.inside - one.elsewhere < _MOST_OF_IT * one.size.observed
+        against = "" if is_plain else " against prompts in no other hard slice"
+        loss = f"the average model loses {size}{against}"
+        return f"{name[0].upper()}{name[1:]} are hard: {loss} {evidence}."
     who, verb = "The judge", "strays"
     if one.n_versions != 1:
         who, verb = f"Together, the {one.n_versions} judge versions", "stray"
@@ -105,15 +110,17 @@ def plain_means(one: Finding) -> str:
     return f"{said} The data fit an overlapping slice about as well: {slice_in_words(one.rival)}."
 
 
-def absent(kind: str, outcome: Outcome, source: str) -> str:
+def absent(kind: str, outcome: Outcome, source: str, *, is_narrowed: bool) -> str:
     """Say that a search found nothing and what it could have found, or why there was none."""
     if outcome.is_constant:
         return _CONSTANT[kind]
     if (seen := outcome.detectable) is None:
         return f"{_NEEDS[kind].format(LEAST_PROMPTS)} in a slice, and {LEAST_PROMPTS} outside it."
-    none = _NONE[kind].format(counted(outcome.n_slices, "slice"))
+    slices = counted(outcome.n_slices, "narrower slice" if is_narrowed else "slice")
+    opening = "Within these filters, the" if is_narrowed else "The"
+    none = f"{opening} search of {slices} found {_NONE[kind]}"
     change, unit = ("rise", "rated answer") if kind == JUDGE_ERROR else ("loss", "prompt")
-    typical = f"a typical one, of {counted(seen[1], unit)}"
+    typical = f"a typical slice, of {counted(seen[1], unit)}"
     if seen[0] >= outcome.widest:
         return f"{none}, but on {typical}, no {change} is large enough to be seen."
     [size] = _sizes(source == "check" and kind != JUDGE_ERROR, seen[0])

@@ -1,16 +1,23 @@
 """Findings on a page: the strongest at the top of Overview and Failures, and the tab of all."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from vbench.analysis.data import StudyData
+from vbench.analysis.name_lookup import resolve_filters
 from vbench.analysis.view import View
 from vbench.analysis.warnings.judge_trust import wrong_and_unsure
+from vbench.domain.errors import VbenchError
 from vbench.domain.study import Filters, JudgeVersion
+from vbench.domain.vocabulary import FILTER_FIELDS
 from vbench.reports.findings import FINDINGS
-from vbench.reports.findings.outcomes import JUDGE_ERROR, KINDS
+from vbench.reports.findings.outcomes import JUDGE_ERROR, KINDS, Finding
 from vbench.reports.findings.profiles import of_all_models
 from vbench.reports.findings.table import SIZES, FindingsReport, detail_of, one_finding
-from vbench.reports.findings.wording import plain_means
+from vbench.reports.findings.wording import plain_means, sentence
 from vbench.reports.rendering import as_item
 from vbench.text.labels import counted, in_words
 from vbench.ui import url
@@ -18,9 +25,9 @@ from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.safe_text import caption, escaped, notice
 
 _MOST_UNASKED = 100_000  # generations that are searched again on each change of filter
-_WHOSE = {"judge": "the judge's scores", "human": "people's ratings", "check": "the checks"}
+_WHOSE = {"judge": "the judge", "human": "people's ratings", "check": "the checks"}
 _EXPECTED = (
-    "What is expected of one follows from its own level and the others' scores on the same prompts."
+    "A model's expected score follows from its level and the others' scores on the same prompts."
 )
 _HAND_PICKED = "These cases were picked after their scores were seen, so no finding is tested here."
 
@@ -35,22 +42,24 @@ def _report(view: View, source: str) -> FindingsReport:
     return view.data.derived(_search, view.filters, view.judge, view.threshold, source)
 
 
+def _narrowing(one: Finding) -> dict[str, str]:
+    return one.where | ({"model": one.model} if one.model else {})
+
+
 def _open_cases(view: View, report: FindingsReport, at: int) -> None:
-    one, row = report.found[at], report.records[at]
-    values = one.where | ({"model": one.model} if one.model else {})
-    st.session_state["opened_finding"] = {
-        "for": (view.data.study.id, view.criterion, view.judge),
-        "filters": Filters.of(view.filters.active() | values),
-        "said": (row["finding"], plain_means(one)),
-        "back": url.shared_params(),
-    }
-    shown = {"view": "all", "score": row["score_source"]}
-    url.go_to(
-        "failures",
-        {
-            **url.narrowed_to(values),
-            **({"view": "judge-disagrees"} if one.kind == JUDGE_ERROR else shown),
-        },
+    """Go to a finding's cases. The link keeps its kind, and the filters that it was found under."""
+    one = report.found[at]
+    before = [f"{name}={value}" for name, own in view.filters.active().items() for value in own]
+    shown = {"view": "all", "score": report.asked["score"]}
+    if one.kind == JUDGE_ERROR:
+        shown = {"view": "judge-disagrees"}
+    origin = {"found": one.kind, "found_under": before}
+    url.go_to("failures", {**url.narrowed_to(_narrowing(one)), **shown, **origin})
+
+
+def _row(key: object) -> DeltaGenerator:
+    return st.container(
+        horizontal=True, vertical_alignment="center", gap="xsmall", key=f"found_{key}"
     )
 
 
@@ -61,9 +70,7 @@ def _sentence(text: str, detail: str = "") -> None:
 
 def _line(view: View, report: FindingsReport, at: int, *, in_full: bool = False) -> None:
     row, detail = report.records[at], detail_of(report.records[at])
-    with st.container(
-        horizontal=True, vertical_alignment="center", gap="xsmall", key=f"found_{at}"
-    ):
+    with _row(at):
         _sentence(row["finding"], plain_means(report.found[at]) if in_full else "")
         with st.container(horizontal=True, gap="xsmall", wrap=False, width="content"):
             if st.button("Read cases", key=f"cases_of_{at}", size="small"):
@@ -72,23 +79,36 @@ def _line(view: View, report: FindingsReport, at: int, *, in_full: bool = False)
             report_blocks.pin_button(item, f"finding_{at}")
 
 
-def _opened_finding(view: View) -> bool:
+def _opened_finding(view: View, source: str) -> bool:
     """Repeat the finding whose cases these are, since a search within them would not show it."""
-    opened = st.session_state.get("opened_finding")
-    if not opened or opened["for"] != (view.data.study.id, view.criterion, view.judge):
-        return False
-    if opened["filters"] != view.filters:
-        return False
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="found_open"):
-        _sentence(*opened["said"])
-        if st.button("Back to the findings", icon=":material/arrow_back:", size="small"):
-            url.rerun_at({**opened["back"], "tab": "findings"})
-    return True
+    kind, before = st.query_params.get("found"), st.query_params.get_all("found_under")
+    now = {n: own for n, own in view.filters.active().items() if n not in view.hand_picked_by}
+    with suppress(VbenchError):  # the link names a value that the study no longer has
+        filters = resolve_filters(view.data, Filters.from_arguments({"where": before}))
+        report = _report(replace(view, filters=filters), source) if kind in KINDS else None
+        for one in report.found if report else ():
+            if (one.kind, Filters.of(filters.active() | _narrowing(one))) == (
+                kind,
+                Filters.of(now),
+            ):
+                with _row("open"):
+                    _sentence(sentence(one), plain_means(one))
+                    if st.button(
+                        "Back to the findings", icon=":material/arrow_back:", size="small"
+                    ):
+                        kept = {
+                            n: v for n, v in url.shared_params().items() if n not in FILTER_FIELDS
+                        }
+                        url.rerun_at({**kept, "where": before, "tab": "findings"})
+                return True
+    url.write("found", [])
+    url.write("found_under", [])
+    return False
 
 
 def strongest(view: View, source: str) -> None:
     """Show the strongest finding of each kind, or what size of one could have been seen."""
-    if st.session_state["page"] == "Failures" and _opened_finding(view):
+    if st.session_state["page"] == "Failures" and _opened_finding(view, source):
         return
     if view.hand_picked_by:
         caption(_HAND_PICKED)
@@ -104,7 +124,10 @@ def strongest(view: View, source: str) -> None:
             _line(view, report, at)
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             whose = [_whose(report)] if first.keys() - {JUDGE_ERROR} else []
-            caption(" ".join([*whose, *report.absent.values()]))
+            absent = [
+                said for kind, said in report.absent.items() if view.judge or kind != JUDGE_ERROR
+            ]
+            caption(" ".join([*whose, *absent]))
             if report.found and st.session_state["page"] != "Failures":
                 label = f"See {counted(len(report.found), 'finding')}"
                 url.link_to("failures", label, tab="findings")
@@ -112,9 +135,9 @@ def strongest(view: View, source: str) -> None:
 
 def _whose(report: FindingsReport) -> str:
     wrong, unsure = wrong_and_unsure(report.trust_warning)
-    doubt = ", which are not yet trusted" if unsure else ""
-    doubt = ", which disagree with people's" if wrong else doubt
-    return f"Models are compared by {_WHOSE[report.asked['score']]}{doubt}."
+    doubt = ", which is not yet trusted" if unsure else ""
+    doubt = ", which disagrees with people" if wrong else doubt
+    return f"Models' scores are from {_WHOSE[report.asked['score']]}{doubt}."
 
 
 def findings_tab(view: View, source: str) -> None:
