@@ -72,6 +72,7 @@ def _meant(data: StudyData, field: str, value: str) -> list[str]:
     else:
         found = [one for one in known if _compared(field, one) == _compared(field, value)]
     if not found:
+        known = list(map(quoted, known)) if any("," in one for one in known) else known
         raise VbenchError(
             f"The study {quoted(data.study.name)} has no {field} {quoted(value)}",
             f"Use one of: {listing(known)}." if known else "It has no generations yet.",

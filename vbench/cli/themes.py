@@ -92,7 +92,10 @@ def propose(
 def sort(
     study: options.Study,
     reader: Annotated[
-        str | None, typer.Option(help="The model. Default: the one that proposed the themes.")
+        str | None,
+        typer.Option(
+            help="The model. Default: the one that proposed them, with its server and settings."
+        ),
     ] = None,
     criterion: Annotated[str | None, typer.Option(help="Default: the themes' own.")] = None,
     judge: Annotated[str | None, typer.Option(help="Default: the themes' own.")] = None,

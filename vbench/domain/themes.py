@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from vbench.domain.config import Config
 from vbench.domain.study import JudgeVersion
 
 THEME = "theme"  # the slice field
@@ -43,15 +44,22 @@ class ThemeSet:
     judge: JudgeVersion | None
     filtered_by: tuple[str, ...] = ()
     proposed_by: str | None = None  # a model; None if they were found without one
+    readers: tuple[Config, ...] = ()  # the models that proposed or sorted, the latest last
     edition: int = 1  # it rises when a theme is added or described, which can move a failure
     is_edited: bool = False
     is_erased: bool = False  # its derived names and descriptions are gone
     identity: str = ""  # random; it outlasts edits
     revision: str = ""  # random; it changes with every write
 
+    @property
+    def usual_reader(self) -> Config | None:
+        """The model that proposed them or else the last to sort, with its latest settings."""
+        proposers = (one for one in self.readers if one.model == self.proposed_by)
+        return next(proposers, self.readers[-1] if self.readers else None)
 
-def unused_name(wanted: str, taken: Iterable[str]) -> str:
+
+def unused_name(wanted: str, taken: Iterable[str], gap: str = " ") -> str:
     """Give the name, with a number after it if it is taken or reserved."""
     folded = {name.casefold() for name in (*taken, UNSORTED, NOT_YET_SORTED, NO_THEME)}
-    names = (f"{wanted} {at}" if at > 1 else wanted for at in range(1, len(folded) + 2))
+    names = (f"{wanted}{gap}{at}" if at > 1 else wanted for at in range(1, len(folded) + 2))
     return next(name for name in names if name.casefold() not in folded)

@@ -30,7 +30,7 @@ METADATA = sa.MetaData(
 _JSON: Any = sa.JSON(none_as_null=True)
 _TIME: Any = sa.DateTime(timezone=True)
 _DESCRIBING = ("description", "anchors")  # the text in a criterion or a failure mode
-_NAMING_A_TAG = ("options", "where", "tag", "my_tag", "signature")
+_NAMING_A_TAG = ("options", "where", "tag", "my_tag", "theme", "my_theme", "signature")
 _JUDGE_PROMPT = "the judge prompt '{name}'"
 
 
@@ -78,6 +78,7 @@ class StudyRow(_Row, table=True):
     failure_modes: list[Any] | None = free_text(keys=_DESCRIBING, sa_type=_JSON)
     slice_fields: list[Any] | None = no_text(sa_type=_JSON)
     annotation_revision: str | None = no_text()  # None until it has an annotation
+    machine_worded_modes: list[str] | None = no_text(sa_type=_JSON)  # declared from themes
 
 
 class PastRevisionRow(_Row, table=True):
@@ -103,7 +104,7 @@ class PinRow(_Row, table=True):
     """A chart or table of the study's write-up."""
 
     study_id: int = owner("study")
-    # A filter can name a tag, and so can the signature.
+    # A filter can name a tag or a theme, and so can the signature.
     item: dict[str, Any] = free_text("pin", _NAMING_A_TAG, sa_type=_JSON)
 
 
@@ -431,6 +432,7 @@ class ThemeSetRow(_Row, table=True):
     judge_prompt: str | None = no_text()
     filtered_by: list[str] = no_text(sa_type=_JSON)  # the names of fields
     proposed_by: str | None = no_text()
+    readers: list[Any] | None = no_text(sa_type=_JSON)  # each a model with its settings
     edition: int
     is_edited: bool
     is_erased: bool

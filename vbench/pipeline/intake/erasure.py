@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from vbench.domain.errors import VbenchError, listing, quoted
+from vbench.domain.schema import LONGEST_NAME, schema_name
 from vbench.domain.study import StudyRecord
 from vbench.pipeline.intake.exclusions import Exclusions
 from vbench.pipeline.intake.keyring import Keyring
@@ -14,7 +15,7 @@ from vbench.pipeline.intake.roster import WITHDRAWN, Roster
 from vbench.pipeline.settings import OUT_OF_REACH
 from vbench.store import studies
 from vbench.store.database import Connection, Store
-from vbench.store.privacy import conversations, erasing, people
+from vbench.store.privacy import conversations, erasing, mode_names, people
 from vbench.store.privacy.erasing import Change, ChangedRows
 from vbench.store.privacy.export_folders import files_left
 from vbench.store.results import frames, generations
@@ -87,13 +88,25 @@ def withdraw(store: Store, study_name: str, pseudonym: str, typed: str | None = 
         studies.update_study(connection, study.id)
         texts = {slot.record.text for slot in erased if slot.record.text}
         elsewhere = _other_studies(store, connection, study, [pseudonym, typed or pseudonym], texts)
+        worded = mode_names.machine_worded(connection, study.id)
+    if worded:
+        elsewhere.append(
+            "A machine worded these failure modes from the study's text, so check their names and "
+            f"descriptions for this person's words: {listing(map(quoted, worded))}."
+        )
     done = (
         f"Withdrew {pseudonym} from the study {quoted(study.name)}: erased "
         f"{counted(len(erased), 'prompt')} and all that came from them."
     )
     if exclusions.quoting:
         done += f" Their turns were taken out of {counted(exclusions.quoting, 'other prompt')}."
+    done += _deleted_with_names(exclusions.stale)
     return " ".join([done, *elsewhere, *files_left(store, study.name), OUT_OF_REACH])
+
+
+def _deleted_with_names(deleted: Mapping[str, int]) -> str:
+    what = " and ".join(counted(count, noun) for noun, count in deleted.items())
+    return f" Removed {what} that filtered by a tag or a theme that is gone." if what else ""
 
 
 def _other_studies(
@@ -130,9 +143,22 @@ def places(altered: Mapping[str, int]) -> str:
     return listing(named) or (counted(sum(altered.values()), "stored text") if altered else "")
 
 
+def _modes_named_with(connection: Connection, study_id: int, phrase: str) -> dict[str, str]:
+    """Give each failure mode whose name has the phrase, with a name that lacks it."""
+    if not (words := schema_name(phrase)):
+        return {}
+    change, modes = redactor(words), mode_names.own_modes(connection, study_id)
+    return {
+        one.name: schema_name(new)[:LONGEST_NAME].rstrip("_")
+        for one in modes
+        if (new := change(one.name)) != one.name
+    }
+
+
 def _rewrite(
-    connection: Connection, study_id: int, prompt_key: str | None, change: Change, *, dry_run: bool
+    connection: Connection, study_id: int, prompt_key: str | None, phrase: str, *, dry_run: bool
 ) -> ChangedRows:
+    change = redactor(phrase)
     if prompt_key is not None:
         ids = list(conversations.with_later_turns(connection, study_id, prompt_key).values())
         altered = erasing.rewrite_texts(connection, ids, change, dry_run=dry_run)
@@ -140,7 +166,13 @@ def _rewrite(
         return altered | erasing.rewrite_saved_views(connection, study_id, change, dry_run=dry_run)
     ids = erasing.prompt_ids(connection, study_id)
     altered = erasing.rewrite_texts(connection, ids, change, dry_run=dry_run)
-    return altered | erasing.rewrite_study_texts(connection, study_id, change, dry_run=dry_run)
+    altered |= erasing.rewrite_study_texts(connection, study_id, change, dry_run=dry_run)
+    for old, new in _modes_named_with(connection, study_id, phrase).items():
+        if not mode_names.is_fixed(connection, study_id, old):
+            altered["study"] = [study_id]
+            if not dry_run:
+                mode_names.rename(connection, study_id, old, new)
+    return altered
 
 
 def _in_words(altered: ChangedRows) -> str:
@@ -151,8 +183,7 @@ def redaction_reach(store: Store, study_name: str, phrase: str, prompt_key: str 
     """Say where `redact` would find the phrase. The answer is empty if that is nowhere."""
     with store.reading() as connection:
         study = studies.get_study(connection, study_name)
-        change = redactor(_checked(phrase))
-        return _in_words(_rewrite(connection, study.id, prompt_key, change, dry_run=True))
+        return _in_words(_rewrite(connection, study.id, prompt_key, _checked(phrase), dry_run=True))
 
 
 def redact(store: Store, study_name: str, phrase: str, prompt_key: str | None = None) -> str:
@@ -162,24 +193,42 @@ def redact(store: Store, study_name: str, phrase: str, prompt_key: str | None = 
     altered: ChangedRows = {}
     with store.erasing(lambda: bool(altered)) as connection:
         study = studies.get_study(connection, study_name)
-        if altered := _rewrite(connection, study.id, prompt_key, change, dry_run=False):
+        if altered := _rewrite(connection, study.id, prompt_key, phrase, dry_run=False):
             digest = Keyring(store, connection, study).digest(phrase.casefold())
             scope = prompt_key and conversations.with_later_turns(connection, study.id, prompt_key)
             for key in scope or [None]:
                 people.add_redaction(connection, study.id, key, len(phrase), digest)
             relabel(connection, study, altered, lambda one: note_removed(one, ["redacted"]))
-    if not altered:
-        raise VbenchError("Those words were not found", "Give whole words, spelt as in the text.")
+            stale = erasing.erase_stale_names(connection, study.id, change)
     with store.reading() as connection:
-        holders = _still_holding(connection, study, change)
+        holders = _modes_holding(connection, study.id, phrase)
+        if not altered and holders and prompt_key is None:
+            fix = "Results or a judge prompt have that name, and those never change."
+            raise VbenchError(f"Those words are only in {listing(holders)}", fix)
+        if not altered:
+            fix = "Give whole words, spelt as in the text."
+            raise VbenchError("Those words were not found", fix)
+        holders += _still_holding(connection, study, change)
     elsewhere = [f"The words are still in {listing(holders)}."] if holders else []
-    done = f"Redacted in {_in_words(altered)}."
+    done = f"Redacted in {_in_words(altered)}.{_deleted_with_names(stale)}"
     return " ".join([done, *elsewhere, *files_left(store, study.name), OUT_OF_REACH])
 
 
+def _modes_holding(connection: Connection, study_id: int, phrase: str) -> list[str]:
+    """Name the failure modes that have the phrase."""
+    named, change = _modes_named_with(connection, study_id, phrase), redactor(phrase)
+    return [
+        f"the failure mode {quoted(one.name)}"
+        for one in mode_names.own_modes(connection, study_id)
+        if one.name in named or change(one.description) != one.description
+    ]
+
+
 def _still_holding(connection: Connection, study: StudyRecord, change: Change) -> list[str]:
-    """Name the frozen texts, and the other studies with prompts, that `change` would alter."""
+    """Name the frozen texts, pins and other studies with prompts that `change` would alter."""
     holders = erasing.frozen_texts_with(connection, study.id, change)
+    if pins := erasing.pins_with(connection, study.id, change):
+        holders.append(f"the filters of {counted(pins, 'pin')}")
     for other in (one for one in studies.all_studies(connection) if one.id != study.id):
         texts = generations.prompt_texts(connection, erasing.prompt_ids(connection, other.id))
         if any(change(text) != text for text in texts.values()):

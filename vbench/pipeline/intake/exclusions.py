@@ -29,6 +29,7 @@ class Exclusions:
         self.keys = people.withdrawn(connection, study_id, "prompt")
         self._texts = people.withdrawn(connection, study_id, "text")
         self.erased: Counter[tuple[str, str | None]] = Counter()  # by reason and participant
+        self.stale = Counter[str]()  # pins and saved views that went with a tag or a theme
         self.quoting = 0  # other people's prompts, whose conversations lost turns
         self.has_erased = False
 
@@ -140,6 +141,7 @@ class Exclusions:
             return
         self.has_erased = True
         erasing.erase_prompts(self._connection, [slot.id for slot in slots if slot.id])
+        self.stale += erasing.erase_stale_names(self._connection, self._study_id)
         for slot in slots:
             for key in filter(None, (slot.record.key, slot.record.former_key)):
                 self.add_key(key)

@@ -20,7 +20,9 @@ from vbench.pipeline.annotating import TextCleaner
 from vbench.pipeline.declaring import Changes, declare
 from vbench.store import studies
 from vbench.store.database import Connection, Store
+from vbench.store.privacy import mode_names
 from vbench.store.results import themes
+from vbench.text.labels import counted
 
 WHAT_A_MODE_DOES = (
     "Raters can choose it from now on, and a judge prompt that you save from now on will offer it "
@@ -123,6 +125,7 @@ def edit_themes(store: Store, study_name: str, edits: Edits | Sequence[ThemeDraf
             raise VbenchError(f"A study can have at most {MOST_THEMES} themes", "Merge some.")
         heirs: dict[Theme, int] = {}
         new: list[Theme] = []
+        renamed: dict[str, str] = {}
         for place, draft in enumerate(drafts):
             was = list(dict.fromkeys(theme_named(listed, typed) for typed in draft.was))
             if split := [one.name for one in was if one in heirs]:
@@ -131,9 +134,13 @@ def edit_themes(store: Store, study_name: str, edits: Edits | Sequence[ThemeDraf
             one = _edited(draft, was[0] if was else Theme(""), [x.name for x in new], clean)
             heirs |= dict.fromkeys(was, themes.save_theme(connection, study.id, one, place))
             new.append(one)
+            renamed |= {old.name: one.name for old in was}
         for old in listed:
             if old.id and heirs.get(old) != old.id:
                 themes.remove_theme(connection, old.id, heirs.get(old))
+        # Another theme may take a removed one's name, so its pins cannot be left.
+        gone = {one.name: None for one in listed if one not in heirs}
+        notes = _removed(themes.rename_in_filters(connection, study.id, renamed | gone))
         if new != listed:
             made, before = (
                 themes.theme_set(connection, study.id),
@@ -144,7 +151,12 @@ def edit_themes(store: Store, study_name: str, edits: Edits | Sequence[ThemeDraf
             is_nameless = made.is_erased and any(one.name.startswith(NAMELESS) for one in new)
             changed = {"edition": made.edition + can_move, "is_erased": is_nameless}
             themes.note_change(connection, study.id, is_edited=True, **changed)
-    return ["Personal data was removed from what you typed."] if clean.has_removed else []
+    return notes + ["Personal data was removed from what you typed."] * clean.has_removed
+
+
+def _removed(deleted: Mapping[str, int]) -> list[str]:
+    what = " and ".join(counted(count, noun) for noun, count in deleted.items())
+    return [f"Removed {what} that filtered by a removed theme."] if what else []
 
 
 def _with_origins(drafts: Sequence[ThemeDraft], listed: Sequence[Theme]) -> list[ThemeDraft]:
@@ -173,4 +185,7 @@ def declare_theme(store: Store, study_name: str, typed: str, name: str | None = 
             cause = f"The study already has the failure mode {quoted(mode.name)}"
             raise VbenchError(cause, "Give the new one another name (--name).")
         notes = declare(connection, study.id, Changes(failure_modes=[mode]))
+        has_its_name = theme.has_derived_name and mode.name == schema_name(theme.name)
+        if has_its_name or theme.has_derived_description:
+            mode_names.note_machine_worded(connection, study.id, mode.name)
     return [f"Added the failure mode {quoted(mode.name)}. {WHAT_A_MODE_DOES}", *notes]

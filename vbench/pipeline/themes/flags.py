@@ -10,6 +10,7 @@ from vbench.analysis.name_lookup import resolve_filters, resolve_judge
 from vbench.analysis.themes.sorted_failures import SortedFailures, theme_source
 from vbench.analysis.view import View
 from vbench.domain.arguments import as_list
+from vbench.domain.config import Config
 from vbench.domain.errors import VbenchError, quoted
 from vbench.domain.study import Filters
 from vbench.domain.themes import ThemeSet
@@ -78,11 +79,15 @@ def plan_propose(store: Store, study: str, flags: Mapping[str, Any]) -> tuple[Pl
 
 def plan_sort(store: Store, study: str, flags: Mapping[str, Any]) -> tuple[Plan, Limits]:
     stored = _stored(store, study)
-    reader = flags.get("reader") or stored.made.proposed_by or next(iter(stored.sorters), None)
-    if not reader:
+    usual = None if flags.get("reader") else stored.made.usual_reader
+    if not (reader := usual.model if usual else flags.get("reader")):
         fix = "Name one with --reader, such as openai/gpt-5.4-mini."
         raise VbenchError("No model was named to sort the failures", fix)
     config, limits = config_and_limits(reader, flags)
+    if usual:
+        is_elsewhere = config.api_base not in (None, usual.api_base)
+        kept = usual.without(["api_key_env"] if is_elsewhere else [])  # a key is for one server
+        config = Config(usual.model, **(kept.settings | config.settings))
     return plan_sorting(*_failures(store, study, flags, stored.made), config), limits
 
 

@@ -110,6 +110,7 @@ class ProposingPlan(AuxiliaryPlan[Sample, list[Theme]]):
         made = made_from(self.view, self.source, self.model.name)
         sources = prompt_ids(self.view, np.array(rows))
         themes.replace_set(connection, self.study.id, made, listed, sources)
+        themes.note_reader(connection, self.study.id, self.config)
 
 
 def _spread_sample(view: View, rows: Ints, size: int) -> Ints:

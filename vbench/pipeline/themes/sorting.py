@@ -98,7 +98,7 @@ class SortingPlan(AuxiliaryPlan[int, int]):
         ]
         shared = {"likeness": None, "model": self.model.name, "edition": self.into.made.edition}
         themes.set_members(connection, self.study.id, rows, **shared)
-        themes.note_change(connection, self.study.id)
+        themes.note_reader(connection, self.study.id, self.config)
 
     def closing_warnings(self) -> list[str]:
         with self.store.reading() as connection:

@@ -3,7 +3,7 @@
 They reach whatever `tables.py` declares as owned, and as text.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import repeat
 from typing import Any
@@ -11,7 +11,8 @@ from uuid import uuid4
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, or_, select, update
 
-from vbench.store import saved_views, studies
+from vbench.domain.annotations import TAG, UNTAGGED
+from vbench.store import annotations, saved_views, stored_filters, studies
 from vbench.store.engine import auxiliary
 from vbench.store.engine.calls import PAYERS, WITHOUT_TEXT
 from vbench.store.engine.liveness import holder_suffix
@@ -24,12 +25,14 @@ from vbench.store.ownership import (
     tables_under,
     text_columns,
 )
+from vbench.store.privacy import mode_names
 from vbench.store.results import themes
 from vbench.store.tables import (
     CALL,
     CLAIM,
     GENERATION,
     METADATA,
+    PIN,
     PROMPT,
     QUOTATION,
     SAVED_VIEW,
@@ -74,6 +77,28 @@ def erase_prompts(connection: Connection, ids: Sequence[int]) -> None:
         saved_views.erase_those_about(connection, prompts)
         for table in reversed(tables_under(PROMPT)):
             connection.execute(delete(table).where(owned_by(table, PROMPT, prompts)))
+
+
+def erase_stale_names(
+    connection: Connection, study_id: int, change: Change | None = None
+) -> Counter[str]:
+    """Take the tags and themes that the study no longer has out of its pins and saved views.
+
+    They follow a tag that `change` has renamed. Returns how many had to be deleted.
+    """
+    rows = annotations.standing(connection, study_id)
+    tags = {UNTAGGED, *(row.text for row in rows if row.kind == TAG)}
+
+    def standing(tag: str) -> str | None:
+        return next((one for one in (tag, change(tag) if change else tag) if one in tags), None)
+
+    mode_names.note_machine_worded(connection, study_id)
+    deleted = stored_filters.follow(connection, study_id, TAG, standing)
+    return deleted + themes.drop_from_filters(connection, study_id)
+
+
+def pins_with(connection: Connection, study_id: int, change: Change) -> int:
+    return len(_rewrite_tables(connection, [PIN], study_id, change, True).get(PIN.name, ()))
 
 
 def erase_study(connection: Connection, study_id: int) -> int:

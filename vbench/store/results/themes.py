@@ -1,5 +1,6 @@
 """A study's themes, and the failures in each. A study has one set, which a new one replaces."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -8,9 +9,11 @@ from uuid import uuid4
 import pandas as pd
 from sqlalchemy import Connection, delete, select, update
 
+from vbench.domain.config import Config
 from vbench.domain.study import JudgeVersion
-from vbench.domain.themes import NAMELESS, ROLE, Theme, ThemeSet, unused_name
-from vbench.store import studies
+from vbench.domain.themes import NAMELESS, NO_THEME, ROLE, UNSORTED, Theme, ThemeSet, unused_name
+from vbench.domain.themes import THEME as THEME_FIELD
+from vbench.store import stored_filters, studies
 from vbench.store.engine.calls import WITHOUT_TEXT, among, rows_among
 from vbench.store.rows import add_row, add_rows, study_rows, update_row
 from vbench.store.tables import (
@@ -40,6 +43,7 @@ def theme_set(connection: Connection, study_id: int) -> ThemeSet | None:
     return ThemeSet(
         judge=JudgeVersion(row.judge, row.judge_prompt) if row.judge else None,
         filtered_by=tuple(row.filtered_by),
+        readers=tuple(Config(**one) for one in row.readers or ()),
         **{name: getattr(row, name) for name in _AS_THEY_ARE},
     )
 
@@ -73,6 +77,15 @@ def note_change(connection: Connection, study_id: int, **columns: object) -> Non
     changed = update(THEME_SET).filter_by(study_id=study_id)
     connection.execute(changed.values(revision=uuid4().hex, **columns))
     studies.note_additions(connection, study_id)
+
+
+def note_reader(connection: Connection, study_id: int, reader: Config) -> None:
+    """Keep a model's settings, so that a later run sends the text to the same server."""
+    made = theme_set(connection, study_id)
+    assert made
+    readers = [*(one for one in made.readers if one.model != reader.model), reader]
+    stored = [{"model": one.model, **one.settings} for one in readers]
+    note_change(connection, study_id, readers=stored)
 
 
 def clear(connection: Connection, study_id: int) -> None:
@@ -125,6 +138,21 @@ def remove_theme(connection: Connection, theme_id: int, heir: int | None) -> Non
     connection.execute(delete(THEME).filter_by(id=theme_id))
 
 
+def rename_in_filters(
+    connection: Connection, study_id: int, names: Mapping[str, str | None]
+) -> Counter[str]:
+    """Have pins and saved views follow the themes that were renamed, merged or removed."""
+    return stored_filters.follow(connection, study_id, THEME_FIELD, lambda old: names.get(old, old))
+
+
+def drop_from_filters(connection: Connection, study_id: int) -> Counter[str]:
+    """Take the names of themes that are gone out of pins and saved views."""
+    known = {UNSORTED, NO_THEME, *(one.name for one in themes(connection, study_id))}
+    return stored_filters.follow(
+        connection, study_id, THEME_FIELD, lambda name: name if name in known else None
+    )
+
+
 def set_members(
     connection: Connection, study_id: int, rows: Sequence[dict[str, Any]], **shared: object
 ) -> None:
@@ -164,5 +192,7 @@ def erase_derived_text(connection: Connection, prompt_ids: Collection[int]) -> N
                 names[place] = unused_name(f"{NAMELESS} {place + 1}", names)
             description = "" if one.has_derived_description else one.description
             save_theme(connection, study_id, Theme(names[place], description, id=one.id), place)
+        renamed = {one.name: name for one, name in zip(listed, names, strict=True)}
+        rename_in_filters(connection, study_id, renamed)
         if any(one.has_derived_name or one.has_derived_description for one in listed):
             note_change(connection, study_id, is_erased=True)

@@ -70,8 +70,14 @@ def _may_replace(view: View, at_stake: str) -> bool:
 
 def _model_form(view: View, source: str, order: tuple[object, ...], *, is_sorting: bool) -> None:
     themes, box = view.data.themes, kept(_FORM, "model")
-    if themes and themes.made.proposed_by:
-        st.session_state.setdefault(box["key"], themes.made.proposed_by)
+    if themes and (usual := themes.made.usual_reader):
+        recalled = view.data.study.id, usual
+        if (
+            st.session_state.get("themes_recalled") != recalled
+            or box["key"] not in st.session_state
+        ):
+            st.session_state["themes_recalled"] = recalled
+            run_controls.fill_model_form(_FORM, usual)
     first, second, third = st.columns(3)
     name = first.text_input(
         "Model that reads the failures",

@@ -1,6 +1,5 @@
 """Asking for English glosses from a card: the choice of texts and model, the price, and the run."""
 
-import json
 from collections.abc import Mapping
 from functools import partial
 
@@ -63,16 +62,7 @@ def _recall_translator(view: View) -> None:
         return
     state["gloss_study"] = view.data.study.id
     if config := latest_translator(view.data):
-        params = (f"{name}={json.dumps(value)}" for name, value in config.params.items())
-        values = {
-            "model": config.model,
-            "tokens": config.max_tokens,
-            "effort": config.reasoning_effort or "",
-            "api_base": config.api_base or "",
-            "api_key_env": config.api_key_env or "",
-            "params": "\n".join(params),
-        }
-        state.update({_kept(name)["key"]: value for name, value in values.items()})
+        run_controls.fill_model_form(_FORM, config)
 
 
 @st.dialog("Gloss in English", width="medium")

@@ -1,5 +1,6 @@
 """What the Judge and Runs pages share: providers, limits, the estimate, and a run's progress."""
 
+import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ from streamlit.delta_generator import DeltaGenerator
 from vbench import jobs
 from vbench.analysis.view import View
 from vbench.domain import defaults
+from vbench.domain.config import Config
 from vbench.domain.errors import listing
 from vbench.domain.keys import content_key
 from vbench.llm.readiness import providers
@@ -44,6 +46,20 @@ def provider_list() -> None:
 def kept(form: str, name: str) -> dict[str, Any]:
     """Keyword arguments for a widget whose value outlasts a visit to another tab or page."""
     return {"key": f"{form}_{name}", "persist_state": "session"}
+
+
+def fill_model_form(form: str, config: Config) -> None:
+    """Put a model and all its settings in a form's boxes, before those are drawn."""
+    params = (f"{name}={json.dumps(value)}" for name, value in config.params.items())
+    values = {
+        "model": config.model,
+        "tokens": config.max_tokens,
+        "effort": config.reasoning_effort or "",
+        "api_base": config.api_base or "",
+        "api_key_env": config.api_key_env or "",
+        "params": "\n".join(params),
+    }
+    st.session_state.update({kept(form, name)["key"]: value for name, value in values.items()})
 
 
 def limits_form(form: str) -> Limits:
