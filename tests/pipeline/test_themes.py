@@ -19,11 +19,15 @@ from vbench.analysis.data import load_study
 from vbench.analysis.themes.evidence import Evidence
 from vbench.analysis.themes.grouping import Grouping
 from vbench.cli import app
+from vbench.domain.annotations import SavedView
+from vbench.pipeline import annotating
 from vbench.pipeline.engine.control import Limits
 from vbench.pipeline.engine.run import Run
+from vbench.pipeline.intake.erasure import redact
 from vbench.pipeline.publishing.bundling import write_bundle
 from vbench.pipeline.themes import flags
 from vbench.stats.means import clustered_share
+from vbench.store import pins, saved_views
 from vbench.store.database import Store
 from vbench.text.comment_terms import terms
 
@@ -147,14 +151,40 @@ def test_notes_in_several_languages_make_no_group_of_a_language():
     assert [grouping.theme(one).name for one in set(groups[::2])] == ["Loops"]
 
 
-def test_a_sign_that_other_themes_have_too_is_named_as_the_rest():
+def test_a_sign_that_other_themes_have_too_says_so_in_its_name():
     failures = [
         Evidence(prompt_id=str(at), signs=("incorrect",), complaints=["Misreads units."] * (at < 9))
         for at in range(12)
     ]
     grouping = Grouping(failures, [], seed=0)
     names = Counter(grouping.theme(one).name for one in grouping.sort(failures)[0])
-    assert names["Fails its check (the rest)"] == 3 and len(names) == 2
+    assert names["Fails its check (in no other theme)"] == 3 and len(names) == 2
+
+
+def test_a_group_with_no_word_to_show_says_why_it_has_no_name():
+    failures = [  # each complaint is about one participant's prompts
+        Evidence(prompt_id=str(at), author=str(at % 3), complaints=[said])
+        for at, said in enumerate(["Rude tone.", "Misreads units.", "Invents dates."] * 10)
+    ]
+    grouping = Grouping(failures, [], seed=0)
+    found = {grouping.theme(one) for one in grouping.sort(failures)[0]}
+    assert [(one.name, "Read its cases" in one.description) for one in found] == [
+        ("Similar comments, unnamed", True)
+    ]
+
+
+def test_the_grid_puts_the_worst_model_first_and_lets_the_page_show_through(cli):
+    base = {"prompt": "Twice 2?", "answer": 4}
+    cli.load(
+        [
+            base | {"prompt_id": at, "model": f"m{model:02}", "output": "5" if at < model else "4"}
+            for model in range(12)
+            for at in range(12)
+        ]
+    )
+    figure = vbench.open_study("s").figure("themes")
+    assert list(figure.layout.yaxis.ticktext) == [f"m{at:02}" for at in range(11, -1, -1)]
+    assert figure.data[0].colorscale[0][1].startswith("rgba")
 
 
 def test_comments_that_praise_uses_too_make_no_theme():
@@ -191,7 +221,13 @@ def test_shares_cases_pins_and_the_bundle(cli, named, tmp_path):
 
     listed = cli.report("generations", "--where", "theme=loops")
     assert [row["output"] for row in listed] == [LOOP] * 3
-    assert "machine-made" in cli.ok("report", "leaderboard", "--study=s", "--by=theme").err
+    assert "machine-made" in cli.ok("report", "failures", "--study=s", "--by=theme").err
+    for report, asked in (
+        ("leaderboard", "--by=bucket,Theme"),
+        ("themes", "--by=theme"),
+        ("themes", "--where=theme=Rude"),
+    ):
+        assert "by definition" in cli.error("report", report, "--study=s", asked, "--pin=table")
     told = cli.ok("report", "themes", "--study=s", "--pin=chart", "--format=csv")
     assert "Pinned: Machine-made themes" in told.err and "jawab" not in told.out
     themes(cli, "edit", "--merge", "sums=rude")
@@ -296,6 +332,18 @@ def test_a_model_proposes_and_sorts_under_a_budget(cli, server, db):
     assert "18 failures with openai/r" in themes(cli, "sort", "--dry-run").out
 
 
+@pytest.mark.parametrize("first", ["propose", "sort"])
+def test_sorting_keeps_to_the_readers_own_server(cli, named, server, monkeypatch, first):
+    server.answer = reader
+    own = ("--reader=openai/r", "--api-base", server.url, "--param=top_p=0.5", "--model=a")
+    themes(cli, first, *own, *["--replace"] * (first == "propose"))
+    monkeypatch.delenv("OPENAI_API_KEY")  # so the provider's own server cannot be called
+    assert flags.plan_sort(Store(), "s", {})[0].config.api_base == server.url
+    themes(cli, "sort")
+    assert sizes(cli).keys().isdisjoint(["Not yet sorted"]) and server.requests[-1]["top_p"] == 0.5
+    assert "OPENAI_API_KEY" in cli.error("themes", "sort", "--study=s", "--reader=openai/other")
+
+
 def test_an_unreadable_proposal_leaves_the_themes_alone(cli, named, server):
     twice = json.dumps({"themes": PROPOSED[:1] * 2})
     replies = ["Here are some themes: rude.", '{"themes": []}', twice]
@@ -353,6 +401,89 @@ def test_an_erasure_reaches_telling_words_and_the_requests_of_earlier_themes(cli
     assert "insulting" not in str(query(db, "SELECT * FROM theme"))
     cli.ok("delete", "--study", "s", "--yes")
     assert not any(query(db, f"SELECT * FROM theme{part}") for part in ("", "_set", "_source"))
+
+
+def keep_filter(cli, where):
+    """Pin a table under a filter, and save a view of it."""
+    cli.ok("report", "failures", "--study=s", "--where", where, "--pin=table")
+    study = load_study(Store(), "s").study
+    with Store().writing() as connection:
+        name = f"v{len(saved_views.saved(connection, study.id))}"
+        saved_views.add(connection, study.id, SavedView(name, "failures", {"where": [where]}))
+
+
+def kept_filters():
+    """List the pins' filters, which must also be those of their signatures and of the views."""
+    study = load_study(Store(), "s").study
+    items = pins.pinned(Store(), study.id)
+    found = [f"{name}={value}" for x in items for name, [value] in x.options["where"].items()]
+    assert all(f"slice:{one}|" in item.signature for one, item in zip(found, items, strict=True))
+    with Store().reading() as connection:
+        views = saved_views.saved(connection, study.id).values()
+    assert [one.params["where"][0] for one in views] == found
+    return found
+
+
+def rude_theme(cli):
+    cli.load(rows())
+    themes(cli, "find")
+    [name] = (one for one in load_study(Store(), "s").themes.names if "insulting" in one.lower())
+    return name
+
+
+def test_pins_and_views_follow_renames_merges_and_removals(cli, named):
+    for name in ("Rude", "Sums", "Loops"):
+        keep_filter(cli, f"theme={name}")
+    themes(cli, "edit", "--rename", "Rude=Sums", "--rename", "Sums=Bad, sums")
+    assert kept_filters() == ["theme=Sums", "theme=Bad, sums", "theme=Loops"]
+    assert "'Bad, sums'" in cli.error("report", "failures", "--study=s", "--where=theme=x")
+    said = themes(cli, "edit", "--merge", "Loops=Bad, sums", "--remove", "Sums").err
+    assert "Removed 1 pin and 1 saved view" in said and kept_filters() == ["theme=Bad, sums"] * 2
+
+
+@pytest.mark.parametrize("is_cleared", [False, True])
+@pytest.mark.parametrize("erasure", [("withdraw", "u0"), ("redact", "insulting")])
+def test_an_erasure_reaches_a_themes_name_in_pins_and_views(cli, db, erasure, is_cleared):
+    keep_filter(cli, f"theme={rude_theme(cli)}")
+    if is_cleared:
+        themes(cli, "clear")
+    said = cli.ok(*erasure, "--study=s").out
+    assert (
+        "insulting"
+        not in str([query(db, f"SELECT * FROM {x}") for x in ("pin", "saved_view")]).lower()
+    )
+    if is_cleared:
+        assert "Removed 1 pin and 1 saved view" in said and not kept_filters()
+    else:
+        assert len(cli.report("generations", "--where", *kept_filters())) >= 5
+
+
+def test_an_erasure_reaches_a_tag_in_pins_and_views(cli, db):
+    cli.load(rows())
+    data = load_study(Store(), "s")
+    for prompt, tags in (("p00", ["zebra", "both"]), ("p01", ["both"]), ("p02", ["an okapi"])):
+        own = f"SELECT id FROM prompt WHERE key = '{prompt}'"
+        ids = query(db, f"SELECT id FROM generation WHERE prompt_id IN ({own})")
+        annotating.tag(data, [at for (at,) in ids], tags)
+    for tag in ("zebra", "both", "an okapi"):
+        keep_filter(cli, f"tag={tag}")
+    assert "Removed 1 pin and 1 saved view" in cli.ok("withdraw", "u0", "--study=s").out
+    redact(Store(), "s", "okapi", "p02")
+    assert kept_filters() == ["tag=both", "tag=an <REDACTED>"]
+    assert not re.search(b"zebra|okapi", stored_bytes(db))
+
+
+@pytest.mark.parametrize("is_offered", [False, True])
+def test_an_erasure_renames_a_declared_mode_or_names_it(cli, db, is_offered):
+    themes(cli, "declare", rude_theme(cli))
+    mode = load_study(Store(), "s").study.settings.failure_modes[-1].name
+    if is_offered:
+        vbench.open_study("s").save_prompt("new")
+    said = cli.ok("redact", "insulting", "--study=s").out
+    assert (f"still in the failure mode '{mode}'" in said) == is_offered
+    assert (b"insulting" in stored_bytes(db).lower()) == is_offered
+    left = mode if is_offered else mode.replace("insulting", "redacted")
+    assert f"this person's words: '{left}'" in cli.ok("withdraw", "u0", "--study=s").out
 
 
 def test_declaring_a_theme_changes_no_verdict_prompt_or_key(cli, named, server, db):

@@ -12,8 +12,10 @@ from vbench.analysis.data.sufficiency import LEAST_PROMPTS
 from vbench.analysis.name_lookup import resolve_split
 from vbench.analysis.view import View
 from vbench.charts.style import Palette
+from vbench.domain.errors import VbenchError
 from vbench.domain.report import Column, Report, Row
 from vbench.domain.schema import Scale
+from vbench.domain.slices import fields_of
 from vbench.reports.options import Option
 from vbench.text.labels import span
 
@@ -126,6 +128,7 @@ class ReportSpec(Generic[_Options, _Report]):
     raw_rows: bool = False  # such rows leave only in the bundle, which scrubs them
     in_summary: bool = False  # a write-up opens with its finding
     needs_finding: bool = False  # the table misleads alone, so its finding always goes with it
+    splits_by_theme: bool = False  # it gives no score, so a split by theme says something
     opens_with_finding: bool = False  # the command gives its finding before the table
 
     @property
@@ -140,6 +143,12 @@ class ReportSpec(Generic[_Options, _Report]):
         call = signature(self.table).bind(view, *args, **kwargs)
         if (by := call.arguments.get("by")) is not None:
             by = call.arguments["by"] = resolve_split(view.data, by)
+            if view.data.theme_field in fields_of(by) and not self.splits_by_theme:
+                raise VbenchError(
+                    "This report cannot be split by theme, since only failures are sorted into "
+                    "themes, and so every theme would score badly by definition",
+                    "For each theme's share of a model's generations, use `vbench report themes`.",
+                )
         report = self.table(view.split(by), *call.args[1:], **call.kwargs)
         return replace(
             report,

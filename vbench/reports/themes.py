@@ -13,6 +13,7 @@ from vbench.analysis.themes.sorted_failures import SortedFailures, theme_source
 from vbench.analysis.view import View
 from vbench.charts import style
 from vbench.charts.figure_builder import FigureBuilder
+from vbench.domain.errors import VbenchError
 from vbench.domain.keys import content_key
 from vbench.domain.report import Column, Report
 from vbench.domain.schema import LONGEST_NAME
@@ -28,6 +29,8 @@ _NOT_STORED = (
     "on the Failures page or with `vbench themes find`."
 )
 _MOST_DOTS = len(style.COLOURS)  # models; more are drawn as a grid
+# A pale cell lets the page show through, so that it suits the light and the dark theme.
+_SHADES = [[0, "rgba(217,95,14,0.05)"], [0.5, "rgba(217,95,14,0.45)"], [1, "rgba(190,72,6,1)"]]
 _AXIS = "Share in the machine-made theme"
 _CELLS = "Each cell has its interval below it."
 
@@ -44,6 +47,11 @@ def provenance(themes: Themes) -> str:
 
 def theme_shares(view: View, by: str | None = None, score: str | None = None) -> Report:
     """Give each theme's share of a model's generations, largest theme first."""
+    if view.data.theme_field in view.filters.active():
+        raise VbenchError(
+            "Themes cannot be filtered by theme, since those chosen would hold 100% by definition",
+            "Remove that filter. To read a theme's cases, use `vbench report generations` with it.",
+        )
     source = theme_source(view, score)
     models, themes = Comparison(view, by, source), themes_of(view, source)
     failures = SortedFailures(view, source, themes)
@@ -149,10 +157,10 @@ def theme_chart(report: Report, context: ChartContext) -> go.Figure:
 
 
 def theme_grid(report: Report, context: ChartContext) -> go.Figure:
-    """Draw a row for each model, from the one that fails least."""
+    """Draw a row for each model, from the one that fails most."""
     rows = shown_rows(report, "share")
     themes, by_model = list(style.grouped(rows, "theme")), style.grouped(rows, "model")
-    models = sorted(by_model, key=lambda model: sum(row["share"] for row in by_model[model]))
+    models = sorted(by_model, key=lambda model: -sum(row["share"] for row in by_model[model]))
     grid, builder = [by_model[model] for model in models], FigureBuilder()
     cells = [(x, y, row) for y, own in enumerate(grid) for x, row in enumerate(own)]
     most = max(max(row["share"] for _, _, row in cells), 0.01)
@@ -161,7 +169,7 @@ def theme_grid(report: Report, context: ChartContext) -> go.Figure:
         z=[[row["share"] for row in own] for own in grid],
         zmin=0,
         zmax=most,
-        colorscale=[[1 - at, colour] for at, colour in reversed(style.SHADES)],  # type: ignore[operator]
+        colorscale=_SHADES,
         showscale=False,
         xgap=3,
         ygap=3,
@@ -174,19 +182,21 @@ def theme_grid(report: Report, context: ChartContext) -> go.Figure:
             for own in grid
         ],
     )
-    builder.add(
-        "scatter",
-        x=[x for x, _, _ in cells],
-        y=[y for _, y, _ in cells],
-        mode="text",
-        text=[
-            f"<b>{row['share']:.0%}</b><br><span style='font-size:11px'>"
-            f"{100 * row['share_low']:.0f}–{100 * row['share_high']:.0f}</span>"
-            for _, _, row in cells
-        ],
-        textfont={"color": ["white" if r["share"] > 0.6 * most else "#222" for _, _, r in cells]},
-        hoverinfo="skip",
-    )
+    for is_deep, font in ((False, {}), (True, {"color": "white"})):
+        own = [cell for cell in cells if (cell[2]["share"] > 0.75 * most) == is_deep]
+        builder.add(
+            "scatter",
+            x=[x for x, _, _ in own],
+            y=[y for _, y, _ in own],
+            mode="text",
+            text=[
+                f"<b>{row['share']:.0%}</b><br><span style='font-size:11px'>"
+                f"{100 * row['share_low']:.0f}–{100 * row['share_high']:.0f}</span>"
+                for _, _, row in own
+            ],
+            textfont=font,
+            hoverinfo="skip",
+        )
     builder.axis("x", title=_AXIS, tickangle=0, tickfont={"size": 11})
     # On paper the headings are slanted, so each is one line.
     headings = [_wrapped(name, LONGEST_NAME if context.on_paper else 14) for name in themes]

@@ -11,7 +11,7 @@ from vbench.analysis.data.themes import Themes
 from vbench.analysis.themes.evidence import Evidence, outcome_rows, read_evidence
 from vbench.analysis.view import View
 from vbench.domain.study import Filters, JudgeVersion
-from vbench.domain.themes import NAMELESS, Theme, ThemeSet, unused_name
+from vbench.domain.themes import Theme, ThemeSet, unused_name
 from vbench.stats.clusters import Ints
 from vbench.stats.topics import NO_GROUP
 from vbench.text.locales import using_locale
@@ -71,8 +71,7 @@ def discover(
         sizes = pd.Series(groups[groups != NO_GROUP]).value_counts().sort_index()
         for group in sizes.sort_values(ascending=False, kind="stable").index:
             one = grouping.theme(group)
-            name = str(scrub(one.name).text) or f"{NAMELESS} {len(listed) + 1}"
-            name = unused_name(name, (other.name for other in listed))
+            name = unused_name(str(scrub(one.name).text), (other.name for other in listed))
             listed.append(
                 replace(one, name=name, description=str(scrub(one.description).text), id=group)
             )

@@ -11,6 +11,10 @@ from vbench.domain.themes import Theme
 from vbench.text.comment_terms import NOT
 
 _LONGEST_NAME, _IN_A_NAME, _IN_A_DESCRIPTION = 44, 3, 8
+_NO_WORDS = (
+    "Their comments are alike, but no word that sets them apart is common enough to show. Read "
+    "its cases, and name it."
+)
 _LEAST_COVER = 0.15  # of a group's failures, for a word to describe it
 
 
@@ -52,6 +56,9 @@ def named(words: list[str], sign: str | None = None, share: float = 0) -> Theme:
     if sign:
         how_many = "all" if share == 1 else "most" if share > 0.5 else "some"
         sentences.append(f"In {how_many} of them, code sees that {SEEN[sign]}.")
+    if not name:
+        name = "Similar comments, unnamed"
+        sentences.insert(0, _NO_WORDS)
     return Theme(name[:1].upper() + name[1:], " ".join(sentences), bool(words), bool(words))
 
 
@@ -60,5 +67,5 @@ def named_by_sign(sign: str, *, is_rest: bool) -> Theme:
     seen = f"Code sees that {SEEN[sign]}."
     if is_rest:
         more = "Other themes also have such failures, and these are the rest."
-        return Theme(f"{SIGNS[sign]} (the rest)", f"{seen} {more}")
+        return Theme(f"{SIGNS[sign]} (in no other theme)", f"{seen} {more}")
     return Theme(SIGNS[sign], seen)
