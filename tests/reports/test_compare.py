@@ -14,9 +14,12 @@ from test_pages_follow_specs import page
 
 import vbench
 from vbench.analysis.data import load_study
+from vbench.charts.paper import for_paper
+from vbench.charts.style import safe_label
 from vbench.reports.compare.grid import GRID, cell_text
 from vbench.reports.options import Query
 from vbench.reports.registry import run_report
+from vbench.reports.rendering import render_chart
 from vbench.store.database import Store
 
 BUCKETS = ("qa", "math", "cultural")
@@ -165,6 +168,21 @@ def test_the_grid_holds_each_mean_and_sorts(cli, rows):
     by_b = [row["score:b"] for row in cli.report("grid", "--sort=b")]
     assert by_b == sorted(expected["b"].dropna()) + [None] * 10
     assert "hardest, easiest" in cli.error("report", "grid", "--study=s", "--sort=d")
+
+
+def test_on_paper_the_grid_has_a_colour_key_and_a_long_tag_stays_as_typed(cli, rows):
+    study, long = vbench.open_study("s"), "misunderstands <i>the</i> question"
+    study.tag([long, *(f"tag {at}" for at in range(9))], prompt_id="p000", all=True)
+    data = load_study(Store(), "s")
+
+    def printed(name):
+        rendered = render_chart(data, run_report(data, name, Query()))
+        return for_paper(rendered.drawn(on_paper=True), rendered.report, None).figure
+
+    assert printed("grid").data[0].showscale
+    tags = printed("tags")
+    assert tags.layout.xaxis.tickangle and safe_label(long) in tags.layout.xaxis.ticktext
+    assert tags.layout.margin.t < 6 * len(long)
 
 
 def test_both_are_pinned_and_exported(cli, rows, tmp_path):

@@ -15,7 +15,7 @@ INCHES: dict[Width, float] = {"one": 3.3, "two": 6.9}
 PIXELS_AN_INCH = 13 * 72 / 8  # so that the charts' 13-pixel text is 8 points
 _TALLEST = round(8 * PIXELS_AN_INCH)  # leaves a page room for the caption
 _CHARACTER, _LINE = 6.6, 19  # pixels
-_LEAST_PLOT, _LEAST_CELL, _LEAST_ROW, _FOOTER = 190, 52, 14, 14
+_LEAST_PLOT, _LEAST_CELL, _LEAST_ROW, _FOOTER, _KEY = 190, 52, 14, 14, 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +36,16 @@ def _pixels(width: Width) -> int:
 def _longest(labels: tuple[str, ...] | None, *, words: bool = False) -> float:
     breaks = "<br>| " if words else "<br>"
     parts = (part for label in labels or () for part in re.split(breaks, label))
-    return _CHARACTER * max(map(len, parts), default=4)
+    return _CHARACTER * max((len(html.unescape(part)) for part in parts), default=4)
 
 
 def _is_grid(figure: go.Figure) -> bool:
     return bool(figure.data[0].type == "heatmap" and figure.layout.xaxis.ticktext)
+
+
+def _has_key_below(figure: go.Figure) -> bool:
+    """Whether a grid's colour key lies under it, where it takes no width from the cells."""
+    return _is_grid(figure) and figure.data[0].colorbar.orientation == "h"
 
 
 def _fits_one_column(figure: go.Figure) -> bool:
@@ -103,7 +108,7 @@ def for_paper(
         title = _wrapped(layout.xaxis.title.text, plot_width + 45)
         figure.update_xaxes(title_text=title)
         bottom += 16 * title.count("<br>")
-    bottom += _FOOTER
+    bottom += _FOOTER + _KEY * _has_key_below(figure)
     rows = len({axis.domain for axis in figure.select_yaxes()})
     needed = rows * (_LEAST_ROW * len(layout.yaxis.ticktext or ()) + 75 * (rows > 1)) + top + bottom
     height = round(min(max(_TALLEST, needed), plot_height + top + bottom))
@@ -145,7 +150,9 @@ def _refit_grid(figure: go.Figure, cell: float, height: float) -> tuple[float, i
         for heading in headings
     ]
     figure.update_xaxes(ticktext=headings, tickangle=-45 if slanted else 0)
-    figure.update_traces(showscale=False, xgap=2, ygap=2, selector={"type": "heatmap"})
+    figure.update_traces(
+        showscale=_has_key_below(figure), xgap=2, ygap=2, selector={"type": "heatmap"}
+    )
     lines = 1 + max(heading.count("<br>") for heading in headings)
     top = round(0.72 * _longest(tuple(headings)) + 20) if slanted else 17 * lines + 8
     for labels in figure.select_traces(selector={"type": "scatter"}):

@@ -65,7 +65,7 @@ def commonest_tag(report: Report) -> str:
     )
 
 
-def tag_grid(report: Report, _: ChartContext) -> go.Figure:
+def tag_grid(report: Report, context: ChartContext) -> go.Figure:
     table = report.table
     tags, models = list(table["tag"].unique())[:_MOST_DRAWN], list(table["model"].unique())
     counts = table["generations"].to_numpy().reshape(-1, len(models))[: len(tags)]
@@ -84,7 +84,9 @@ def tag_grid(report: Report, _: ChartContext) -> go.Figure:
         ygap=3,
         hoverinfo="none",
     )
-    columns = ["<br>".join(map(safe_label, wrap(name, 14))) for name in tags]
+    # On paper the headings are wrapped to their cells, or slanted.
+    lines = [[name] if context.on_paper else wrap(name, 14) for name in tags]
+    columns = ["<br>".join(map(safe_label, own)) for own in lines]
     top = 15 + 17 * max(name.count("<br>") + 1 for name in columns)
     return finish_grid(builder, columns, list(map(safe_label, models)), 34 * len(models), top=top)
 
