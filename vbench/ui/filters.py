@@ -92,7 +92,11 @@ def _linked(data: StudyData) -> dict[str, list[str]]:
             try:
                 meant = resolve_filters(data, Filters.from_arguments({name: [value]}))
             except VbenchError as error:
-                url.warn(error.cause)
+                if url.was_chosen(name, value):  # such as a tag, whose last use was then removed
+                    gone = quoted(value.partition("=")[2] if name == "where" else value)
+                    url.tell(f"No case has {gone} any more, so that filter was cleared.")
+                else:
+                    url.warn(error.cause)
                 continue
             for field, values in meant.active().items():
                 found[field] = list(dict.fromkeys([*found.get(field, ()), *values]))
@@ -118,7 +122,7 @@ def _filters(data: StudyData) -> Filters:
     own = [field for field in data.own_fields if len(data.values[field]) <= _MOST_VALUES]
     # The study's own fields take the room of the usual ones that it has no value in.
     usual = [field for field in FILTER_FIELDS if not own or data.values[field] != [UNKNOWN]]
-    in_sight = [*data.post_hoc_fields, *own[:_MOST_IN_SIGHT], *usual]
+    in_sight = [*own[:_MOST_IN_SIGHT], *usual, *data.post_hoc_fields]
     for field in in_sight:
         ask(field)
     rest = [

@@ -54,6 +54,17 @@ def warn(cause: str) -> None:
         notice("warning", f"{cause}, so that part of the link was ignored.")
 
 
+def tell(change: str) -> None:
+    """Say at the top of the page why a choice that the user made no longer holds."""
+    with st.session_state["link_warnings"]:
+        notice("info", change)
+
+
+def was_chosen(name: str, value: str) -> bool:
+    """Whether a widget put this value in the URL, so that it held on the last run."""
+    return value in st.session_state.get(f"written_{name}", ())
+
+
 def read(name: str, label: str, is_valid: Callable[[str], bool]) -> str | None:
     """A parameter's value. One that is not valid is dropped, with a warning if a link gave it."""
     value = st.query_params.get(name)
