@@ -176,7 +176,7 @@ def _method(view: View, source: str) -> str:
         f"Scores are from {provenance.source_words(view, source)}. The search covers "
         f"{covered if labels else 'each slice'} with at least {LEAST_PROMPTS} prompts. A model's "
         "expected score follows from its own level and the other models' scores on the same "
-        "prompts. Each kind of finding has a false discovery rate of at most 5%. " + SIZES
+        "prompts. Each kind is tested at a false discovery rate of 5%. " + SIZES
     )
 
 

@@ -137,7 +137,7 @@ def _whose(report: FindingsReport) -> str:
     wrong, unsure = wrong_and_unsure(report.trust_warning)
     doubt = ", which is not yet trusted" if unsure else ""
     doubt = ", which disagrees with people" if wrong else doubt
-    return f"Models' scores are from {_WHOSE[report.asked['score']]}{doubt}."
+    return f"These findings use scores from {_WHOSE[report.asked['score']]}{doubt}."
 
 
 def findings_tab(view: View, source: str) -> None:
