@@ -22,6 +22,12 @@ def test_from_no_themes_to_edited_ones_that_a_model_sorts(cli, owner, server):
 
     owner.click("Edit")
     page.get_by_role("textbox", name="Name").fill("<b>Rude</b> $x$")
+    page.get_by_role("heading", name="Failures", exact=True).click()
+    owner.settle()
+    page.get_by_role("textbox", name="Description").fill("It insults the user.")
+    owner.click("Cases", "tab")
+    owner.click("Themes", "tab")
+    expect(page.get_by_role("textbox", name="Description")).to_have_value("It insults the user.")
     owner.click("Save")
     expect(owner.finding).to_contain_text("The largest is “<b>Rude</b> $x$”, with 12")
     owner.click("Read its cases")
@@ -42,3 +48,6 @@ def test_from_no_themes_to_edited_ones_that_a_model_sorts(cli, owner, server):
     assert not server.requests
     owner.click("Start sorting")
     expect(owner.finding).to_contain_text("A machine sorted 12 of 18 failures into 1 theme")
+
+    owner.open("failures?study=themed&tab=themes")
+    expect(page.get_by_role("textbox", name="Server address")).to_have_value(server.url)

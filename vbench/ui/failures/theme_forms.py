@@ -1,21 +1,26 @@
 """Editing themes in the browser."""
 
 from collections.abc import Callable
+from dataclasses import asdict
+from uuid import uuid4
 
 import streamlit as st
 
 from vbench.analysis.view import View
+from vbench.domain.keys import content_key
 from vbench.domain.schema import LONGEST_NAME, schema_name
 from vbench.domain.themes import LONGEST_DESCRIPTION, Theme
 from vbench.pipeline.themes import editing
 from vbench.pipeline.themes.editing import Edits
 from vbench.ui import url
+from vbench.ui.widgets.run_controls import kept
 from vbench.ui.widgets.safe_text import announce, caption, errors_shown, flash
 
 
-def _save(view: View, edits: Edits, done: str) -> None:
+def _save(view: View, edits: Edits, done: str, form: str = "") -> None:
     with errors_shown():
         notes = editing.edit_themes(view.data.store, view.data.study.name, edits)
+        _close(form)
         if edits.rename or edits.merge or edits.remove:
             _drop_filter(view)
         flash(" ".join([done, *notes]))
@@ -23,8 +28,8 @@ def _save(view: View, edits: Edits, done: str) -> None:
 
 def _drop_filter(view: View) -> None:
     """Drop any filter on themes, which may name one that has gone."""
-    kept = st.query_params.get_all("where")
-    url.write("where", [one for one in kept if one.partition("=")[0] != view.data.theme_field])
+    where = st.query_params.get_all("where")
+    url.write("where", [one for one in where if one.partition("=")[0] != view.data.theme_field])
 
 
 def _popover(view: View, label: str, key: str, content: Callable[[], None]) -> None:
@@ -36,29 +41,45 @@ def _popover(view: View, label: str, key: str, content: Callable[[], None]) -> N
             content()
 
 
-def _name_and_description(theme: Theme, key: str) -> tuple[str, str]:
-    name = st.text_input("Name", theme.name, max_chars=LONGEST_NAME, key=f"{key}_name")
+def _key(view: View, theme: Theme, what: str) -> str:
+    """Name a form. What is typed in it lasts until it is closed, or its own theme changes."""
+    assert view.data.themes
+    return f"theme_{what}_{content_key(view.data.themes.made.identity, asdict(theme))[:12]}"
+
+
+def _opener(label: str, key: str) -> None:
+    """Open a form in the page. A popover would drop its text at a click elsewhere."""
+    if st.button(label, key=f"{key}_opener", size="small"):
+        st.session_state[key] = st.session_state.get(key) or uuid4().hex
+
+
+def _close(key: str) -> None:
+    st.session_state.pop(key, None)
+
+
+def _is_confirmed(label: str, key: str) -> bool:
+    with st.container(horizontal=True, gap="xsmall"):
+        is_pressed = st.button(label, key=f"{key}_confirm", type="primary")
+        st.button("Cancel", key=f"{key}_cancel", on_click=_close, args=(key,))
+    return is_pressed
+
+
+def _name_and_description(theme: Theme, form: str) -> tuple[str, str]:
+    name = st.text_input("Name", theme.name, max_chars=LONGEST_NAME, **kept(form, "name"))
     description = st.text_area(
         "Description",
         theme.description,
         max_chars=LONGEST_DESCRIPTION,
-        key=f"{key}_description",
         help="A model that sorts the failures goes by this.",
+        **kept(form, "description"),
     )
-    return name, description
+    return name or "", description or ""
 
 
-def edit_button(view: View, theme: Theme) -> None:
+def edit_buttons(view: View, theme: Theme) -> None:
     assert view.data.themes
     key = f"{theme.id}_{view.data.themes.made.revision}"
     others = [name for name in view.data.themes.names if name != theme.name]
-
-    def edit() -> None:
-        with st.form(f"theme_edit_{key}", border=False, width=420):
-            name, description = _name_and_description(theme, key)
-            if st.form_submit_button("Save", type="primary"):
-                edits = Edits(rename={theme.name: name}, describe={theme.name: description})
-                _save(view, edits, "Saved the theme.")
 
     def more() -> None:
         if others:
@@ -69,30 +90,42 @@ def edit_button(view: View, theme: Theme) -> None:
         if st.button("Remove the theme", key=f"remove_{key}", help="Its failures become unsorted."):
             _save(view, Edits(remove=[theme.name]), "Removed the theme.")
 
-    def declare() -> None:
-        with st.form(f"theme_mode_{key}", border=False, width=420):
-            name = st.text_input("The failure mode's name", schema_name(theme.name))
+    _opener("Edit", _key(view, theme, "edit"))
+    _popover(view, "Merge or remove", f"more_{theme.id}", more)
+    _opener("Make a failure mode", _key(view, theme, "mode"))
+
+
+def open_forms(view: View, theme: Theme) -> None:
+    """Draw the forms that a theme's `edit_buttons` have opened."""
+    if form := st.session_state.get(key := _key(view, theme, "edit")):
+        with st.container(border=True):
+            name, description = _name_and_description(theme, form)
+            if _is_confirmed("Save", key):
+                edits = Edits(rename={theme.name: name}, describe={theme.name: description})
+                _save(view, edits, "Saved the theme.", key)
+    if form := st.session_state.get(key := _key(view, theme, "mode")):
+        with st.container(border=True):
+            usual = schema_name(theme.name)
+            mode = st.text_input("The failure mode's name", usual, **kept(form, "name"))
             caption(f"It takes the theme's description. {editing.WHAT_A_MODE_DOES}")
-            if st.form_submit_button("Add the failure mode"):
+            if _is_confirmed("Add the failure mode", key):
                 with errors_shown():
                     store, study = view.data.store, view.data.study.name
-                    said = editing.declare_theme(store, study, theme.name, name)
+                    said = editing.declare_theme(store, study, theme.name, mode)
+                    _close(key)
                     announce("success", " ".join(said))
 
-    _popover(view, "Edit", f"edit_{theme.id}", edit)
-    _popover(view, "Merge or remove", f"more_{theme.id}", more)
-    modes = len(view.settings.failure_modes)
-    _popover(view, "Make a failure mode", f"mode_{theme.id}_{modes}", declare)
+
+def new_theme_form(view: View) -> None:
+    if form := st.session_state.get(key := _key(view, Theme(""), "add")):
+        with st.container(border=True):
+            name, description = _name_and_description(Theme(""), form)
+            caption("It has no failures until a model sorts them.")
+            if _is_confirmed("Add", key):
+                _save(view, Edits(add={name: description}), "Added the theme.", key)
 
 
 def list_buttons(view: View) -> None:
-    def add() -> None:
-        with st.form("theme_add", border=False, width=420):
-            name, description = _name_and_description(Theme(""), "new_theme")
-            caption("It has no failures until a model sorts them.")
-            if st.form_submit_button("Add", type="primary"):
-                _save(view, Edits(add={name: description}), "Added the theme.")
-
     def clear() -> None:
         caption("This removes every theme, with your edits. Failure modes stay.")
         if st.button("Remove them"):
@@ -101,5 +134,5 @@ def list_buttons(view: View) -> None:
                 _drop_filter(view)
                 flash("Removed the themes.")
 
-    _popover(view, "Add a theme", "add", add)
+    _opener("Add a theme", _key(view, Theme(""), "add"))
     _popover(view, "Remove all", "clear", clear)

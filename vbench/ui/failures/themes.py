@@ -60,6 +60,8 @@ def themes_tab(view: View, source: str) -> None:
             _cases_button(view, label, UNSORTED if name == UNSORTED else NO_THEME)
         if can_edit:
             theme_forms.list_buttons(view)
+    if can_edit:
+        theme_forms.new_theme_form(view)
     if can_write:
         st.subheader("Sort, or start again", anchor=False)
         run_form(view, failures.source)
@@ -96,7 +98,9 @@ def _card(view: View, summary: ThemeSummary, *, is_sorted: bool, can_edit: bool)
             if summary.failures:
                 _cases_button(view, "Read its cases", theme.name)
             if can_edit:
-                theme_forms.edit_button(view, theme)
+                theme_forms.edit_buttons(view, theme)
+        if can_edit:
+            theme_forms.open_forms(view, theme)
         body = verbatim(theme.description, "vb-reason") if theme.description else ""
         if case:
             output = stored_text(case.output, "vb-short") if case.output or case.signs else ""
