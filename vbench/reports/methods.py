@@ -21,8 +21,8 @@ from vbench.domain.writeup import Section
 from vbench.reports.agreement.between import RATERS
 from vbench.reports.agreement.with_people import AGREEMENT
 from vbench.reports.coverage import FEW_PROMPTS
-from vbench.reports.procedures import procedures
 from vbench.reports.ratings import how_drawn
+from vbench.reports.registry import REPORTS
 from vbench.reports.spend import SPEND
 from vbench.text.labels import (
     MISSING,
@@ -58,7 +58,7 @@ def methods(
             _ratings(view),
             _cost(view),
         ]
-    return [*sections, *procedures(view, described), _limits(view, warnings)]
+    return [*sections, *_procedures(view, described), _limits(view, warnings)]
 
 
 def _studied(view: View) -> pd.DataFrame:
@@ -285,6 +285,19 @@ def _each_once(warnings: Iterable[str]) -> list[str]:
         before, own, after = parts.groups() if parts else (line, "", "")
         figures.setdefault((before, after), []).append(own)
     return [before + "; elsewhere ".join(own) + after for (before, after), own in figures.items()]
+
+
+def _procedures(view: View, reports: Iterable[Report]) -> list[Section]:
+    """Write a section for each kind of report, with each of its methods once."""
+    paragraphs: dict[str, list[str]] = {}
+    for report in reports:
+        more = REPORTS[report.name].procedure
+        paragraphs.setdefault(report.name, [more(view)]).append(report.method)
+    return [
+        Section(name.replace("-", " ").capitalize(), list(dict.fromkeys(filter(None, own))))
+        for name, own in paragraphs.items()
+        if any(own)
+    ]
 
 
 def _limits(view: View, warnings: Iterable[str]) -> Section:

@@ -122,6 +122,7 @@ class ReportSpec(Generic[_Options, _Report]):
     charts: Mapping[str, Chart] = field(default_factory=dict)
     needs: str = "generations"  # for "There are no … in this study"
     size: Callable[[Report], str] = usual_size
+    procedure: Callable[[View], str] = lambda _: ""  # for methods.md; too long for a caption
     part: Callable[[Report, Mapping[str, Any]], Report] = lambda report, _: report  # for a pin
     one_judge: bool = True  # --judge and --prompt must name a single version
     one_criterion: bool = True  # False if no choice of criterion changes it

@@ -203,6 +203,19 @@ def theme_grid(report: Report, context: ChartContext) -> go.Figure:
     return style.finish_grid(builder, headings, models, 42 * len(models), top=110)
 
 
+def _procedure(view: View) -> str:
+    if view.data.themes and view.data.themes.made.proposed_by:
+        return ""  # the report's method names the models
+    return (
+        "A failure's evidence is what code sees in it, and the words that are at least twice as "
+        "common in comments on failures as in those on passes. Failures are clustered by "
+        "non-negative matrix factorisation, fitted to at most 4,000 of them with 1 to 12 factors. "
+        "A group counts if fits to random halves of the prompts find it again, with a mean "
+        "Jaccard index of 0.6. A sign that is four times as common in failures as in passes, such "
+        "as a loop, comes before the comments."
+    )
+
+
 THEMES = ReportSpec(
     name="themes",
     title="Machine-made themes of failures{by}",
@@ -214,6 +227,7 @@ THEMES = ReportSpec(
         "themes": Chart(theme_chart, "share", sliced=False),
         "theme_grid": Chart(theme_grid, "share", sliced=False, wide=True, cell_note=_CELLS),
     },
+    procedure=_procedure,
     needs="failures",
     opens_with_finding=True,
 )

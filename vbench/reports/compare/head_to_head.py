@@ -189,6 +189,15 @@ def _size(report: Report) -> str:
     return f"{names}. n = {counted(whole['n'], 'prompt')}."
 
 
+def _procedure(view: View) -> str:
+    return (
+        "Two models are compared on the prompts that both answered. The shares of wins, ties and "
+        "losses have Wilson's intervals, and the difference in mean score has a paired t test "
+        f"that clusters by {view.data.unit}. Tags, stars, themes and fields with over 100 values "
+        "are not searched for leads, and the size of a lead is not shrunk for being selected."
+    )
+
+
 HEAD_TO_HEAD = ReportSpec(
     name="head-to-head",
     title="Wins, ties and losses, and where each model leads",
@@ -211,5 +220,6 @@ HEAD_TO_HEAD = ReportSpec(
     },
     needs="two models with scores on the same prompts",
     size=_size,
+    procedure=_procedure,
     opens_with_finding=True,
 )

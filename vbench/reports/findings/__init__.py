@@ -1,5 +1,6 @@
 """Findings: where a model is worse than expected, what is hard for all, where the judge strays."""
 
+from vbench.analysis.view import View
 from vbench.domain.report import Column, Report
 from vbench.reports.findings.chart import evidence_chart, evidence_title
 from vbench.reports.findings.outcomes import KINDS
@@ -25,6 +26,18 @@ def _first_in_full(report: Report) -> str:
     return f"{sentence(report.found[0])} {plain_means(report.found[0])}"
 
 
+def _procedure(_: View) -> str:
+    return (
+        "Each kind of finding is one search, by forward selection in a weighted regression. A "
+        "weak model is compared with the others on the same prompts, a hard slice with the other "
+        "prompts, and a judge's error with the answers that people scored alike. Tests are "
+        "one-sided, and allow for skew and for the correlation within a question's forms, a "
+        "conversation and a participant. The slice that explains most enters the regression, and "
+        "one that the others explain is dropped. Benjamini and Hochberg's rule holds the false "
+        "discovery rate. A size is the median of its likelihood given that it was selected."
+    )
+
+
 FINDINGS = ReportSpec(
     name="findings",
     title="Findings",
@@ -44,6 +57,7 @@ FINDINGS = ReportSpec(
             key="The chart shows plain means, with 95% intervals that do not allow for selection.",
         ),
     },
+    procedure=_procedure,
     needs="findings",
     size=_first_in_full,
     part=one_finding,
