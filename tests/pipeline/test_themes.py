@@ -221,10 +221,10 @@ def test_shares_cases_pins_and_the_bundle(cli, named, tmp_path):
 
     listed = cli.report("generations", "--where", "theme=loops")
     assert [row["output"] for row in listed] == [LOOP] * 3
-    assert "machine-made" in cli.ok("report", "failures", "--study=s", "--by=theme").err
+    assert "machine-made" in cli.ok("report", "failures", "--study=s", "--where=theme=Rude").err
     for report, asked in (
         ("leaderboard", "--by=bucket,Theme"),
-        ("themes", "--by=theme"),
+        ("failures", "--by=theme"),
         ("themes", "--where=theme=Rude"),
     ):
         assert "by definition" in cli.error("report", report, "--study=s", asked, "--pin=table")

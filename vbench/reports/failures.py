@@ -200,7 +200,6 @@ def mode_meanings(modes: Report) -> list[tuple[str, int, str]]:
 
 FAILURES = ReportSpec(
     name="failures",
-    splits_by_theme=True,
     title="Failure modes{by}",
     table=failure_modes,
     options=(BY, SCORE),

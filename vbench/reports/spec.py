@@ -129,7 +129,6 @@ class ReportSpec(Generic[_Options, _Report]):
     raw_rows: bool = False  # such rows leave only in the bundle, which scrubs them
     in_summary: bool = False  # a write-up opens with its finding
     needs_finding: bool = False  # the table misleads alone, so its finding always goes with it
-    splits_by_theme: bool = False  # it gives no score, so a split by theme says something
     opens_with_finding: bool = False  # the command gives its finding before the table
 
     @property
@@ -144,9 +143,9 @@ class ReportSpec(Generic[_Options, _Report]):
         call = signature(self.table).bind(view, *args, **kwargs)
         if (by := call.arguments.get("by")) is not None:
             by = call.arguments["by"] = resolve_split(view.data, by)
-            if view.data.theme_field in fields_of(by) and not self.splits_by_theme:
+            if view.data.theme_field in fields_of(by):
                 raise VbenchError(
-                    "This report cannot be split by theme, since only failures are sorted into "
+                    "A report cannot be split by theme, since only failures are sorted into "
                     "themes, and so every theme would score badly by definition",
                     "For each theme's share of a model's generations, use `vbench report themes`.",
                 )

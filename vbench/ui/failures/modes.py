@@ -17,7 +17,7 @@ from vbench.ui.widgets.safe_text import escaped
 def modes_tab(view: View, source: str) -> None:
     headline = st.container()
     with report_blocks.controls():
-        by = report_blocks.slice_picker(view, theme=True)
+        by = report_blocks.slice_picker(view)
     modes = FAILURES.run(view, by, source)
     if has_scores(view, "judge" if source == "corrected" else source):
         with headline:
