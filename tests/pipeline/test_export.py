@@ -249,4 +249,4 @@ def test_the_methods_describe_pinned_findings(cli, out):
     cli.ok("report", "findings", "--study=s", "--pin=table")
     export(cli, out, "--no-bundle")
     section = (out / "methods.md").read_text("utf-8").partition("## Findings")[2]
-    assert "Benjamini and Hochberg" in section and "at most 5%" in section
+    assert "Benjamini and Hochberg" in section and "discovery rate of 5%" in section
