@@ -45,9 +45,10 @@ def judge_errors(view: View, versions: list[JudgeVersion]) -> Outcome:
     if versions[1:] and (together := RatedAnswers(view, versions, alone)).can_be_searched:
         scorers.append(together)
     turns = [(one, measure) for one in scorers for measure in (DISTANCE, MISMATCH)]
-    outcomes = (one.search(measure, 1 / len(turns)) for one, measure in turns)
-    first = next(outcomes)
-    return first if first.found else next((one for one in outcomes if one.found), first)
+    first = alone.search(DISTANCE, 1 / len(turns), with_power=True)
+    later = (one.search(measure, 1 / len(turns), with_power=False) for one, measure in turns[1:])
+    telling = first if first.found else next((one for one in later if one.found), first)
+    return replace(first, found=telling.found, is_cut_short=telling.is_cut_short)
 
 
 class RatedAnswers:
@@ -92,7 +93,7 @@ class RatedAnswers:
         errors = self._means(np.abs(self._gaps(measure)))
         return Measurements(data, self.profiles.cells, errors, weights, bounds)
 
-    def search(self, measure: str, share: float) -> Outcome:
+    def search(self, measure: str, share: float, *, with_power: bool) -> Outcome:
         rated, profiles = self.errors(measure), self.profiles
         errors, weights = rated.values, rated.weights
         bias, signed = (self._means(self._gaps(one)) for one in (DISTANCE, measure))
@@ -122,4 +123,4 @@ class RatedAnswers:
                     n_versions=len(self.judge),
                 )
             )
-        return outcome_of(search, rated, found)
+        return outcome_of(search, rated, found, with_power=with_power)

@@ -63,7 +63,7 @@ def models_and_slices(view: View, source: str) -> tuple[Outcome, Outcome]:
     own_part = np.pad(search.fit.levels, unshared)[models]
     own_part[is_shared] = search.fit.own_part[search.groups.of_score]
     peers = connected_components(np.pad(search.fit.design.links, unshared) > 0)[1][models]
-    weak = outcome_of(search, shared, found)
+    weak = outcome_of(search, shared, found, with_power=True)  # a filter may hide those found
     return weak, _hard_slices(scored, measure, profiles, own_part, peers)
 
 
@@ -89,4 +89,5 @@ def _hard_slices(
         for one in search.found
     ]
     # A part of an easy slice may be less easy than the rest of it, which does not make it hard.
-    return outcome_of(search, means, [one for one in found if one.inside < one.elsewhere])
+    found = [one for one in found if one.inside < one.elsewhere]
+    return outcome_of(search, means, found, with_power=not found)

@@ -123,11 +123,14 @@ class Outcome:
     lacks_pairs: bool = False
 
 
-def outcome_of(search: Search, searched: Measurements, found: list[Finding]) -> Outcome:
+def outcome_of(
+    search: Search, searched: Measurements, found: list[Finding], *, with_power: bool
+) -> Outcome:
+    """Sum a search up. Its power takes more tests, so ask for it only if it may be shown."""
     return Outcome(
         found,
         n_slices=int(search.is_tested.any(axis=1).sum()),
-        detectable=search.detectable(),
+        detectable=search.detectable() if with_power else None,
         widest=searched.bounds[1] - searched.bounds[0],
         is_constant=search.is_constant,
         is_cut_short=search.is_cut_short,
