@@ -4,6 +4,13 @@ from random import Random
 import pytest
 
 import vbench
+from vbench.analysis.data import load_study
+from vbench.reports.findings.table import detail_of
+from vbench.reports.options import Query
+from vbench.reports.registry import run_report
+from vbench.reports.rendering import as_item, render
+from vbench.store import pins
+from vbench.store.database import Store
 
 STATES, BUCKETS = ("Kerala", "Punjab", "Goa"), ("math", "qa", "cultural")
 
@@ -166,6 +173,24 @@ def test_tags_are_not_searched_and_a_filter_by_one_is_refused(cli):
         study.tag("bad", prompt_id=str(row["prompt_id"]), model=row["model"])
     assert cli.report("findings") == []
     assert "fair sample" in cli.error("report", "findings", "--study", "s", "--where", "tag=bad")
+
+
+def test_a_redaction_reaches_a_pinned_finding_and_it_still_holds(cli, db):
+    rows = table(
+        lambda row: -((row["model"], row["app"]) == ("c", "quokka")),
+        app=lambda row: ("web", "quokka", "voice")[row["prompt_id"] // 9 % 3],
+    )
+    cli.load(rows, "--column", "app=slice")
+    data = load_study(Store(db), "s")
+    report = run_report(data, "findings", Query())
+    item = as_item(report, "finding", **detail_of(report.records[0]))
+    pins.pin(data.store, data.study.id, item)
+
+    cli.ok("redact", "quokka", "--study", "s")
+
+    [kept] = pins.pinned(data.store, data.study.id)
+    assert "quokka" in item.title and "quokka" not in kept.model_dump_json()
+    assert render(load_study(data.store, "s"), kept).report.records[0]["model"] == "c"
 
 
 def test_one_pinned_finding_is_exported_alone_until_it_no_longer_holds(cli, tmp_path):

@@ -30,7 +30,9 @@ METADATA = sa.MetaData(
 _JSON: Any = sa.JSON(none_as_null=True)
 _TIME: Any = sa.DateTime(timezone=True)
 _DESCRIBING = ("description", "anchors")  # the text in a criterion or a failure mode
-_NAMING_A_TAG = ("options", "where", "tag", "my_tag", "theme", "my_theme", "signature")
+_NAMING_A_SLICE = (
+    "options", "detail", "where", "tag", "my_tag", "theme", "my_theme", "title", "signature",
+)  # fmt: skip
 _JUDGE_PROMPT = "the judge prompt '{name}'"
 
 
@@ -104,8 +106,8 @@ class PinRow(_Row, table=True):
     """A chart or table of the study's write-up."""
 
     study_id: int = owner("study")
-    # A filter can name a tag or a theme, and so can the signature.
-    item: dict[str, Any] = free_text("pin", _NAMING_A_TAG, sa_type=_JSON)
+    # A filter can name a tag or a theme, a finding names its slice, and so do title and signature.
+    item: dict[str, Any] = free_text("pin", _NAMING_A_SLICE, sa_type=_JSON)
 
 
 class SavedViewRow(_Row, table=True):

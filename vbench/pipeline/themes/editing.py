@@ -16,7 +16,7 @@ from vbench.domain.themes import (
     unused_name,
 )
 from vbench.formats.own_files.declarations import read_failure_modes
-from vbench.pipeline.annotating import TextCleaner
+from vbench.pipeline.annotating import Outcome, TextCleaner
 from vbench.pipeline.declaring import Changes, declare
 from vbench.store import studies
 from vbench.store.database import Connection, Store
@@ -151,7 +151,7 @@ def edit_themes(store: Store, study_name: str, edits: Edits | Sequence[ThemeDraf
             is_nameless = made.is_erased and any(one.name.startswith(NAMELESS) for one in new)
             changed = {"edition": made.edition + can_move, "is_erased": is_nameless}
             themes.note_change(connection, study.id, is_edited=True, **changed)
-    return notes + ["Personal data was removed from what you typed."] * clean.has_removed
+    return notes + Outcome(0, clean.has_removed).warnings
 
 
 def _removed(deleted: Mapping[str, int]) -> list[str]:
