@@ -127,3 +127,15 @@ def test_a_note_on_published_text_is_scrubbed_on_its_way_out(cli, server):
 def test_a_wrong_flag_is_named_before_any_call(cli, server, flag, told):
     assert told in cli.error(*gloss(flag))
     assert server.requests == []
+
+
+def test_the_last_translators_key_does_not_follow_it_to_another_server(cli, server, monkeypatch):
+    monkeypatch.setenv("FIRST_KEY", "sk-for-the-first-server")
+    cli.ok(*gloss(f"--api-base={server.url}", "--api-key-env=FIRST_KEY"))
+    assert server.envelopes[-1][1]["Authorization"] == "Bearer sk-for-the-first-server"
+
+    cli.ok("gloss", "--study=s", "--of=output", f"--api-base={server.url}/other")
+
+    path, headers = server.envelopes[-1]
+    assert "/other/" in path
+    assert "first-server" not in headers["Authorization"]

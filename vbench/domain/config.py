@@ -55,6 +55,12 @@ class Config:
         blanks: dict[str, Any] = {name: None for name in SETTINGS if name in names}
         return replace(self, provider_params=params_text(kept), **blanks)
 
+    def updated(self, given: "Config") -> "Config":
+        """Take the settings that `given` has. A key is for one server, so never goes to another."""
+        is_elsewhere = given.api_base not in (None, self.api_base)
+        kept = self.without(["api_key_env"] if is_elsewhere else [])
+        return replace(kept, **given.settings)
+
     def name(self, among: Sequence["Config"], by: Sequence[str] = SETTINGS) -> str:
         """The model's name, with those settings that tell it from the others."""
         siblings = [self, *(other for other in among if other.model == self.model)]

@@ -120,7 +120,7 @@ def plan_gloss(store: Store, study: str, flags: Mapping[str, Any]) -> tuple[Glos
         raise VbenchError(f"No model has glossed the study {quoted(data.study.name)} yet", fix)
     config, limits = config_and_limits(latest.model if latest else name, flags)
     if latest:
-        config = Config(latest.model, **(latest.settings | config.settings))
+        config = latest.updated(config)
     parts = as_list(flags.get("of") or ()) or ["prompt"]
     if unknown := [part for part in parts if part not in PARTS]:
         raise VbenchError(f"{quoted(unknown[0])} cannot be glossed", f"Use: {listing(PARTS)}.")

@@ -10,7 +10,6 @@ from vbench.analysis.name_lookup import resolve_filters, resolve_judge
 from vbench.analysis.themes.sorted_failures import SortedFailures, theme_source
 from vbench.analysis.view import View
 from vbench.domain.arguments import as_list
-from vbench.domain.config import Config
 from vbench.domain.errors import VbenchError, quoted
 from vbench.domain.study import Filters
 from vbench.domain.themes import ThemeSet
@@ -85,9 +84,7 @@ def plan_sort(store: Store, study: str, flags: Mapping[str, Any]) -> tuple[Plan,
         raise VbenchError("No model was named to sort the failures", fix)
     config, limits = config_and_limits(reader, flags)
     if usual:
-        is_elsewhere = config.api_base not in (None, usual.api_base)
-        kept = usual.without(["api_key_env"] if is_elsewhere else [])  # a key is for one server
-        config = Config(usual.model, **(kept.settings | config.settings))
+        config = usual.updated(config)
     return plan_sorting(*_failures(store, study, flags, stored.made), config), limits
 
 
