@@ -4,30 +4,47 @@ import streamlit as st
 
 from vbench.reports.judging import JUDGING
 from vbench.ui import shell, url
+from vbench.ui.judge import simulated
 from vbench.ui.judge.comparison import all_versions, comparison
-from vbench.ui.judge.prompt_editor import prompt_editor
+from vbench.ui.judge.history import history
+from vbench.ui.judge.improving import improve_tab
+from vbench.ui.judge.quick_test import quick_test
 from vbench.ui.judge.rejudge import judge_status, order_form
+from vbench.ui.judge.workbench import land_on_comparison, workbench
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.safe_text import notice
 
 view = shell.open_page("Judge")
-tabs = {"compare": "Compare two", "rank": "Rank all"}
+tabs = {"compare": "Compare two", "rank": "Rank all", "history": "History"}
 if not view.data.store.read_only:
-    tabs |= {"prompts": "Prompts", "run": "Re-judge", "cost": "Cost and failures"}
-    with st.container():
-        judge_status(view)
+    tabs |= {"prompts": "Edit prompts", "improve": "Improve", "test": "Quick test"}
+    tabs |= {"run": "Re-judge", "cost": "Cost and failures"}
+    land_on_comparison(view)
+    above = st.container()
 tab, _ = url.tabs(tabs)
+if not view.data.store.read_only:
+    with above:
+        if tab in ("compare", "prompts", "improve"):
+            simulated.offer(view)
+        if tab != "prompts":  # which shows its run beside the button that started it
+            judge_status(view)
 
 if tab == "prompts":
-    prompt_editor(view)
+    workbench(view)
+    st.stop()
+if tab == "history":
+    history(view)
     st.stop()
 shell.require_generations(view)
-if tab == "compare":
-    comparison(view)
-elif tab == "rank":
-    all_versions(view)
-elif tab == "run":
-    order_form(view)
+sections = {
+    "compare": comparison,
+    "rank": all_versions,
+    "improve": improve_tab,
+    "test": quick_test,
+    "run": order_form,
+}
+if tab in sections:
+    sections[tab](view)
 elif view.data.verdicts:
     report_blocks.table(JUDGING.run(view), "judging")
 else:

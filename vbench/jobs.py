@@ -19,6 +19,7 @@ class Job:
         self.run = run
         self.error: VbenchError | None = None
         self.finished = Event()
+        self._result: list[str] | None = None
 
     def steps_to_report(self) -> list[Progress]:
         """List the run's steps, but for those that an error stopped before they did anything."""
@@ -37,6 +38,12 @@ class Job:
             f"{step.title}. {step.summary()}" if has_several else step.summary()
             for step in self.steps_to_report()
         ]
+
+    def result(self) -> list[str]:
+        """Say what the run found, once it has ended by itself."""
+        if self._result is None:
+            self._result = [] if self.error or self.run.cancelled else self.run.plan.result()
+        return self._result
 
     def _work(self) -> None:
         try:

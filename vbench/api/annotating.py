@@ -1,18 +1,17 @@
 """The methods of a study that tag, star, note and score its cases, as `vbench tags` does."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from vbench.analysis.data import StudyData, load_study
 from vbench.analysis.name_lookup import resolve_filters, resolve_judge
 from vbench.analysis.view import View
+from vbench.api.arguments import Values
 from vbench.api.outcomes import warn
 from vbench.domain.arguments import as_list
 from vbench.domain.study import Filters
 from vbench.pipeline import annotating
 from vbench.store.database import Store
-
-Values = str | Iterable[str]
 
 
 def _changed(outcome: annotating.Outcome) -> int:

@@ -96,7 +96,7 @@ def carry_out(plan: "Plan", limits: "Limits", *, dry_run: bool, progress: bool) 
     warn(*run.notes(), depth=2)
     is_priced = all(step.is_priced for step in run.steps)
     return RunResult(
-        summary=" ".join(job.summaries()),
+        summary=" ".join([*job.summaries(), *job.result()]),
         total=sum(step.total for step in run.steps),
         done=sum(step.done for step in run.steps),
         failed=sum(step.failed for step in run.steps),

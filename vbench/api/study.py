@@ -1,6 +1,5 @@
 """A study, as a notebook or a script works on it. A method takes its command's flags."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -10,6 +9,8 @@ import plotly.graph_objects as go
 
 from vbench.analysis.data import load_study
 from vbench.api.annotating import Annotating
+from vbench.api.arguments import File, Values, Where, flags_of
+from vbench.api.judge_prompts import JudgePrompts
 from vbench.api.outcomes import ImportResult, RunResult, SampleResult, carry_out, tell, warn
 from vbench.api.themes import StudyThemes
 from vbench.domain import defaults
@@ -22,16 +23,8 @@ from vbench.reports.options import Query, query_of
 from vbench.reports.registry import run_report
 from vbench.store.database import Store
 
-File = str | os.PathLike[str]
-Values = str | Iterable[str]
-Where = Mapping[str, Any] | Values | None
 
-
-def _flags(arguments: Mapping[str, Any], *others: str) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if name not in ("self", *others)}
-
-
-class Study(Annotating):
+class Study(Annotating, JudgePrompts):
     """A stored study, from `create_study` or `open_study`. It always shows the store as it is."""
 
     def __init__(self, store: Store, name: str) -> None:
@@ -81,7 +74,7 @@ class Study(Annotating):
             voice_language: The language of voice notes. The default is each sender's own.
             seed: Draws a suite's numeric items afresh.
         """
-        flags = _flags(locals(), "sources")
+        flags = flags_of(locals(), "sources")
         from vbench.pipeline.intake.flags import ImportFlags, import_inputs
 
         inputs = [one for given in sources for one in as_list(given)]
@@ -145,7 +138,7 @@ class Study(Annotating):
             language: Only prompts in these languages.
             where: Only these values of any slice fields, as in {"app": ["sms", "web"]}.
         """
-        flags = _flags(locals())
+        flags = flags_of(locals())
         from vbench.pipeline.run_flags import plan_generate
 
         plan, limits = plan_generate(self._store, self.name, flags)
@@ -160,6 +153,9 @@ class Study(Annotating):
         rejudge: bool = False,
         rated_only: bool = False,
         stability: bool = False,
+        limit: int | None = None,
+        draft: str | None = None,
+        spoilt: bool = False,
         max_tokens: int | None = None,
         reasoning_effort: str | None = None,
         param: Mapping[str, Any] | Values | None = None,
@@ -191,6 +187,9 @@ class Study(Annotating):
             rejudge: Replace verdicts that were imported or came from another request.
             rated_only: Only generations that people rated.
             stability: Judge a sample a second time, to see whether the judge agrees with itself.
+            limit: Only this many, drawn at random with rated working cases first.
+            draft: A text to try in place of the judge prompt's, on a few cases. Nothing is saved.
+            spoilt: Test the judge on good outputs that code has spoilt.
             max_tokens: The judge's longest reply, with its reasoning.
             reasoning_effort: How long the judge may think, such as "low".
             param: Further parameters for the provider, as in {"top_p": 0.9}.
@@ -208,7 +207,7 @@ class Study(Annotating):
             model: Only these models' generations.
             where: Only these values of any slice fields, as in {"app": ["sms", "web"]}.
         """
-        flags = _flags(locals())
+        flags = flags_of(locals())
         from vbench.pipeline.run_flags import plan_judge
 
         plan, limits = plan_judge(self._store, self.name, flags)
@@ -260,7 +259,7 @@ class Study(Annotating):
             model: Only these models' generations.
             where: Only these values of any slice fields, as in {"app": ["sms", "web"]}.
         """
-        flags = _flags(locals())
+        flags = flags_of(locals())
         from vbench.pipeline.glossing import plan_gloss
 
         plan, limits = plan_gloss(self._store, self.name, flags)
@@ -315,7 +314,7 @@ class Study(Annotating):
             model: Only these models' generations.
             where: Only these values of any slice fields, as in {"app": ["sms", "web"]}.
         """
-        flags = _flags(locals())
+        flags = flags_of(locals())
         from vbench.pipeline.rating.flags import read_order
 
         order = read_order(load_study(self._store, self.name), flags)
@@ -330,31 +329,6 @@ class Study(Annotating):
             cost_usd=total * price,
             ratings_needed=order.forecast.ratings(order.request) if order.forecast else None,
         )
-
-    def save_prompt(
-        self,
-        name: str,
-        text: str | None = None,
-        *,
-        criterion: Values | None = None,
-        failure_mode: Values | None = None,
-    ) -> None:
-        """Save a judge prompt version that freezes this study's criteria and failure modes.
-
-        Args:
-            name: The version's name, which `judge` then takes as its `prompt`.
-            text: The judge's instructions. The default is a few plain sentences.
-            criterion: Only these of the study's criteria.
-            failure_mode: Only these of the study's failure modes.
-        """
-        from vbench.pipeline.judging import library
-
-        text = library.PLAIN_TEXT if text is None else text
-        chosen = (None if one is None else as_list(one) for one in (criterion, failure_mode))
-        data = load_study(self._store, self.name)
-        draft = library.study_prompt(data, name, text, *chosen)
-        _, notes = library.save_prompt(self._store, draft, data.study.settings.locale)
-        warn(*notes)
 
     def report(
         self,
@@ -494,7 +468,7 @@ class Study(Annotating):
             remove_failure_mode: Failure modes to remove, which no result may use.
             remove_slice: Slice fields to remove, which no row may have.
         """
-        tell(*settings.set_study(self._store, self.name, **_flags(locals())))
+        tell(*settings.set_study(self._store, self.name, **flags_of(locals())))
 
     def rename(self, new: str) -> None:
         """Give the study another name. Its results, pseudonyms and raters' links stay.

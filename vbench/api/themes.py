@@ -6,12 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from vbench.api.arguments import Values, Where
 from vbench.api.outcomes import RunResult, carry_out, tell, warn
 from vbench.domain import defaults
 from vbench.store.database import Store
 
-Values = str | Iterable[str]
-Where = Mapping[str, Any] | Values | None
 Pairs = Mapping[str, str] | Mapping[int, str] | Values | None
 _COLUMNS = ["theme", "description", "failures", "typical_prompt_id", "typical_model"]
 

@@ -10,6 +10,7 @@ import typer
 
 from vbench.cli import (
     glosses,
+    improve,
     intake,
     language,
     locales,
@@ -31,6 +32,7 @@ app.command()(intake.inspect)
 app.command()(studies.simulate)
 app.command()(runs.generate)
 app.command()(runs.judge)
+app.command()(improve.improve)
 app.command()(glosses.gloss)
 app.command()(runs.run)
 app.command()(runs.worker)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from vbench import jobs
-from vbench.cli.output import tell
+from vbench.cli.output import print_lines, tell
 from vbench.pipeline.engine.control import Limits
 from vbench.pipeline.engine.plan import Plan
 from vbench.pipeline.engine.run import Run
@@ -30,15 +31,15 @@ def announce(estimates: list[str], warnings: list[str], limits: Limits, run: Run
         (tell if run else print)(line)
     tell(*warnings)
     if run:
-        _follow(run)
+        follow(run)
 
 
-def _follow(run: Run) -> None:
+def follow(run: Run, say: Callable[..., None] = print_lines) -> None:
     with stopping_on_signals(run.cancel):
         job = jobs.start(run)
         _show_progress(job)
-    for summary in job.summaries():
-        print(summary, flush=True)
+    say(*job.summaries(), *job.result())
+    sys.stdout.flush()
     tell(*run.notes())
     if job.error:
         raise job.error

@@ -1,5 +1,6 @@
 """Commands that call models."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +9,7 @@ import typer
 
 from vbench.cli import options
 from vbench.cli.output import print_table, tell
+from vbench.cli.prompts import read_prompt_file
 from vbench.domain import defaults
 
 _CONCURRENCY = typer.Option(
@@ -106,6 +108,32 @@ def judge(
             "--stability", help=f"Judge {defaults.STABILITY_ITEMS} of them a second time."
         ),
     ] = False,
+    limit: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            help="Only this many, drawn at random with rated working cases first. It says what "
+            "the version fixed and broke, and a full run reuses the calls.",
+        ),
+    ] = None,
+    draft: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Try this text in place of --prompt's, on cases that it gets wrong and right. "
+            "Nothing is saved.",
+        ),
+    ] = None,
+    spoilt: Annotated[
+        bool,
+        typer.Option(
+            "--spoilt",
+            help=f"Test it on {defaults.SPOILT_OUTPUTS} good outputs, each spoilt in four ways.",
+        ),
+    ] = False,
+    show_request: Annotated[
+        bool, typer.Option("--show-request", help="Print the first request as JSON, and stop.")
+    ] = False,
     max_tokens: MaxTokens = None,
     reasoning_effort: Effort = None,
     param: Params = None,
@@ -125,9 +153,15 @@ def judge(
     """Score generations with an LLM, the rules or chrF. Only what is missing is paid for."""
     flags = dict(locals())
     from vbench.cli.run_progress import carry_out
+    from vbench.pipeline.judging.judge_calls import first_request
     from vbench.pipeline.run_flags import plan_judge
 
-    carry_out(*plan_judge(options.store(), study, flags), dry_run=dry_run)
+    flags["draft"] = draft and read_prompt_file(draft)
+    plan, limits = plan_judge(options.store(), study, flags)
+    if show_request:
+        print(json.dumps(first_request(plan), ensure_ascii=False, indent=1))
+    else:
+        carry_out(plan, limits, dry_run=dry_run)
 
 
 def run(

@@ -19,3 +19,8 @@ STABILITY_ITEMS = 100
 
 THEME_SAMPLE = 60  # failures from which a model proposes themes
 MOST_THEME_SAMPLE = 500
+
+SPOILT_OUTPUTS = 25
+SEARCH_ROUNDS, MOST_SEARCH_ROUNDS = 8, 100
+SEARCH_CASES, LEAST_SEARCH_CASES = 150, 10  # working ones, on which wordings are compared
+TRIAL_CASES = (5, 20)

@@ -44,6 +44,7 @@ class Context:
     reference: str | None = None
     rubric: str | None = None
     is_public: bool = False  # its text is published, and is never scrubbed
+    fields: Fields = ()  # its slice values, for a judge prompt that places one
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import astuple, dataclass, field, replace
-from typing import Any, Self
+from dataclasses import KW_ONLY, astuple, dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 from vbench.domain.arguments import as_list
 from vbench.domain.errors import VbenchError, listing, quoted
@@ -24,6 +24,9 @@ from vbench.domain.vocabulary import FILTER_FIELDS
 EPOCH_LENGTH = 32
 FUNCTION_HASH = "python:"  # opens the prompt hash of a judge that is a function
 _AGAIN = "~again"
+_REQUEST_OPTIONS = ("reasoning_limit", "score_form", "has_placeholders", "example_hash")
+# The fields of a `JudgePrompt` that the store and a bundle hold as they are.
+PROMPT_OPTIONS = (*_REQUEST_OPTIONS, "example_count", "parent", "note")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,12 +79,39 @@ class JudgePrompt:
     scale: Scale  # of the overall score
     criteria: tuple[Criterion, ...] = ()  # all that it scores; empty for the overall score alone
     failure_modes: tuple[FailureMode, ...] = DEFAULT_FAILURE_MODES
+    _: KW_ONLY
+    reasoning_limit: int | None = None  # in characters, if it states one
+    score_form: str | None = None  # such as [[{score}]], in place of a JSON reply
+    # Whether `{output}` and the like are filled in. In a text from 0.1.0 they are only text.
+    has_placeholders: bool = False
+    # Its examples belong to a study, and can be withdrawn, so it keeps only their number and hash.
+    example_count: int = 0
+    example_hash: str | None = None
+    parent: str | None = field(default=None, compare=False)  # the version that it was made from
+    note: str | None = field(default=None, compare=False)
+    is_archived: bool = field(default=False, compare=False)
 
     @property
     def hash(self) -> str:
         own = [list(map(astuple, part)) for part in (self.criteria, self.failure_modes)]
         is_usual = not self.criteria and self.failure_modes == DEFAULT_FAILURE_MODES
-        return content_key(self.text, str(self.scale), *([] if is_usual else own))
+        used = {name: value for name in _REQUEST_OPTIONS if (value := getattr(self, name))}
+        more = [*([] if is_usual else own), *([used] if used else [])]
+        return content_key(self.text, str(self.scale), *more)
+
+
+class Example(NamedTuple):
+    """A rated generation that a judge prompt shows to its judge, with people's scores."""
+
+    generation_id: int
+    scores: tuple[tuple[str, int], ...]  # by criterion
+
+
+class Draft(NamedTuple):
+    """A judge prompt with its examples in one study. It may not be saved yet."""
+
+    prompt: JudgePrompt
+    examples: tuple[Example, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -27,6 +27,8 @@ SLICE_FIELDS = (
 # Disagreement views leave the held-out prompts out, so that κ on them is not overfitted.
 SPLITS = WORKING, HELD_OUT = ("working", "held out")
 PARTICULARS = ("state", "age_band", "fluency", "primary_language")  # of a participant
+# The built-in fields that a judge prompt may place. A judge is never told the model.
+PLACEABLE_FIELDS = ("language", "band", "bucket", *PARTICULARS)
 BUILT_IN_FIELDS = (*SLICE_FIELDS, "primary_language", "model")
 SCORE_SOURCES = ("judge", "human", "corrected", "check")
 DIRECT, POOLED = "direct", "pooled"  # how a corrected score was estimated

@@ -35,6 +35,9 @@ def require_scrubbed(request: Request) -> None:
 def complete(model: Model, request: Request, delivery: Delivery) -> Reply:
     """Send a request once, or raise what `explained` makes of the fault."""
     require_scrubbed(request)
+    if model.simulator:
+        text, free = model.simulator(request), Usage(cost_usd=0.0)
+        return Reply(text=text, finish_reason="stop", latency_ms=0, usage=free)
     exchange = Exchange(delivery.on_send, delivery.timeout)
     try:
         exchange.run(partial(_call_litellm, model, request, delivery, exchange))

@@ -3,9 +3,9 @@
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
 from threading import Lock
@@ -20,6 +20,7 @@ from vbench.llm.local import weights
 from vbench.llm.prices import PriceList
 
 LOCAL = "local"
+SIMULATED = "simulated"
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 _ENDPOINT_SUFFIXES = ("_BASE_URL", "_API_BASE")  # the first that is set counts
 _SNAPSHOT = re.compile(rf"{catalogue.DATE}|@[0-9a-f]{{3}}")  # a date, or a version or commit
@@ -66,6 +67,8 @@ class Model:
     price: Price | None
     missing_key: str | None  # the variable that has to be set first
     ignored: frozenset[str] = frozenset()  # settings that are sent, but not recorded as used
+    # What a simulated model replies to a request. It is code, and nothing is sent.
+    simulator: Callable[[dict[str, Any]], str] | None = field(default=None, compare=False)
 
     @property
     def name(self) -> str:
@@ -79,6 +82,8 @@ class Model:
     @property
     def listing(self) -> dict[str, Any]:
         """What litellm lists of it or, failing that, of its family."""
+        if self.simulator:
+            return {}
         names = [self.name, *catalogue.family_names(self.name)]
         return next(filter(None, (catalogue.listed(name, self.provider) for name in names)), {})
 
@@ -92,7 +97,7 @@ class Model:
 
         One clock must time an hourly rate, and a worker sends its keys nowhere on request.
         """
-        return not (self.is_self_hosted or self.has_own_route)
+        return not (self.is_self_hosted or self.has_own_route or self.simulator)
 
     @property
     def key_variable(self) -> str:
@@ -140,6 +145,8 @@ class Model:
 
     def warnings(self) -> list[str]:
         """List what a user should know before this model is paid for."""
+        if self.simulator:
+            return [f"{self.name} is simulated: a few lines of code, and no language model."]
         found = []
         if not self.is_pinned:
             fix = "Add @COMMIT to its name." if self.is_local else "Use a dated name if it has one."
@@ -170,6 +177,11 @@ def find_model(config: Config, prices: PriceList) -> Model:
     endpoint = config.api_base or endpoint_of(provider) or (base and _without_credentials(base))
     price = prices.find(name, provider)
     return Model(config, provider, endpoint, price, _missing_key(config, provider))
+
+
+def simulated_model(config: Config, simulator: Callable[[dict[str, Any]], str]) -> Model:
+    free = TokenPrice(input=0, output=0)
+    return Model(config, SIMULATED, None, free, None, simulator=simulator)
 
 
 def endpoint_of(provider: str) -> str | None:

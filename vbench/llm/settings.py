@@ -106,7 +106,7 @@ def ignored_note(model: Model) -> str | None:
 
 def refused_settings(model: Model, **more: Any) -> dict[str, str]:
     """Find the settings that the model is known to refuse, each with the reason."""
-    if model.is_local:
+    if model.is_local or model.simulator:
         return {}
     settings, entry, refused = model.config.request_settings | more, model.listing, {}
     for name in settings:
@@ -147,7 +147,7 @@ def refused_settings(model: Model, **more: Any) -> dict[str, str]:
 
 def ignored_settings(model: Model, refused: Collection[str] = ()) -> frozenset[str]:
     """Find the settings that the provider accepts and does not use, or that litellm never sends."""
-    if model.is_local:
+    if model.is_local or model.simulator:
         return frozenset()
     settings = model.config.without(refused).request_settings
     sent, ignored = _mapped(model.name, settings), set()

@@ -19,12 +19,12 @@ from vbench.llm.providers import Model, find_model
 from vbench.llm.replies import Reply
 from vbench.pipeline.engine.plan import CallPlan, Target, Task, TaskReply, with_counts
 from vbench.pipeline.judging.llm_judge import input_tokens
-from vbench.pipeline.judging.protocol import InvalidAnswer
+from vbench.pipeline.judging.protocol import InvalidAnswer, correction
 from vbench.store.database import Connection
 from vbench.store.engine import auxiliary
 from vbench.text.labels import counted
 from vbench.text.locales import using_locale
-from vbench.text.personal import SafeText, scrub
+from vbench.text.personal import SafeText
 
 Item = TypeVar("Item")
 Parsed = TypeVar("Parsed")
@@ -85,9 +85,7 @@ class AuxiliaryPlan(CallPlan, Generic[Item, Parsed]):
 
     def prepared(self) -> Self:
         """Find the model and count the calls. A plan is of no use before this."""
-        prices = load_prices(self.store.prices_path, self.study.prices)
-        model = find_model(replace(self.config, temperature=0), prices)
-        self.model, _ = settings.with_limit(model, {})
+        self.model, _ = settings.with_limit(self.find(replace(self.config, temperature=0)), {})
         tasks: dict[str, Task] = {}
         with using_locale(self.study.settings.locale), self.store.reading() as connection:
             for start in range(0, len(self.items), _PLANNED_AT_ONCE):
@@ -98,6 +96,9 @@ class AuxiliaryPlan(CallPlan, Generic[Item, Parsed]):
                     self._add_target(tasks, place, question)
             self.take(connection, tasks.values())
         return self
+
+    def find(self, config: Config) -> Model:
+        return find_model(config, load_prices(self.store.prices_path, self.study.prices))
 
     def summary(self) -> str:
         work = f"{self.title} {counted(self.total, self.noun)} with {self.model.name}"
@@ -164,14 +165,7 @@ class AuxiliaryPlan(CallPlan, Generic[Item, Parsed]):
             for target in task.targets:
                 self.parse(self.items[target.row_id], reply.text)
         except InvalidAnswer as error:
-            # At temperature 0, a bare retry would fail again.
-            said = scrub(reply.text if reply.text.strip() else "(no text)").text
-            complaint = "That reply was invalid: {problem}. Reply again, as you were asked to."
-            problem = scrub(str(error)).text
-            turns = [
-                {"role": "assistant", "content": said},
-                {"role": "user", "content": SafeText.fill(complaint, problem=problem)},
-            ]
+            turns = correction(reply.text, str(error), "as you were asked to")
             return str(error), request | {"messages": request["messages"] + turns}
         return None
 

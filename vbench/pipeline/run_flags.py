@@ -1,6 +1,7 @@
-"""From the flags of `generate` and `judge`, as a command or a function got them, to a plan."""
+"""From the flags of `generate`, `judge` and `improve`, as a user gave them, to a plan."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
@@ -15,7 +16,12 @@ from vbench.domain.study import Filters
 from vbench.pipeline import generating
 from vbench.pipeline.engine.control import Limits
 from vbench.pipeline.engine.plan import Plan
+from vbench.pipeline.improving.plan import SearchOrder, SearchPlan, plan_search
+from vbench.pipeline.judging import library
+from vbench.pipeline.judging.drafts import DraftOrder, draft_of
 from vbench.pipeline.judging.plan import JudgingOrder, plan_judging
+from vbench.pipeline.judging.spoilt import plan_spoilt
+from vbench.pipeline.judging.trial import plan_trial
 from vbench.pipeline.model_options import ProviderSettings, parse_params, provider_settings
 from vbench.store.database import Store
 
@@ -71,6 +77,20 @@ class _JudgeFlags(_RunFlags):
     rated_only: bool = False
     stability: bool = False
     rejudge: bool = False
+    spoilt: bool = False
+    limit: int | None = Field(None, ge=1)
+    draft: str | None = None  # its text
+
+
+class _ImproveFlags(_RunFlags):
+    judge: str
+    prompt: str
+    save: str
+    writer: str | None = None
+    criterion: str | None = None
+    rounds: int = Field(defaults.SEARCH_ROUNDS, ge=1, le=defaults.MOST_SEARCH_ROUNDS)
+    limit: int = Field(defaults.SEARCH_CASES, ge=defaults.LEAST_SEARCH_CASES)
+    seed: int = Field(0, ge=0, lt=2**32)
 
 
 def config_and_limits(model: object, flags: Mapping[str, Any]) -> tuple[Config, Limits]:
@@ -115,8 +135,53 @@ def plan_judge(store: Store, study: str, flags: Mapping[str, Any]) -> tuple[Plan
         rated_only=given.rated_only,
         stability=given.stability,
         rejudge=given.rejudge,
+        limit=given.limit,
         max_tokens=given.max_tokens,
         provider=given.provider,
     )
     limits = given.limits
+    if given.spoilt or given.draft is not None:
+        return _plan_without_verdicts(data, order, given), limits
     return plan_judging(data, order), limits
+
+
+def _plan_without_verdicts(data: StudyData, order: JudgingOrder, given: _JudgeFlags) -> Plan:
+    """Plan a test on spoilt outputs, or a trial of a draft."""
+    flag = "--spoilt" if given.spoilt else "--draft"
+    if given.stability or given.rejudge or (given.spoilt and given.draft is not None):
+        raise VbenchError(f"{flag} is a run of its own", "Give the other flag in another command.")
+    if given.spoilt:
+        return plan_spoilt(data, order)
+    name = library.next_name(library.all_prompts(data.store))
+    typed = draft_of(data.store, data, DraftOrder(name=name, text=given.draft, parent=order.prompt))
+    prompt, notes = library.checked(data.store, typed.prompt, data.study)
+    plan = plan_trial(data, replace(order, draft=typed._replace(prompt=prompt)), None)
+    plan.warnings += notes
+    return plan
+
+
+def plan_improve(store: Store, study: str, flags: Mapping[str, Any]) -> tuple[SearchPlan, Limits]:
+    """Plan `vbench improve`, from flags as for `plan_generate`."""
+    given, data = _ImproveFlags.of(flags), load_study(store, study)
+    judging = JudgingOrder(
+        judge=given.judge,
+        prompt=given.prompt,
+        criterion=given.criterion,
+        filters=_filters(data, flags),
+        max_tokens=given.max_tokens,
+        provider=given.provider,
+    )
+    own = {
+        name.removeprefix("writer_"): flags[name] for name in flags if name.startswith("writer_")
+    }
+    writer, _ = config_and_limits(given.writer or given.judge, own)
+    order = SearchOrder(
+        judging=judging,
+        writer=writer,
+        save=given.save.strip(),
+        rounds=given.rounds,
+        limit=given.limit,
+        seed=given.seed,
+        budget=given.limits.budget,
+    )
+    return plan_search(data, order), given.limits

@@ -23,3 +23,14 @@ def add_sample_studies(store: Store) -> None:
     replies.needs_cleaning, replies.credit = False, _CREDIT
     import_sources(store, "pakistan-smollm2", [replies, shipped_suite("pakistan")], ImportOptions())
     simulate(store, "simulated")  # last, so that it is the one that opens
+
+
+def simulated_study(store: Store) -> str:
+    """Name the store's first simulated study, after adding one if there is none."""
+    with store.reading() as connection:
+        every = studies.all_studies(connection)
+    if found := [one.name for one in every if one.settings.simulated]:
+        return found[0]
+    taken = {one.name for one in every}
+    names = ("simulated", *(f"simulated-{number}" for number in range(2, len(taken) + 2)))
+    return simulate(store, next(name for name in names if name not in taken)).study.name

@@ -35,6 +35,7 @@ from vbench.text.labels import (
     readable,
     span,
     value_label,
+    with_and,
 )
 from vbench.version import __version__
 
@@ -152,6 +153,18 @@ def _prompt_in_words(view: View, version: JudgeVersion, known: JudgePrompt | Non
     return known.hash[:8] if known else "imported; its text is not known"
 
 
+def _how_it_was_made(prompt: JudgePrompt) -> str | None:
+    form, shown = prompt.score_form, counted(prompt.example_count, "rated working case")
+    facts = [
+        prompt.parent
+        and f"was made from {prompt.parent} with the working prompts' ratings at hand",
+        prompt.example_count and f"shows {shown} as examples, which it does not score",
+        form and f"asks for reasoning and then a score as {form.replace('{score}', 'N')}",
+    ]
+    said = with_and([one for one in facts if isinstance(one, str)])
+    return f"The judge prompt {prompt.name} {said}." if said else None
+
+
 def _declared(view: View) -> list[Section]:
     """Describe the criteria and failure modes, where the study has its own."""
     settings, sections = view.settings, []
@@ -205,6 +218,7 @@ def _scoring(view: View, prompts: Mapping[str, JudgePrompt]) -> Section:
         f"and cluster by {data.unit}."
     )
     texts = {f"Judge prompt {prompt.name}": prompt.text for prompt in prompts.values()}
+    lines += filter(None, map(_how_it_was_made, {p.name: p for p in prompts.values()}.values()))
     if view.settings.task:
         texts["The task, as judges and raters are told it"] = view.settings.task
     table = _without_defaults(pd.DataFrame(rows)) if rows else None

@@ -187,6 +187,15 @@ class JudgePromptRow(_Row, table=True):
     created_at: datetime = Field(sa_type=_TIME)
     criteria: list[Any] | None = frozen_text(_JUDGE_PROMPT, _DESCRIBING, sa_type=_JSON)
     failure_modes: list[Any] | None = frozen_text(_JUDGE_PROMPT, _DESCRIBING, sa_type=_JSON)
+    # As `JudgePrompt` has them. None stands for the default.
+    reasoning_limit: int | None = None
+    score_form: str | None = frozen_text(_JUDGE_PROMPT)
+    has_placeholders: bool | None = None
+    example_count: int | None = None
+    example_hash: str | None = no_text()
+    parent: str | None = no_text()
+    note: str | None = frozen_text(_JUDGE_PROMPT)
+    is_archived: bool | None = None  # the one column that changes
 
 
 class ConfigRow(_Row, table=True):
@@ -250,6 +259,28 @@ class VerdictRow(_Row, table=True):
     cost_usd: float | None = None
     reasoning: str | None = free_text("verdict")
     criterion: str = _criterion()
+
+
+class ExampleRow(_Row, table=True):
+    """A generation that a judge prompt shows as an example. Its text is read when it is sent."""
+
+    __table_args__ = (sa.UniqueConstraint("generation_id", "prompt_hash"),)
+
+    study_id: int = Field(foreign_key="study.id", index=True)
+    generation_id: int = owner("generation")
+    prompt_hash: str = no_text()
+    scores: list[Any] = no_text(sa_type=_JSON)  # each a criterion and people's score
+
+
+class SpoiltScoreRow(_Row, table=True):
+    """A judge's scores of an output before and after code spoilt it. The newest counts."""
+
+    generation_id: int = owner("generation", index=True)
+    judge_version_id: int = Field(foreign_key="judge_version.id", index=True)
+    criterion: str = no_text()
+    fault: str = no_text()
+    original: float
+    spoilt: float
 
 
 class CheckRow(_Row, table=True):

@@ -54,15 +54,18 @@ _VALUES = {
     ("bucket", "lakh_crore"): "Lakh and crore",
     ("question_form", "native"): "Native script",
     ("check", "self_preference"): "Self-preference",
+    ("fault", "other_script"): "In another script",
+    ("fault", "other_answer"): "Another prompt's answer",
+    ("fault", "control"): "Not spoilt (a control)",
     ("failure_mode", "none"): "No mode named",
 }
-_SHARES = {"accuracy", "share", "saving", "always", "sometimes", "never", "drop"}
+_SHARES = {"accuracy", "share", "saving", "always", "sometimes", "never", "drop", "caught"}
 _MONEY = {"cost_usd", "cost_per_1k", "cost_per_correct", "spend_usd", "failed_usd", "monthly_bill"}
 _SIGNED = {"difference", "gain"}
 _THREE_PLACES = {"score", "alpha", "quality_drop"}
 _LABELLED = {
     "state", "language", "bucket", "band", "failure_mode", "check", "question_form", "criterion",
-    "kind", "measure",
+    "kind", "measure", "fault", "part",
 }  # fmt: skip
 _MAIN_ESTIMATES = {"score", "kappa_quadratic", "difference", "alpha", "effect", "quality_drop"}
 SOURCE_WORDS = {
@@ -112,11 +115,20 @@ def value_label(field: str | None, value: str) -> str:
         return f"{value} characters"
     if field == "english_share":
         return f"{value} English"
-    if field in ("criterion", "kind", "measure"):
+    if field in ("criterion", "kind", "measure", "part"):
         return in_words(value)
     if field in ("language", "primary_language"):
         return language_name(value)
-    if field in ("bucket", "band", "failure_mode", "removed", "split", "check", "question_form"):
+    if field in (
+        "bucket",
+        "band",
+        "failure_mode",
+        "removed",
+        "split",
+        "check",
+        "question_form",
+        "fault",
+    ):
         return _VALUES.get((field, value), in_words(value))
     return value
 

@@ -92,13 +92,18 @@ def _far_apart(view: View) -> int:
     return math.ceil(2 * (view.criterion.scale.high - view.criterion.scale.low) / 5)
 
 
+def disagree(view: View, judge: Floats, people: Floats) -> NDArray[np.bool_]:
+    """Tell which scores are far apart, or on opposite sides of the pass mark."""
+    mark, gap = view.criterion.pass_mark, np.abs(judge - people)
+    is_across = ((judge >= mark) != (people >= mark)) & ~np.isnan(gap)
+    return np.asarray(is_across | (gap >= _far_apart(view)))
+
+
 def _judge_disagrees(view: View, _source: str) -> Ints:
-    data, mark = view.data, view.criterion.pass_mark
-    rows = view.kept(data.rated_rows)
+    data, rows = view.data, view.kept(view.data.rated_rows)
     judge, people = data.judged(view.judge)[0][rows], data.derived(scores_of, "human", None)[rows]
-    gap = np.abs(judge - people)
-    listed = (((judge >= mark) != (people >= mark)) & ~np.isnan(gap)) | (gap >= _far_apart(view))
-    return rows.compress(listed).take(np.argsort(-gap[listed], kind="stable"))
+    listed = disagree(view, judge, people)
+    return rows.compress(listed).take(np.argsort(-np.abs(judge - people)[listed], kind="stable"))
 
 
 QUICK_VIEWS: dict[str, Callable[[View, str], Ints]] = {
@@ -158,6 +163,11 @@ def search(view: View, rows: Ints, words: str, progress: Progress = lambda *_: N
     return matching(view, "generations", rows, texts, words, progress)
 
 
+def clusters(view: View, rows: Ints) -> Ints:
+    """Give the place of each generation's prompt among the study's."""
+    return np.asarray(view.data.generations["cluster"].to_numpy()[rows], np.int64)
+
+
 def of_prompt(view: View, prompt_id: str) -> Ints:
     """Every model's generations for one prompt, whatever the filters."""
     cluster = np.flatnonzero(view.data.prompts["prompt_id"] == prompt_id)
@@ -183,7 +193,7 @@ def cases(view: View, rows: Ints) -> list[Case]:
     shown = ("prompt_id", "model", "sample", "language", "band", "bucket", "state")
     labels: dict[Any, Any] = view.columns(*shown, rows=rows).to_dict("index")
     ids = list(labels)
-    prompt_ids = view.data.prompts.index[view.data.generations["cluster"].to_numpy()[rows]]
+    prompt_ids = view.data.prompts.index[clusters(view, rows)]
     with view.data.store.reading() as connection:
         texts: dict[Any, Any] = frames.texts(connection, ids)[["prompt", "output"]].to_dict("index")
         reasoning = frames.model_reasoning(connection, ids)["model_reasoning"]

@@ -16,7 +16,14 @@ from vbench.domain.schema import (
     SliceField,
     schema_name,
 )
-from vbench.domain.study import FUNCTION_HASH, HeavyBand, JudgePrompt, JudgeVersion, StudySettings
+from vbench.domain.study import (
+    FUNCTION_HASH,
+    PROMPT_OPTIONS,
+    HeavyBand,
+    JudgePrompt,
+    JudgeVersion,
+    StudySettings,
+)
 from vbench.domain.vocabulary import BUILT_IN_FIELDS
 from vbench.formats.bundle.layout import TABLES
 
@@ -25,6 +32,7 @@ VERSION = 2
 _Amount = Annotated[float, Field(ge=0)]
 _Count = Annotated[int, Field(ge=0, lt=2**63)]
 _Short = Annotated[str, Field(max_length=100_000)]
+_PromptName = Annotated[str, Field(pattern=r"^\w[\w.-]{0,39}$")]
 _Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -105,11 +113,18 @@ class Version(_Part):
 
 
 class Wording(_Part):
-    name: Annotated[str, Field(pattern=r"^\w[\w.-]{0,39}$")]
+    name: _PromptName
     scale: str
     text: str
     criteria: _Criteria = ()
     failure_modes: _Modes = DEFAULT_FAILURE_MODES
+    reasoning_limit: Annotated[int, Field(ge=1, le=100_000)] | None = None
+    score_form: Annotated[str, Field(pattern=r"\{score\}", max_length=60)] | None = None
+    has_placeholders: bool = False
+    example_count: Annotated[int, Field(ge=0, le=1000)] = 0
+    example_hash: Annotated[str, Field(pattern="^[0-9a-f]{1,128}$")] | None = None
+    parent: _PromptName | None = None
+    note: _Short | None = None
 
     @classmethod
     def of(cls, name: str, prompt: JudgePrompt) -> Self:
@@ -119,12 +134,29 @@ class Wording(_Part):
             text=prompt.text,
             criteria=tuple(map(CriterionPart.of, prompt.criteria)),
             failure_modes=prompt.failure_modes,
+            **{name: getattr(prompt, name) for name in PROMPT_OPTIONS},
         )
 
     @property
     def prompt(self) -> JudgePrompt:
         criteria, scale = tuple(one.criterion for one in self.criteria), Scale.parse(self.scale)
-        return JudgePrompt(self.name, self.text, scale, criteria, self.failure_modes)
+        options = {name: getattr(self, name) for name in PROMPT_OPTIONS}
+        return JudgePrompt(self.name, self.text, scale, criteria, self.failure_modes, **options)
+
+
+class ExamplePart(_Part):
+    generation: _Count  # a row of their table, counted from 0
+    scores: tuple[tuple[_Short, int], ...]  # people's, by criterion
+
+
+class SpoiltPart(_Part):
+    """A judge's scores of an output before and after code spoilt it."""
+
+    generation: _Count
+    criterion: _Short
+    fault: _Short
+    original: float
+    spoilt: float
 
 
 class Judge(Version):
@@ -132,6 +164,8 @@ class Judge(Version):
     members: list[Version] | None = None  # if it is their mean
     config: ModelConfig | None = None  # if it has settings of its own
     code_hash: Annotated[str, Field(pattern="^[0-9a-f]{1,128}$")] | None = None  # of a function
+    examples: list[ExamplePart] = []
+    spoilt: list[SpoiltPart] = []
 
     @property
     def prompt_hash(self) -> str | None:

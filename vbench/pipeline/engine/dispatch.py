@@ -43,21 +43,25 @@ class Dispatcher:
 
     def __init__(
         self,
-        plan: CallPlan,
         progress: Progress,
         journal: Journal,
         control: Control,
         workers: "WorkerPool | None",
     ) -> None:
-        self._plan, self._progress, self._journal, self._control = plan, progress, journal, control
+        self._progress, self._journal, self._control = progress, journal, control
         self._workers = workers
         self._finished: SimpleQueue[Future[PendingCall]] = SimpleQueue()
-        self._dropped_settings: dict[Model, set[str]] = defaultdict(lambda: set(plan.refused))
+        self._dropped_settings: dict[Model, set[str]] = defaultdict(set)
         self._failed_in_a_row: dict[Model, int] = defaultdict(int)
         self._is_trying_a_model = False
 
+    @property
+    def _plan(self) -> CallPlan:
+        return self._journal.plan
+
     def run_queues(self, queues: list[ProviderQueue]) -> None:
         """Make calls until the work is done or the run is stopped, and store all that was paid."""
+        self._failed_in_a_row.clear()
         with ThreadPoolExecutor(sum(queue.most for queue in queues), "vbench-call") as pool:
             while True:
                 self._commit_and_claim(queues)
@@ -137,7 +141,7 @@ class Dispatcher:
         if not budget.reserve(reservation):
             return reservation
         attempt = queue.ready.popleft()
-        dropped = self._dropped_settings[task.model]
+        dropped = self._dropped_settings[task.model] | self._plan.refused
         request = {k: v for k, v in attempt.request.items() if k not in dropped}
         call = PendingCall(queue, attempt, request, timeout, reservation)
         queue.in_flight += 1

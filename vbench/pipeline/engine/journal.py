@@ -14,7 +14,7 @@ from vbench.llm.client import Request
 from vbench.pipeline.engine.plan import CallPlan, Task, TaskReply
 from vbench.pipeline.engine.progress import Progress
 from vbench.store import studies
-from vbench.store.database import Connection, StoreBusy, StoreLost, patiently
+from vbench.store.database import Connection, Store, StoreBusy, StoreLost, patiently
 from vbench.store.engine import calls, liveness, runs
 from vbench.store.engine.calls import Call
 from vbench.store.privacy import people
@@ -46,10 +46,12 @@ class _Receipt:
 
 
 class Journal:
-    """Stores one plan's calls and results, and holds its claims."""
+    """Stores one step's calls and results, and holds its claims."""
 
-    def __init__(self, plan: CallPlan, progress: Progress, holder: str, stop: Event) -> None:
-        self._plan, self._progress, self._holder, self._stop = plan, progress, holder, stop
+    plan: CallPlan  # the one in hand, since an adaptive step has many
+
+    def __init__(self, store: Store, progress: Progress, holder: str, stop: Event) -> None:
+        self._store, self._progress, self._holder, self._stop = store, progress, holder, stop
         self.entries: list[CallRecord] = []
         self._claimed: set[Task] = set()
         self._erasures: object = None
@@ -71,7 +73,7 @@ class Journal:
 
     def close(self, ending: str) -> None:
         def write() -> None:
-            with self._plan.store.writing() as connection:
+            with self._store.writing() as connection:
                 runs.release_all(connection, self._holder)
                 if self._run_id:
                     runs.update_run(connection, self._run_id, ending=ending)
@@ -81,13 +83,13 @@ class Journal:
 
     def _try_commit(self, wanted: Sequence[Task]) -> _Receipt:
         try:
-            with self._plan.store.writing() as connection:
+            with self._store.writing() as connection:
                 self._progress.activity = None
                 receipt = self._in_doubt
                 if not (receipt and self._is_stored(connection, receipt)):
                     receipt = self._in_doubt = self._store_and_claim(connection, wanted)
         except (StoreBusy, StoreLost):
-            self._plan.forget_ids()
+            self.plan.forget_ids()
             self._progress.activity = "waiting for the store"
             raise
         self._in_doubt = None
@@ -108,7 +110,7 @@ class Journal:
         return receipt.claims
 
     def _store_and_claim(self, connection: Connection, wanted: Sequence[Task]) -> _Receipt:
-        plan = self._plan
+        plan = self.plan
         if (erasures := people.erasures(connection)) != self._erasures:
             self._requests(connection, list(self._claimed))
             self._erasures = erasures
@@ -150,11 +152,11 @@ class Journal:
                 answered.append(entry)
                 if call.key in cached:  # while this run was cut off from the server
                     call = replace(call, status="invalid", error="another run had answered it")
-            rows.append((call, self._plan.owner(connection, entry.task)))
+            rows.append((call, self.plan.owner(connection, entry.task)))
         keys = calls.add_calls(connection, rows)
         ids = {key: call_id for call_id, key in keys.items()}
         tasks = {entry.task.key: entry.task for entry in self.entries}
-        self._plan.link_calls(connection, {at: tasks[key] for at, key in keys.items() if key})
+        self.plan.link_calls(connection, {at: tasks[key] for at, key in keys.items() if key})
         return [
             TaskReply(entry.task, cached[entry.task.key])
             if entry.task.key in cached
@@ -164,14 +166,14 @@ class Journal:
 
     def _requests(self, connection: Connection, tasks: Sequence[Task]) -> dict[Task, Request]:
         before = sum(len(task.targets) for task in tasks)
-        requests = self._plan.requests(connection, tasks)
+        requests = self.plan.requests(connection, tasks)
         if dropped := before - sum(len(task.targets) for task in tasks):
             self._progress.total -= dropped
             self._progress.warn(_ERASED)
         return requests
 
     def _count(self, connection: Connection, receipt: _Receipt) -> None:
-        plan, progress = self._plan, self._progress
+        plan, progress = self.plan, self._progress
         receipt.counts = {
             "done": progress.done + receipt.done,
             "failed": progress.failed + sum(len(task.targets) for task in receipt.failures),
@@ -181,7 +183,11 @@ class Journal:
         columns = receipt.counts | {"total": progress.total, "spend_usd": spend}
         if receipt.run_id is None:
             receipt.run_id = runs.add_run(
-                connection, study_id=plan.study.id, holder=self._holder, title=plan.title, **columns
+                connection,
+                study_id=plan.study.id,
+                holder=self._holder,
+                title=progress.title,
+                **columns,
             )
         else:
             runs.update_run(connection, receipt.run_id, **columns)

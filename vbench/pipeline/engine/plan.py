@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Event
 from typing import Any, ClassVar, NamedTuple
@@ -88,6 +88,10 @@ class Plan(ABC):
         """Plan the work that had to wait for this step's results, unless none can be done."""
         return None
 
+    def result(self) -> list[str]:
+        """Say what a finished run found, if it was made to find something out."""
+        return []
+
     def closing_warnings(self) -> list[str]:
         """Return warnings about what the run has stored."""
         return []
@@ -122,8 +126,12 @@ class CallPlan(Plan):
         self.tasks.sort(key=lambda task: task.key in tried)
 
     @property
+    def every_task(self) -> list[Task]:
+        return [*self.tasks, *self.cached]
+
+    @property
     def total(self) -> int:
-        return sum(len(task.targets) for task in (*self.tasks, *self.cached))
+        return sum(len(task.targets) for task in self.every_task)
 
     @property
     def to_call(self) -> list[Task]:
@@ -204,19 +212,38 @@ class CallPlan(Plan):
         """Store that a task failed. The engine itself stores the failed calls."""
 
 
+class RunStopped(Exception):
+    """The run was cancelled or cannot go on, so an `AdaptivePlan` must end."""
+
+
+class AdaptivePlan(Plan):
+    """Work whose next calls depend on the replies so far, such as a search."""
+
+    @abstractmethod
+    def carry_out(self, progress: Progress, make_calls: Callable[[CallPlan], None]) -> None:
+        """Do the work. `make_calls` counts in `progress`, and may raise `RunStopped`."""
+
+
 def row_ids(tasks: Iterable[Task]) -> list[int]:
     return list({target.row_id for task in tasks for target in task.targets})
 
 
+def likely_cost(tokens: Sequence[tuple[Model, float, float]]) -> float:
+    """Add up the calls that are priced by the token, from their likely input and output tokens."""
+    return sum(
+        model.price.of(round(read), round(written))
+        for model, read, written in tokens
+        if isinstance(model.price, TokenPrice)
+    )
+
+
 def estimate_in_words(tokens: Sequence[tuple[Model, float, float]]) -> str:
     """Word the cost of some calls, from each one's model and its likely input and output tokens."""
-    dollars, others = 0.0, {}
-    for model, read, written in tokens:
-        if isinstance(model.price, TokenPrice):
-            dollars += model.price.of(round(read), round(written))
-        elif isinstance(model.price, HourlyPrice):
+    dollars, others = likely_cost(tokens), {}
+    for model, *_ in tokens:
+        if isinstance(model.price, HourlyPrice):
             others[model.name] = f"{money(model.price.hourly)} an hour for {model.name}"
-        else:
+        elif model.price is None:
             others[model.name] = f"an unknown cost for {model.name}, which has no listed price"
     parts = [f"about {money(dollars)}", *others.values()] if dollars else others.values()
     return " plus ".join(parts) or "no cost"

@@ -33,6 +33,7 @@ class Progress:
     warnings: list[str] = field(default_factory=list)
     workers: set[str] = field(default_factory=set)  # that have made calls for it
     activity: str | None = None  # what holds things up, such as a download
+    stage: str | None = None  # of work that has several, such as a search's round
     started_at: float | None = None
     _history: list[tuple[float, int, int]] = field(default_factory=list)
 
@@ -90,7 +91,7 @@ class Progress:
             rate = (self.calls - calls) / seconds
             speed = f"{rate:.1f} calls/s" if rate >= 1 else f"{60 * rate:.1f} calls/min"
             parts = [speed if self.calls else None, *parts, f"{_duration(left)} left"]
-        return ", ".join(filter(None, [*parts, self.activity]))
+        return ", ".join(filter(None, [self.stage, *parts, self.activity]))
 
     def summary(self) -> str:
         workers = f" {counted(len(self.workers), 'worker')} took part." if self.workers else ""

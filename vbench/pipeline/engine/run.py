@@ -1,16 +1,17 @@
 """Carrying out plans, one after another, under one budget."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from functools import partial
 
+from vbench.llm.client import Request
 from vbench.llm.local import server, weights
 from vbench.llm.providers import litellm
 from vbench.pipeline.engine.control import Control, Limits
 from vbench.pipeline.engine.dispatch import Dispatcher
 from vbench.pipeline.engine.journal import Journal
-from vbench.pipeline.engine.plan import CallPlan, FreePlan, Plan, Task
+from vbench.pipeline.engine.plan import AdaptivePlan, CallPlan, FreePlan, Plan, RunStopped, Task
 from vbench.pipeline.engine.progress import Progress
 from vbench.pipeline.engine.provider_queue import ProviderQueue
 from vbench.store.database import patiently
@@ -33,6 +34,7 @@ class Run:
         self.cancelled = False
         self._then: deque[Callable[[], Plan | None]] = deque(then)
         self._control = Control(limits)
+        self._local = _LocalServer()
 
     @property
     def progress(self) -> Progress:
@@ -70,18 +72,23 @@ class Run:
         if plan.has_next_step:
             self._then.appendleft(partial(plan.next_step, progress))
         alive = partial(liveness.registered, plan.store, study_id=plan.study.id)
-        if isinstance(plan, CallPlan):
+        if isinstance(plan, CallPlan | AdaptivePlan):
             patiently(lambda: self._control.recall_bills(plan), self._control.stop)
             with alive() as holder, ExitStack() as cleanup:
-                journal, workers = Journal(plan, progress, holder, self._control.stop), None
+                journal, workers = Journal(plan.store, progress, holder, self._control.stop), None
                 cleanup.callback(lambda: journal.close(self._ending()))
+                cleanup.callback(self._local.close)
                 if not plan.store.is_file:
                     from vbench.pipeline.engine.workers.worker_pool import WorkerPool
 
                     workers = WorkerPool(plan, progress, holder, self._control.stop)
                     cleanup.callback(workers.close)
-                dispatcher = Dispatcher(plan, progress, journal, self._control, workers)
-                self._call(plan, journal, dispatcher)
+                dispatcher = Dispatcher(progress, journal, self._control, workers)
+                if isinstance(plan, CallPlan):
+                    self._call(journal, dispatcher, plan)
+                else:
+                    with suppress(RunStopped):
+                        plan.carry_out(progress, partial(self._call_or_stop, journal, dispatcher))
         elif isinstance(plan, FreePlan):
             with alive():
                 plan.carry_out(progress, self._control.stop, self._control.limits.concurrency)
@@ -94,8 +101,15 @@ class Run:
             return "finished with failures" if progress.failed else "finished"
         return "cancelled" if self.cancelled else "stopped"
 
-    def _call(self, plan: CallPlan, journal: Journal, dispatcher: Dispatcher) -> None:
+    def _call_or_stop(self, journal: Journal, dispatcher: Dispatcher, plan: CallPlan) -> None:
+        if not self._control.stop.is_set():
+            self._call(journal, dispatcher, plan)
+        if self._control.stop.is_set():
+            raise RunStopped
+
+    def _call(self, journal: Journal, dispatcher: Dispatcher, plan: CallPlan) -> None:
         control, progress = self._control, self.progress
+        journal.plan = plan
         hosted: dict[object, ProviderQueue] = defaultdict(
             lambda: ProviderQueue(control.limits.concurrency)
         )
@@ -109,22 +123,37 @@ class Run:
             dispatcher.run_queues(list(hosted.values()))
         for name, tasks in local.items():  # one at a time, since each takes the whole machine
             if not control.stop.is_set():
-                with self._local_queue(name) as queue:
-                    queue.fresh.extend(tasks)
-                    dispatcher.run_queues([queue])
+                queue = self._local.queue(name, control.limits.concurrency, progress)
+                queue.fresh.extend(tasks)
+                dispatcher.run_queues([queue])
         if progress.calls or not control.error:  # else the store is as it was
             for at in range(0, len(plan.cached), _COPIED_AT_ONCE):
                 journal.commit(plan.cached[at : at + _COPIED_AT_ONCE])
 
-    @contextmanager
-    def _local_queue(self, name: str) -> Iterator[ProviderQueue]:
-        def tell(activity: str) -> None:
-            self.progress.activity = activity
 
-        found = weights.fetch(name, tell)
-        tell(f"loading {name}")
-        litellm()  # before the clock of an hourly rate starts
+class _LocalServer:
+    """Serves one local model at a time, and keeps it loaded until another is wanted."""
+
+    def __init__(self) -> None:
+        self._serving = ExitStack()
+        self._name: str | None = None
+        self._route: Request = {}
+
+    def queue(self, name: str, concurrency: int, progress: Progress) -> ProviderQueue:
+        def tell(activity: str) -> None:
+            progress.activity = activity
+
         # More calls than slots would queue in the server, and that would count as latency.
-        slots = min(self._control.limits.concurrency, server.MOST_SLOTS)
-        with server.serving(found, slots) as route:
-            yield ProviderQueue(slots, route)
+        slots = min(concurrency, server.MOST_SLOTS)
+        if name != self._name:
+            self.close()
+            found = weights.fetch(name, tell)
+            tell(f"loading {name}")
+            litellm()  # before the clock of an hourly rate starts
+            self._route = self._serving.enter_context(server.serving(found, slots))
+            self._name = name
+        return ProviderQueue(slots, self._route)
+
+    def close(self) -> None:
+        self._name = None
+        self._serving.close()

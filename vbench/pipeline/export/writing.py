@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from vbench.analysis.data import StudyData
+from vbench.analysis.data.judge_prompts import known_prompts
 from vbench.analysis.view import View
 from vbench.charts import images
 from vbench.charts.paper import PrintFigure, for_paper
@@ -22,8 +22,6 @@ from vbench.pipeline.publishing.examples import every_table
 from vbench.reports.methods import methods
 from vbench.reports.registry import REPORTS, command
 from vbench.reports.rendering import RenderedItem
-from vbench.store import studies
-from vbench.store.results import judge_prompts
 from vbench.text.labels import in_words, name_parts, readable
 
 
@@ -50,15 +48,7 @@ def _paths(items: Sequence[RenderedItem]) -> list[str]:
 
 
 def _known_prompts(data: StudyData) -> dict[str, JudgePrompt]:
-    """Find each judge version's prompt by its hash: an imported one may share only a name."""
-    with data.store.reading() as connection:
-        by_hash = judge_prompts.by_hash(connection)
-        rows = {str(v): studies.find_version(connection, data.study.id, v) for v in data.versions}
-    return {
-        name: replace(known, name=row.prompt_name)
-        for name, row in rows.items()
-        if row and (known := by_hash.get(row.prompt_hash))
-    }
+    return {str(v): one for v, one in known_prompts(data).items() if v in data.versions}
 
 
 def _summary(items: Sequence[RenderedItem]) -> list[str]:

@@ -9,7 +9,7 @@ import pandas as pd
 from vbench.domain.annotations import SavedView, one_line
 from vbench.domain.config import SETTINGS
 from vbench.domain.errors import InputError, Origin, VbenchError, listing, quoted
-from vbench.domain.study import JudgePrompt, JudgeVersion, StudySettings
+from vbench.domain.study import Example, JudgePrompt, JudgeVersion, StudySettings
 from vbench.formats.bundle.layout import MANIFEST, TABLES
 from vbench.formats.bundle.parts import GET_IT_AGAIN, Part
 from vbench.formats.bundle.reading import Bundle
@@ -22,7 +22,8 @@ from vbench.store import annotations, saved_views, studies
 from vbench.store.database import Connection, Store
 from vbench.store.privacy import people
 from vbench.store.rating import rounds
-from vbench.store.results import frames, generations, judge_prompts
+from vbench.store.results import frames, generations, judge_prompts, spoilt_scores
+from vbench.store.results.spoilt_scores import SpoiltScore
 from vbench.store.transfer import bundle_rows
 from vbench.text.locales import locale_warning
 
@@ -108,6 +109,7 @@ class _Restorer:
         self._add_generations()
         self._taken.clear()
         self._add_rounds()
+        self._add_examples_and_tests()
         for table in list(TABLES)[2:]:
             for part in self._bundle.parts(table):
                 self._link(table, part)
@@ -172,15 +174,38 @@ class _Restorer:
             self._add("generations", part)
         self._generations = bundle_rows.generation_rows(self._connection, self._study_id)
 
+    def _require_generations(self, what: str, *named: list[int]) -> None:
+        if any(max(rows, default=-1) >= len(self._generations) for rows in named):
+            origin = Origin(f"{self._bundle.name}/{MANIFEST}")
+            cause = f"{what} names a generation that is not in the bundle"
+            raise InputError(origin, cause, GET_IT_AGAIN)
+
+    def _add_examples_and_tests(self) -> None:
+        ids, connection = self._generations.tolist(), self._connection
+        for judge in self._bundle.manifest.judges:
+            shown, spoilt = (
+                [one.generation for one in own] for own in (judge.examples, judge.spoilt)
+            )
+            self._require_generations(f"the judge {judge.version}", shown, spoilt)
+            scores = (
+                SpoiltScore(ids[one.generation], **one.model_dump(exclude={"generation"}))
+                for one in judge.spoilt
+            )
+            spoilt_scores.add(connection, self._versions[judge.judge, judge.judge_prompt], scores)
+            if judge.wording:
+                chosen = {
+                    one.generation: Example(ids[one.generation], one.scores)
+                    for one in judge.examples
+                }
+                prompt = judge.wording.prompt
+                judge_prompts.keep_examples(connection, self._study_id, prompt, [*chosen.values()])
+
     def _add_rounds(self) -> None:
         ids = self._generations.to_numpy()
         for number, one in enumerate(self._bundle.manifest.rounds, 1):
             had_a_chance = ids[: one.generations]
             tiers = (tier.generations for tier in one.target.tiers) if one.target else ()
-            if any(max(rows or [-1]) >= len(ids) for rows in (one.among, *tiers)):
-                origin = Origin(f"{self._bundle.name}/{MANIFEST}")
-                cause = f"round {number} names a generation that is not in the bundle"
-                raise InputError(origin, cause, GET_IT_AGAIN)
+            self._require_generations(f"round {number}", one.among or [], *tiers)
             self._rounds[number] = rounds.add_round(
                 self._connection,
                 items=[],  # they come with the table of draws

@@ -1,38 +1,44 @@
 """An LLM judge's verdicts, as work for the engine."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from vbench.analysis.cases.working import changes_in_words
 from vbench.analysis.data import load_study
 from vbench.analysis.view import View
 from vbench.analysis.warnings.snapshots import snapshot_warnings
 from vbench.domain.records import Verdict
 from vbench.domain.study import Filters, JudgeVersion
-from vbench.domain.vocabulary import CUT_OFF, FILTERED
-from vbench.llm.client import Request
-from vbench.llm.faults import SettingRefused
-from vbench.llm.providers import Model
-from vbench.llm.replies import Reply
-from vbench.pipeline.engine.plan import CallPlan, Target, Task, TaskReply, row_ids, with_counts
+from vbench.pipeline.engine.plan import Task, TaskReply, row_ids, with_counts
 from vbench.pipeline.judging import library, protocol
-from vbench.pipeline.judging.llm_judge import LlmJudge, going_without
+from vbench.pipeline.judging.judge_calls import JudgeCalls
+from vbench.pipeline.judging.llm_judge import earlier_version
 from vbench.store import studies
 from vbench.store.database import Connection
+from vbench.store.engine import calls
 from vbench.store.results import judge_prompts, verdicts
 from vbench.text.labels import counted
 
 
-@dataclass(kw_only=True)
-class LlmPlan(CallPlan):
-    verb = "Judged"
-    attempts = 3
+class Sample(NamedTuple):
+    """The few generations that a run was limited to, on which it says what has changed."""
 
-    judge: LlmJudge
+    generation_ids: list[int]
+    criterion: str
+
+
+@dataclass(kw_only=True)
+class LlmPlan(JudgeCalls):
+    verb = "Judged"
+
     done: int = 0
     without_text: int = 0
+    own_examples: int = 0
     outdated: int = 0  # of those that are done
     replaced: int = 0
     imported: set[int] = field(default_factory=set)  # generations whose verdict is still another's
+    sample: Sample | None = None
     _is_declared: bool = False
 
     @property
@@ -45,38 +51,15 @@ class LlmPlan(CallPlan):
             "Of those, from another request, and kept unless you ask (--rejudge)": self.outdated,
             **self.savings(),
             "Left out for lack of text": self.without_text,
+            "Left out as its own examples": self.own_examples,
             "Judged before, and to be superseded": self.replaced,
         }
         work = f"{counted(self.total, 'generation')} to judge with {self.version}"
         return with_counts(f"{work}: {self.calls_and_cost()}.", counts)
 
     def texts(self, connection: Connection, ids: list[int]) -> dict[int, verdicts.StoredCase]:
+        self.judge = self.judge.reread(connection)
         return verdicts.cases(connection, ids)
-
-    def request(self, task: Task, target: Target, text: verdicts.StoredCase) -> Request | None:
-        key, request = self.judge.key_and_request(text, task.sample, task.key)
-        return request if key == task.key else None
-
-    def review(
-        self, task: Task, request: Request, reply: Reply
-    ) -> tuple[str, Request | None] | None:
-        try:
-            protocol.parse(reply.text, self.judge.prompt)
-        except protocol.InvalidAnswer as error:
-            problem = str(error)
-        else:
-            return None
-        if reply.finish_reason == FILTERED:
-            return "the provider's filter blocked it", None
-        if reply.finish_reason == CUT_OFF:
-            problem = f"it was cut off at {request['max_tokens']} tokens"
-            if reply.reasoning or reply.usage.reasoning_tokens:  # it would only reason again
-                return f"{problem}; raise its limit (--max-tokens) or lower its effort", None
-        messages = request["messages"] + protocol.correction(reply.text, problem)
-        return problem, request | {"messages": messages}
-
-    def go_without(self, model: Model, refusal: SettingRefused) -> str:
-        return going_without(model, refusal.setting, str(refusal))
 
     def store_settings(self, connection: Connection) -> list[int]:
         prompt, config = self.judge.prompt, self.judge.frozen_config
@@ -87,16 +70,25 @@ class LlmPlan(CallPlan):
         judged = {"generation_id": task.targets[0].row_id} if task.targets else {}
         return judged | {"judge_version_id": self.stored_ids(connection)[0]}
 
+    def link_calls(self, connection: Connection, tasks: Mapping[int, Task]) -> None:
+        if self.judge.examples.chosen:
+            uses = ((at, [one.row_id]) for at, task in tasks.items() for one in task.targets)
+            self.quote(connection, uses)
+
     def save(self, connection: Connection, answers: Sequence[TaskReply]) -> None:
         [version_id] = self.stored_ids(connection)
         if not self._is_declared:
             self._declare(connection)
         reused = [answer for answer in answers if answer.reply is None]
         earlier = verdicts.of_calls(connection, [answer.call_id for answer in reused])
+        drafted = [one.task.key for one in reused if one.call_id not in earlier]
+        outcomes = calls.outcomes(connection, drafted)  # calls of a trial, which stored no verdict
+        self.link_calls(connection, {one.call_id: one.task for one in reused})
         keys = verdicts.current_keys(connection, version_id, row_ids(one.task for one in reused))
         rows = []
         for answer in answers:
-            found = earlier[answer.call_id] if answer.reply is None else self._verdicts(answer)
+            paid = outcomes.get(answer.task.key, answer)
+            found = earlier.get(answer.call_id) or self._verdicts(paid.reply or "", paid.cost_usd)
             rows += [
                 (target.row_id, verdict, answer.call_id)
                 for target in answer.task.targets
@@ -122,9 +114,9 @@ class LlmPlan(CallPlan):
         super().forget_ids()
         self._is_declared = False
 
-    def _verdicts(self, answer: TaskReply) -> list[Verdict]:
+    def _verdicts(self, reply: str, cost: float | None) -> list[Verdict]:
         """Make a verdict for each criterion. The first bears the whole cost of the call."""
-        found, cost = protocol.parse(answer.reply or "", self.judge.prompt), answer.cost_usd
+        found = protocol.parse(reply, self.judge.prompt)
         return [
             Verdict(
                 judge=self.version.judge,
@@ -149,6 +141,17 @@ class LlmPlan(CallPlan):
             "those that vbench asked for, so its scores mix two texts. Give --rejudge to finish."
         )
         return [warning] if self.imported else []
+
+    def result(self) -> list[str]:
+        if not self.sample:
+            return []
+        data = load_study(self.store, self.study.name, self.sample.criterion)
+        rows = data.cells.rows_of(self.sample.generation_ids)
+        if self.version not in data.versions:
+            return []
+        view, rows = View(data, Filters(), None), rows[rows >= 0]
+        after, before = data.judged(self.version)[0][rows], earlier_version(data, self.judge)
+        return list(filter(None, [changes_in_words(view, rows, before, after)]))
 
     def closing_warnings(self) -> list[str]:
         criterion = next(iter(library.scales_of(self.judge.prompt)))

@@ -3,15 +3,17 @@
 import re
 import shlex
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
 from vbench.analysis.data import StudyData, on_criterion
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.schema import DEFAULT_FAILURE_MODES, NO_FAULT, OVERALL, Scale, schema_name
-from vbench.domain.study import JudgePrompt, StudyRecord, StudySettings
+from vbench.domain.study import Draft, JudgePrompt, StudyRecord, StudySettings
+from vbench.pipeline.judging import placeholders, score_forms
 from vbench.resources import DATA
+from vbench.store import studies
 from vbench.store.database import Store
 from vbench.store.results import judge_prompts
 from vbench.text.labels import counted
@@ -19,6 +21,7 @@ from vbench.text.locales import using_locale
 from vbench.text.personal import scrub
 
 _NAME = re.compile(r"\w[\w.-]{0,39}")
+_LONGEST = 100_000  # characters of reasoning
 PLAIN_TEXT = (
     "You are grading an assistant's answer. First work out for yourself what a good answer must "
     "say. Then score the answer as it stands, from the worst at the bottom of a scale to the best "
@@ -57,14 +60,22 @@ def scales_of(prompt: JudgePrompt) -> dict[str, Scale]:
 
 
 def frozen_in_words(prompt: JudgePrompt) -> list[str]:
-    """Say what a judge prompt scores and which failure modes it offers, if those are its own."""
+    """Say what a judge prompt scores and how it is answered, where that is its own."""
     criteria = ", ".join(f"{one.name} ({one.scale})" for one in prompt.criteria)
     modes = listing([mode.name for mode in prompt.failure_modes] or [NO_FAULT])
-    has_usual_modes = prompt.failure_modes == DEFAULT_FAILURE_MODES
+    has_usual_modes = prompt.score_form or prompt.failure_modes == DEFAULT_FAILURE_MODES
+    form, limit, examples = prompt.score_form, prompt.reasoning_limit, prompt.example_count
     return [
         *([f"It scores {criteria}."] if criteria else []),
         *([] if has_usual_modes else [f"Its failure modes are: {modes}."]),
+        *([f"It asks for prose that ends in {score_forms.shown(form)}."] if form else []),
+        *([f"Its reasoning may have {limit:,} characters."] if limit else []),
+        *([f"It shows {counted(examples, 'example')}."] if examples else []),
     ]
+
+
+def origin_in_words(prompt: JudgePrompt) -> list[str]:
+    return list(filter(None, [prompt.parent and f"It was made from {prompt.parent}.", prompt.note]))
 
 
 def usual_criteria(data: StudyData) -> list[str]:
@@ -96,6 +107,13 @@ def study_prompt(
     return JudgePrompt(name, text, settings.scale, scored, offered)
 
 
+def scored_criterion(data: StudyData, prompt: JudgePrompt, wanted: str | None) -> str:
+    """Choose the criterion on which a judge prompt is set beside people."""
+    known = [name for name in scales_of(prompt) if name in data.study.settings.all_criteria]
+    usual = data.criterion.name if data.criterion.name in known or not known else known[0]
+    return data.study.settings.criterion(wanted or usual).name
+
+
 def require_name(name: str) -> None:
     if not _NAME.fullmatch(name):
         cause = f"{quoted(name)} cannot name a judge prompt"
@@ -106,10 +124,10 @@ def _scrubbed(name: str, text: str, locale: str) -> tuple[str, list[str]]:
     """Scrub a judge prompt, since an example in it may be a participant's, and say what went."""
     with using_locale(locale):
         result = scrub(text.replace("\r\n", "\n").strip())
-    placeholders = listing(f"<{kind.upper()}>" for kind in result.kinds)
+    marks = listing(f"<{kind.upper()}>" for kind in result.kinds)
     note = (
         f"The judge prompt {quoted(name)} seemed to hold personal data in "
-        f"{counted(len(result.found), 'place')}, so the judge will read {placeholders} there. If "
+        f"{counted(len(result.found), 'place')}, so the judge will read {marks} there. If "
         "that changes its meaning, reword it and save it under another name."
     )
     return str(result.text), [note] if result.found else []
@@ -122,27 +140,79 @@ def save_unless_known(data: StudyData, name: str, text: str) -> list[str]:
     # A version that was saved from another study, or by an older vbench, may have lost less.
     known_text = known and _scrubbed(name, known.text, settings.locale)[0]
     if not known or (known_text, known.scale) != (safe, settings.scale):
-        save_prompt(data.store, study_prompt(data, name, text), settings.locale)
+        save_prompt(data.store, Draft(study_prompt(data, name, text)), data.study)
     return notes
 
 
-def save_prompt(store: Store, draft: JudgePrompt, locale: str) -> tuple[JudgePrompt, list[str]]:
-    """Store a new version, scrubbed by a locale's rules. Returns it, and what to tell."""
-    name = draft.name.strip()
+def checked(
+    store: Store, typed: JudgePrompt, study: StudyRecord | None
+) -> tuple[JudgePrompt, list[str]]:
+    """Check and scrub a judge prompt as typed. Returns it as it would be saved, and what to tell.
+
+    A draft is tried in this form, so that the saved version makes the same requests.
+    """
+    name, locale = typed.name.strip(), (study.settings if study else StudySettings()).locale
     require_name(name)
-    text, notes = _scrubbed(name, draft.text, locale)
+    text, notes = _scrubbed(name, typed.text, locale)
     if not text:
         raise VbenchError("The judge prompt is empty", "Write what the judge should look for.")
-    prompt = replace(draft, name=name, text=text)
+    if not 0 < (limit := 1 if typed.reasoning_limit is None else typed.reasoning_limit) <= _LONGEST:
+        fix = f"Give a number of characters from 1 to {_LONGEST:,}."
+        raise VbenchError(f"{limit} is not a limit on reasoning", fix)
+    form = score_forms.checked(typed.score_form) if typed.score_form else None
+    if form and len(typed.criteria) > 1:
+        fix = "Choose one criterion, or leave the form out to get JSON."
+        raise VbenchError("A form such as [[7]] holds only one score", fix)
+    with using_locale(locale):
+        note = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", scrub(typed.note or "").text).split())
+    prompt = replace(
+        typed, name=name, text=text, note=note or None, score_form=form, is_archived=False
+    )
+    plain = replace(prompt, has_placeholders=False)
+    if not placeholders.names_in(text) or all_prompts(store).get(name) == plain:  # as from 0.1.0
+        return plain, notes
+    with store.reading() as connection:
+        owners = [study] if study else studies.all_studies(connection)
+    placeholders.require_known(text, {name: None for one in owners for name in _fields(one)})
+    return replace(prompt, has_placeholders=True), notes
+
+
+def _fields(study: StudyRecord) -> list[str]:
+    return [one.name for one in study.settings.slice_fields]
+
+
+def require_free(prompts: Mapping[str, JudgePrompt], prompt: JudgePrompt) -> None:
+    if prompts.get(prompt.name, prompt) != prompt:
+        raise VbenchError(
+            f"The judge prompt {quoted(prompt.name)} exists, and a version never changes",
+            f"Save your text under a new name, such as {next_name(prompts)}.",
+        )
+
+
+def save_prompt(
+    store: Store, draft: Draft, study: StudyRecord | None
+) -> tuple[JudgePrompt, list[str]]:
+    """Store a new version, and its examples in the study. Returns it, and what to tell."""
+    prompt, notes = checked(store, draft.prompt, study)
     with store.writing() as connection:
-        prompts = _shipped() | judge_prompts.stored_prompts(connection)
-        if prompts.get(name, prompt) != prompt:
-            raise VbenchError(
-                f"The judge prompt {quoted(name)} exists, and a version never changes",
-                f"Save your text under a new name, such as {next_name(prompts)}.",
-            )
+        require_free(_shipped() | judge_prompts.stored_prompts(connection), prompt)
         judge_prompts.keep_prompt(connection, prompt)
+        if study:
+            judge_prompts.keep_examples(connection, study.id, prompt, draft.examples)
     return prompt, notes
+
+
+def set_archived(store: Store, name: str, is_archived: bool) -> None:
+    """Take a version out of the lists, or put it back. Its verdicts stay in every report."""
+    prompt = get_prompt(store, name)
+    with store.writing() as connection:
+        for study in studies.all_studies(connection) if is_archived else ():
+            if study.primary and study.primary.prompt == name:
+                raise VbenchError(
+                    f"{name} is in use, by the primary judge of the study {quoted(study.name)}",
+                    "Choose another there first, with `vbench set --judge M --prompt V`.",
+                )
+        judge_prompts.set_archived(connection, prompt, is_archived)
 
 
 def next_name(taken: Iterable[str]) -> str:
@@ -174,6 +244,8 @@ def require_fit(prompt: JudgePrompt, study: StudyRecord, criterion: str | None) 
                 "wording after NAME if you like, or edit a copy on the Judge page.",
             )
     study.settings.adding(prompt.criteria, prompt.failure_modes)  # raises if there are too many
+    if prompt.has_placeholders:
+        placeholders.require_known(prompt.text, _fields(study))
 
 
 def additions_in_words(source: str, before: StudySettings, after: StudySettings) -> list[str]:
@@ -197,7 +269,8 @@ def fit_notes(prompt: JudgePrompt, study: StudyRecord, criterion: str | None) ->
     offered = {mode.name for mode in prompt.failure_modes}
     named = [one.name for one in settings.criteria if not (one.is_overall or criterion)]
     unscored = [one for one in named if one not in scales_of(prompt)]
-    unknown = [mode.name for mode in settings.failure_modes if mode.name not in offered]
+    modes = () if prompt.score_form else settings.failure_modes  # prose names none
+    unknown = [mode.name for mode in modes if mode.name not in offered]
     lacks = [
         *([f"does not score {listing(unscored)}"] if unscored else []),
         *([f"cannot name the failure modes {listing(unknown)}"] if unknown else []),

@@ -8,17 +8,23 @@ from vbench.domain.config import PROVIDER_SETTINGS, Config
 from vbench.domain.errors import VbenchError
 from vbench.domain.keys import content_key
 from vbench.domain.records import Context
-from vbench.domain.study import JudgePrompt, JudgeVersion
+from vbench.domain.study import Draft, JudgePrompt, JudgeVersion
+from vbench.domain.vocabulary import MAX_REASONING
 from vbench.llm import settings
 from vbench.llm.client import Request
 from vbench.llm.prices import load_prices
-from vbench.llm.providers import Model, find_model
+from vbench.llm.providers import Model, find_model, simulated_model
 from vbench.pipeline.judging import protocol
+from vbench.pipeline.judging.examples import ShownExamples, missing_note
+from vbench.pipeline.simulation import models as simulated
+from vbench.store.database import Connection
 from vbench.store.results import verdicts
 from vbench.text.tokens import rough_tokens
 
 _TYPICAL_VERDICT_TOKENS = 110
+_TYPICAL_PROSE_TOKENS = 220
 _TOKENS_A_CRITERION = 10
+_CHARACTERS_A_TOKEN = 3  # of English reasoning, with room to spare
 # vbench chose these settings, so a judge may go without them.
 _WITHOUT = {
     "temperature": "does not take temperature 0, so it runs at its default and scores may vary",
@@ -31,6 +37,7 @@ class LlmJudge:
     model: Model
     name: str  # the model's, with what tells it from the study's other judges of that model
     prompt: JudgePrompt
+    examples: ShownExamples = field(default_factory=ShownExamples)
     again: bool = False  # a second opinion from the same judge, past the cache
     refused: frozenset[str] = frozenset()
     notes: list[str] = field(default_factory=list)
@@ -57,15 +64,24 @@ class LlmJudge:
 
     @property
     def likely_output_tokens(self) -> float:
-        typical = _TYPICAL_VERDICT_TOKENS + _TOKENS_A_CRITERION * len(self.prompt.criteria)
+        prompt, typical = self.prompt, _TYPICAL_VERDICT_TOKENS
+        if prompt.score_form or (prompt.reasoning_limit or 0) > MAX_REASONING:
+            typical = _TYPICAL_PROSE_TOKENS
+        typical += _TOKENS_A_CRITERION * len(prompt.criteria)
         return settings.likely_output_tokens(self.model, typical)
+
+    def reread(self, connection: Connection) -> Self:
+        """Give the judge with its examples as they are now, since one may have been erased."""
+        if not self.examples.chosen:
+            return self
+        return replace(self, examples=ShownExamples.read(connection, self.examples.chosen))
 
     def request(self, case: protocol.JudgeCase) -> Request:
         return {
             "model": self.model.name,
-            "messages": protocol.messages(self.prompt, case),
+            "messages": protocol.messages(self.prompt, case, self.examples.text),
             **self.model.config.request_settings,
-            "response_format": protocol.response_format(self.prompt, self.model.is_local),
+            **_schema(self.prompt, self.model),
         }
 
     def key(self, request: Request, sample: int) -> str:
@@ -88,6 +104,12 @@ class LlmJudge:
         return self.key(request, sample), request
 
 
+def _schema(prompt: JudgePrompt, model: Model) -> Request:
+    if prompt.score_form:
+        return {}
+    return {"response_format": protocol.response_format(prompt, model.is_local)}
+
+
 def input_tokens(request: Request) -> int:
     return sum(rough_tokens(message["content"]) for message in request["messages"])
 
@@ -99,14 +121,23 @@ def going_without(model: Model, setting: str, reason: str) -> str:
     return f"{model.name} {_WITHOUT[setting]}."
 
 
-def find_judge(data: StudyData, config: Config, prompt: JudgePrompt, *, again: bool) -> LlmJudge:
-    if data.study.settings.simulated and config.model.startswith("sim-"):
-        fix = "Name a real model, such as openai/gpt-5.4-mini, or use the rules judge."
-        raise VbenchError(f"{config.model} is a fictional judge and cannot be called", fix)
-    prices = load_prices(data.store.prices_path, data.study.prices)
-    model = find_model(replace(config, temperature=0), prices)
-    ids = data.version_ids
+def _model(data: StudyData, config: Config) -> Model:
+    if not (data.study.settings.simulated and config.model.startswith("sim-")):
+        return find_model(config, load_prices(data.store.prices_path, data.study.prices))
+    if config.model != simulated.JUDGE:
+        raise VbenchError(
+            f"{config.model} is a fictional judge and cannot be called",
+            f"Name a real model, such as openai/gpt-5.4-mini, the simulated {simulated.JUDGE}, or "
+            "the rules judge.",
+        )
+    return simulated_model(config, simulated.judge)
+
+
+def find_judge(data: StudyData, config: Config, draft: Draft, *, again: bool = False) -> LlmJudge:
+    model, prompt = _model(data, replace(config, temperature=0)), draft.prompt
+    ids, missing = data.version_ids, missing_note(data, draft)
     with data.store.reading() as connection:
+        examples = ShownExamples.read(connection, draft.examples)
         stored = {
             version: other
             for version, other in data.judge_configs.items()
@@ -120,17 +151,21 @@ def find_judge(data: StudyData, config: Config, prompt: JudgePrompt, *, again: b
             earlier = replace(stored[version], temperature=0, max_tokens=limit)
             used[earlier] = verdicts.count(connection, ids[version])
     model, note = settings.with_limit(model, used)
-    schema = protocol.response_format(prompt, model.is_local)
-    refused = settings.refused_settings(model, response_format=schema)
+    needed = (prompt.reasoning_limit or 0) // _CHARACTERS_A_TOKEN
+    if config.max_tokens is None and needed > (model.config.max_tokens or 0):
+        model = replace(model, config=replace(model.config, max_tokens=needed))
+        note = f"{model.name} gets a limit of {needed:,} tokens, to have room for its reasoning."
+    refused = settings.refused_settings(model, **_schema(prompt, model))
     notes = [going_without(model, name, reason) for name, reason in refused.items()]
     model = replace(model, ignored=settings.ignored_settings(model, refused))
     return LlmJudge(
         model=model,
         name=_name(_frozen(model.config.without(model.ignored)), stored),
         prompt=prompt,
+        examples=examples,
         again=again,
         refused=frozenset(refused),
-        notes=[*filter(None, [note, settings.ignored_note(model)]), *notes],
+        notes=[*filter(None, [missing, note, settings.ignored_note(model)]), *notes],
     )
 
 
@@ -142,3 +177,12 @@ def _name(config: Config, stored: dict[JudgeVersion, Config]) -> str:
     """Name a judge after its model and, if the study has another of that model, its settings."""
     names = {other: version.judge for version, other in stored.items()}
     return names.get(config) or config.name(list(names), by=PROVIDER_SETTINGS)
+
+
+def earlier_version(data: StudyData, judge: LlmJudge) -> JudgeVersion | None:
+    """Find the version to set a new one beside: its parent, or else the study's usual one."""
+    others = [one for one in data.versions if one != judge.version]
+    parents = [one for one in others if one.prompt == judge.prompt.parent]
+    likely = [one for one in (*parents, *others[::-1]) if one.judge == judge.name]
+    usual = [one for one in others if one == data.default_judge]
+    return next(iter([*likely, *parents, *usual]), None)

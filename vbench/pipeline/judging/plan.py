@@ -1,22 +1,26 @@
 """What a judging run would do and cost."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from vbench.analysis.cases import working
+from vbench.analysis.cases.browsing import clusters
 from vbench.analysis.data import StudyData, on_criterion
 from vbench.analysis.view import View
 from vbench.domain.config import Config
 from vbench.domain.defaults import STABILITY_ITEMS
 from vbench.domain.errors import VbenchError, quoted
 from vbench.domain.schema import OVERALL, schema_name
-from vbench.domain.study import Filters, JudgeVersion
+from vbench.domain.study import Draft, Filters, JudgeVersion
 from vbench.pipeline.engine.plan import Target, Task, row_ids
-from vbench.pipeline.judging import library
+from vbench.pipeline.judging import library, placeholders, protocol
 from vbench.pipeline.judging.by_code import LABELS, CodePlan
-from vbench.pipeline.judging.by_llm import LlmPlan
+from vbench.pipeline.judging.by_llm import LlmPlan, Sample
 from vbench.pipeline.judging.code_judge import SHIPPED, CodeJudge
+from vbench.pipeline.judging.examples import saved_draft
 from vbench.pipeline.judging.function_judge import Function, function_judge
 from vbench.pipeline.judging.llm_judge import LlmJudge, find_judge, input_tokens
 from vbench.pipeline.model_options import ProviderSettings
@@ -44,12 +48,17 @@ class JudgingOrder:
     provider: ProviderSettings = field(default_factory=dict)
     stability: bool = False  # judge some of what it has judged once more
     rejudge: bool = False  # supersede the verdicts that did not come from today's request
+    limit: int | None = None  # only so many, drawn at random, with rated working ones first
+    among: tuple[int, ...] | None = None  # only the generations with these ids
+    draft: Draft | None = None  # in place of `prompt`, for a trial
 
 
 @in_its_locale
 def plan_judging(data: StudyData, order: JudgingOrder) -> JudgingPlan:
     judge = llm_judge(data, order) or _code_judge(data, order)
     chosen = _chosen(data, order)
+    scored = judge.prompt if isinstance(judge, LlmJudge) else None
+    criterion = library.scored_criterion(data, scored, order.criterion) if scored else None
     with data.store.reading() as connection:
         is_llm = isinstance(judge, LlmJudge)
         if isinstance(judge, LlmJudge) and order.stability:
@@ -61,12 +70,18 @@ def plan_judging(data: StudyData, order: JudgingOrder) -> JudgingPlan:
                 f"The study {quoted(data.study.name)} has scores but no text for these generations",
                 "Import their prompt and output columns first.",
             )
+        without_text = len(chosen) - len(readable)
+        if order.limit:
+            readable = _limited(on_criterion(data, criterion or order.criterion), readable, order)
+            without_text = 0
         plan = (
             _by_llm(connection, data, judge, readable, order.rejudge)
             if isinstance(judge, LlmJudge)
             else _by_code(connection, data, judge, readable, order.rejudge)
         )
-    plan.without_text = len(chosen) - len(readable)
+    plan.without_text = without_text
+    if isinstance(plan, LlmPlan) and criterion and order.limit and not order.stability:
+        plan.sample = Sample(readable.index.tolist(), criterion)
     if isinstance(judge, LlmJudge) and plan.total and not order.stability:
         plan.warnings += library.fit_notes(judge.prompt, data.study, order.criterion)
     return plan
@@ -78,13 +93,26 @@ def llm_judge(data: StudyData, order: JudgingOrder) -> LlmJudge | None:
         if order.stability:
             raise VbenchError("Code always gives the same score", "Check an LLM judge.")
         return None
-    if order.prompt is None:
+    if order.draft:
+        draft = order.draft
+    elif order.prompt is None:
         cause = "An LLM judge needs a judge prompt"
         raise VbenchError(cause, 'Name one, such as --prompt v1, or prompt = "v1" in a study file.')
-    prompt = library.get_prompt(data.store, order.prompt)
-    library.require_fit(prompt, data.study, order.criterion)
+    else:
+        draft = saved_draft(data, library.get_prompt(data.store, order.prompt))
+    library.require_fit(draft.prompt, data.study, order.criterion)
     config = Config(order.judge, max_tokens=order.max_tokens, **order.provider)
-    return find_judge(data, config, prompt, again=order.stability)
+    return find_judge(data, config, draft, again=order.stability)
+
+
+@in_its_locale
+def judge_and_view(data: StudyData, order: JudgingOrder, seed: int = 0) -> tuple[LlmJudge, View]:
+    """Find an order's judge, which must be an LLM, and the study on a criterion that it scores."""
+    if not (judge := llm_judge(data, order)):
+        fix = "Name a model as the judge, such as openai/gpt-5.4-mini."
+        raise VbenchError("A judge that is code has no judge prompt to try, test or improve", fix)
+    criterion = library.scored_criterion(data, judge.prompt, order.criterion)
+    return judge, View(on_criterion(data, criterion), order.filters, None, seed)
 
 
 def _code_judge(data: StudyData, order: JudgingOrder) -> CodeJudge:
@@ -111,6 +139,8 @@ def _chosen(data: StudyData, order: JudgingOrder) -> pd.DataFrame:
     view = View(data, order.filters, None)
     rows = rated_rows(view, order.criterion) if order.rated_only else None
     frame = view.columns(*LABELS, "sample", rows=rows)
+    if order.among is not None:
+        frame = frame[frame.index.isin(order.among)]
     if frame.empty:
         kind = "rated generation" if order.rated_only else "generation"
         if order.filters.active():
@@ -118,6 +148,15 @@ def _chosen(data: StudyData, order: JudgingOrder) -> pd.DataFrame:
         fix = "Import some first." if order.rated_only else "Run `vbench generate`, or import some."
         raise VbenchError(f"The study {quoted(data.study.name)} has no {kind}", fix)
     return frame
+
+
+def _limited(data: StudyData, chosen: pd.DataFrame, order: JudgingOrder) -> pd.DataFrame:
+    """Take the first few in an order that no score affects, so that their κ is a fair one."""
+    view, rows = View(data, Filters(), None), data.cells.rows_of(chosen.index)
+    rows = working.shuffled(view, rows[rows >= 0])
+    is_held_out = working.is_held_out(data)[clusters(view, rows)]
+    first = np.lexsort((~np.isin(rows, data.rated_rows), is_held_out))[: order.limit]
+    return chosen.loc[data.generations.index[rows[first]]]
 
 
 def _keys(
@@ -183,18 +222,20 @@ def _by_llm(
 ) -> LlmPlan:
     """Plan an LLM judge's calls. Without `rejudge` a verdict stands, whatever it came from."""
     title = f"Judging with {judge.version}"
-    plan = LlmPlan(
-        store=data.store, study=data.study, title=title, judge=judge, refused=judge.refused
-    )
+    plan = LlmPlan(store=data.store, study=data.study, title=title, judge=judge)
     judged = _keys(connection, data, judge.version, chosen)
     first_keys = _keys(connection, data, judge.first.version, chosen) if judge.again else {}
     tasks: dict[str, Task] = {}
     output_tokens, asked_otherwise = judge.likely_output_tokens, 0
+    unfilled: Counter[str] = Counter()
     for start in range(0, len(chosen), _TEXTS_AT_ONCE):
         batch = chosen.iloc[start : start + _TEXTS_AT_ONCE]
         cases = verdicts.cases(connection, batch.index.tolist())
         for at, model, sample in batch[["model", "sample"]].itertuples():
             old_key = judged.get(at)
+            if cases[at][:2] in judge.examples.cases and at not in judged:
+                plan.own_examples += 1  # it would only read people's score back
+                continue
             if at in judged and not (old_key or rejudge):
                 plan.done += 1
                 continue
@@ -206,6 +247,7 @@ def _by_llm(
             if first_key := first_keys.get(at):
                 asked_otherwise += judge.first.key(request, sample) != first_key
             plan.replaced += at in judged
+            unfilled.update(protocol.unfilled(judge.prompt, cases[at][2]))
             if key not in tasks:
                 tasks[key] = Task(
                     key, judge.model, sample, [], input_tokens(request), output_tokens
@@ -221,6 +263,11 @@ def _by_llm(
         )
     plan.take(connection, tasks.values())
     plan.warnings = judge.notes + judge.model.warnings() if plan.tasks else []
+    plan.warnings += [
+        f"For {counted(count, 'generation')} there is no {name}, so the judge reads "
+        f"{placeholders.ABSENT} at {{{name}}}."
+        for name, count in unfilled.items()
+    ]
     if not tasks and any(judged.values()):
         plan.warnings += plan.mixture_warnings()
     if asked_otherwise:

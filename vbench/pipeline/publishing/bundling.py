@@ -1,6 +1,6 @@
 """From the store to a bundle's files, one batch of rows at a time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from vbench.domain.annotations import SavedView
 from vbench.domain.config import SETTINGS, Config, server_label
 from vbench.domain.errors import VbenchError, listing
 from vbench.domain.schema import OVERALL
-from vbench.domain.study import JudgeVersion
+from vbench.domain.study import Example, JudgeVersion
 from vbench.formats.bundle import layout
 from vbench.formats.bundle.card import card, kaggle_metadata
 from vbench.formats.bundle.manifest import CriterionPart, Manifest, Wording
@@ -27,8 +27,9 @@ from vbench.store import annotations, saved_views, studies
 from vbench.store.database import Connection, Store
 from vbench.store.privacy import people
 from vbench.store.rating.rounds import renumbered
-from vbench.store.results import frames, judge_prompts
+from vbench.store.results import frames, judge_prompts, spoilt_scores
 from vbench.store.results.generations import config_ids
+from vbench.store.results.spoilt_scores import SpoiltScore
 from vbench.store.transfer import bundle_rows
 from vbench.text.labels import counted
 from vbench.text.locales import using_locale
@@ -228,23 +229,28 @@ def _manifest(
     connection: Connection, data: StudyData, files: dict[str, list[str]], views: list[SavedView]
 ) -> Manifest:
     study, settings = data.study, scrubbed_settings(data.study.settings)
-    by_hash = judge_prompts.by_hash(connection)
-    hashes = {row.id: row.prompt_hash for row in studies.judge_versions(connection, study.id)}
+    prompts = judge_prompts.of_versions(connection, study.id)
 
     def named(version: JudgeVersion) -> dict[str, object]:
         return {"judge": version.judge, "judge_prompt": version.prompt}
 
-    judges, configs = [], data.judge_configs
+    def numbered(results: Sequence[Example | SpoiltScore]) -> list[dict[str, object]]:
+        rows = ids.get_indexer(pd.Index([one.generation_id for one in results])).tolist()
+        return [one._asdict() | {"generation": at} for one, at in zip(results, rows, strict=True)]
+
+    judges, configs, ids = [], data.judge_configs, data.generations.index.sort_values()
     for version, at in data.version_ids.items():
         judge = named(version) | {"code_hash": data.function_hashes.get(version)}
-        if prompt := by_hash.get(hashes[at]):
+        judge["spoilt"] = numbered(spoilt_scores.of_version(connection, at))
+        if prompt := prompts.get(version):
             judge["wording"] = Wording.of(version.prompt.partition("~")[0], prompt)
+            judge["examples"] = numbered(judge_prompts.examples(connection, study.id, prompt))
         if configs[version].settings or configs[version].model != version.judge:
             judge["config"] = _published(configs[version])
         if version in data.panels:
             judge["members"] = [named(member) for member in data.panels[version]]
         judges.append(judge)
-    rounds, ids = [], data.generations.index.sort_values()
+    rounds = []
     for one in data.design.rounds:
         among = None if one.among is None else np.flatnonzero(ids.isin(one.among)).tolist()
         reached = {"generations": int((ids <= one.last_generation).sum()), "among": among}

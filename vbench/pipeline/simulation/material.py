@@ -1,7 +1,6 @@
 """The words of a simulated study, from the model-written text in `data/sample/`."""
 
 import tomllib
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -11,6 +10,7 @@ from typing import Any
 from vbench.domain.vocabulary import BANDS
 from vbench.resources import DATA
 from vbench.text.languages import native_scripts
+from vbench.text.spoiling import in_script
 
 # The script that a confused answer slips into.
 _SLIPS_INTO = {
@@ -20,7 +20,6 @@ _SLIPS_INTO = {
     "Kannada": "Devanagari",
     "Telugu": "Devanagari",
 }
-_COMMON_LETTERS = str.maketrans({"ৎ": "ত্", "ன": "ந", "ॲ": "ऍ", "ऱ": "र"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,24 +30,13 @@ class SamplePrompt:
     answers: dict[str, str]  # by failure mode, and `none` and `thorough` for right ones
 
 
-def _in_script(text: str, source: str, target: str) -> str:
-    """Rewrite text in another Indic script, whose block has each letter at the same offset."""
-    first, shifted = (ord(unicodedata.lookup(f"{name} LETTER A")) - 5 for name in (source, target))
-    letters = {
-        first + offset: shifted + offset
-        for offset in range(128)
-        if unicodedata.category(chr(shifted + offset)) != "Cn"
-    }
-    return text.translate(_COMMON_LETTERS).translate(letters)
-
-
 def _sample_prompt(
     material: dict[str, Any], entry: dict[str, Any], band: str, values: dict[str, str]
 ) -> SamplePrompt:
     words = {name: text.format(**values) for name, text in entry[band].items()}
     in_own_script = entry["native"]["answer"].format(**values)
     script = native_scripts(material["language"])[0]
-    confused = _in_script(in_own_script, script, _SLIPS_INTO[script])
+    confused = in_script(in_own_script, script, _SLIPS_INTO[script])
     if band == "romanised" and entry["bucket"] != "translation":
         confused = in_own_script
     answer = words["answer"]

@@ -53,7 +53,7 @@ def between_people(view: View, by: str | None = None) -> Report:
     return stating_levels(view, report)
 
 
-def _sums(data: StudyData, a: JudgeVersion, b: JudgeVersion) -> list[Floats]:
+def pair_sums(data: StudyData, a: JudgeVersion, b: JudgeVersion) -> list[Floats]:
     """For each cell, the sums behind κ and that of a − b, over what both judged."""
     first, second = data.judged(a)[0], data.judged(b)[0]
     both, levels = ~np.isnan(first + second), kappa_levels(data, [a, b])
@@ -70,7 +70,7 @@ def between_judges(view: View, by: str | None = None, one: JudgeVersion | None =
         cells = np.concatenate(list(parts.values()))
         cluster = view.data.cells.cluster[cells]
         for a, b in pairs:
-            *sums, gaps = view.data.derived(_sums, a, b)
+            *sums, gaps = view.data.derived(pair_sums, a, b)
             moments = np.array([np.bincount(cluster, column[cells]) for column in sums])
             if n := int(moments[0].sum()):
                 found = kappa.kappa_of_sums(moments.compress(moments[0] > 0, axis=1).T, view.seed)

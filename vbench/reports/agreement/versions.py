@@ -1,17 +1,21 @@
 """Did a new judge prompt help? Two versions compared on the pairs that both judged."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from vbench.analysis.data import StudyData
+from vbench.analysis.data.judge_prompts import known_prompts
 from vbench.analysis.estimation.pairs import as_pairs, kappa_levels, stating_levels
 from vbench.analysis.view import View, naming
 from vbench.analysis.warnings.comparability import design_warnings, unjudged_warnings
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.domain.errors import VbenchError
 from vbench.domain.report import Column, Report
-from vbench.domain.study import JudgeVersion
+from vbench.domain.study import Filters, JudgeVersion
+from vbench.domain.vocabulary import HELD_OUT
 from vbench.reports.agreement.charts import kappa_rows, slice_names
 from vbench.reports.agreement.terms import BOOTSTRAP, USED
 from vbench.reports.options import BY, PAIR
@@ -32,7 +36,7 @@ _MEASURED = (
 Pair = tuple[JudgeVersion, JudgeVersion]
 
 
-def _distinct(pair: Pair) -> Pair:
+def distinct(pair: Pair) -> Pair:
     if pair[0] == pair[1]:
         raise VbenchError(
             f"{pair[0]} cannot be compared with itself", "Choose two different versions."
@@ -49,7 +53,7 @@ def judged_by_both(view: View, pair: Pair) -> pd.DataFrame:
 
 
 def versions(view: View, pair: Pair, by: str | None = None) -> Report:
-    a, b = _distinct(pair)
+    a, b = distinct(pair)
     paired, levels = judged_by_both(view, pair), kappa_levels(view.data, pair)
     both = [as_pairs(paired, levels, column) for column in ("judge", "other")]
     slices, generation = view.slice_rows(paired, by), paired["row"].to_numpy()
@@ -68,7 +72,7 @@ def versions(view: View, pair: Pair, by: str | None = None) -> Report:
     values = np.array(measured, np.float64).reshape(-1, len(_MEASURED)).T
     found = dict(zip(_MEASURED, values, strict=True))
     p_adjusted = holm(found["p_value"])
-    better = list(map(_better, n["n_generations"], p_adjusted, found["difference"]))
+    better = list(map(better_of, n["n_generations"], p_adjusted, found["difference"]))
     table = pd.DataFrame(
         {"slice": list(slices), **n, **found, "p_adjusted": p_adjusted, "better": better}
         | {
@@ -91,12 +95,34 @@ def versions(view: View, pair: Pair, by: str | None = None) -> Report:
             f"A is {a} and B is {b}. Quadratic κ with people on the pairs that both judged, with "
             f"paired 95% intervals from {bootstrap.in_words(table['n_prompts'].max())}.{adjusted}"
         ),
-        warnings=design_warnings(paired) + unjudged_warnings(view, paired),
+        warnings=design_warnings(paired)
+        + unjudged_warnings(view, paired)
+        + ([] if by == "split" else _fitting_warnings(view, pair, paired)),
     )
     return stating_levels(view, report)
 
 
-def _better(generations: int, p_adjusted: float, difference: float) -> str:
+def edited(view: View, pair: Pair) -> list[JudgeVersion]:
+    """List those of two versions that have a parent or examples, and so may fit working cases."""
+    prompts = known_prompts(view.data)
+    return [v for v in pair if v in prompts and (prompts[v].parent or prompts[v].example_count)]
+
+
+def on_held_out(view: View) -> View:
+    filters = Filters.of(view.filters.active() | {"split": (HELD_OUT,)})
+    return replace(view, filters=filters)
+
+
+def _fitting_warnings(view: View, pair: Pair, paired: pd.DataFrame) -> list[str]:
+    if not (fitted := edited(view, pair)) or (paired["split"] == HELD_OUT).all():
+        return []
+    return [
+        f"{fitted[0]} was written with the working prompts in sight, and these figures include "
+        'them, so they may flatter it. For a fair measure, use --where "split=held out".'
+    ]
+
+
+def better_of(generations: int, p_adjusted: float, difference: float) -> str:
     if generations < MIN_RATED:
         return TOO_FEW
     if not p_adjusted < ALPHA:
@@ -115,7 +141,7 @@ def _differing(data: StudyData, a: JudgeVersion, b: JudgeVersion) -> tuple[Ints,
 
 def moved_rows(view: View, pair: Pair) -> tuple[Ints, str]:
     """The generations that two versions scored differently: rated ones first, then by distance."""
-    a, b = _distinct(pair)
+    a, b = distinct(pair)
     every, both = view.data.derived(_differing, a, b)
     rows = view.kept(every)
     return rows, (

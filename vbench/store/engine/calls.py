@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, Select, bindparam, case, func, insert, select
 
@@ -89,6 +89,31 @@ def answered(connection: Connection, keys: Collection[str]) -> dict[str, int]:
 def tried(connection: Connection, keys: Collection[str]) -> set[str]:
     query = select(CALL.c.key).where(among(CALL.c.key))
     return {row.key for row in rows_among(connection, query, keys)}
+
+
+class Outcome(NamedTuple):
+    """What has come of one request, over all its attempts."""
+
+    reply: str | None  # None until one was valid
+    invalid: int  # attempts that got a reply of no use
+    cost_usd: float | None  # None if that of any reply is unknown
+    is_auxiliary: bool
+
+
+def outcomes(connection: Connection, keys: Collection[str]) -> dict[str, Outcome]:
+    """Say what has come of each request that got any reply."""
+    columns = CALL.c["key", "status", "reply", "cost_usd", "auxiliary_id"]
+    query = select(*columns).where(among(CALL.c.key), CALL.c.status.in_(("ok", "invalid")))
+    found: dict[str, Outcome] = {}
+    for row in rows_among(connection, query, keys):
+        reply, invalid, cost, _ = found.get(row.key, Outcome(None, 0, 0.0, False))
+        found[row.key] = Outcome(
+            row.reply if row.status == "ok" else reply,
+            invalid + (row.status == "invalid"),
+            None if cost is None or row.cost_usd is None else cost + row.cost_usd,
+            row.auxiliary_id is not None,
+        )
+    return found
 
 
 def latest_bills(connection: Connection, most: int) -> list[Call]:

@@ -5,7 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from vbench.domain.records import Context, History, Turn
+from vbench.domain.records import Context, Fields, History, Turn
+from vbench.domain.vocabulary import PLACEABLE_FIELDS
 from vbench.store.engine.calls import among, rows_among
 from vbench.store.tables import CONFIG, GENERATION, PROMPT, STUDY
 from vbench.text.reasoning import answer_of
@@ -16,7 +17,9 @@ _CONTEXTS = (
         GENERATION.c.history.label("own_history"),
         CONFIG.c.settings,
         STUDY.c.task,
-        *PROMPT.c["system_prompt", "history", "reference", "rubric", "is_public"],
+        GENERATION.c.fields.label("own_fields"),
+        *PROMPT.c["system_prompt", "history", "reference", "rubric", "is_public", "fields"],
+        *PROMPT.c[PLACEABLE_FIELDS],
     )
     .join_from(GENERATION, PROMPT)
     .join(CONFIG, CONFIG.c.id == GENERATION.c.config_id)
@@ -39,6 +42,12 @@ def _without_reasoning(history: History | None) -> History:
     )
 
 
+def _fields(row: Any) -> Fields:
+    built_in = {name: getattr(row, name) for name in PLACEABLE_FIELDS}
+    every = built_in | (row.fields or {}) | (row.own_fields or {})
+    return tuple(sorted((name, value) for name, value in every.items() if value))
+
+
 def contexts(connection: Connection, generation_ids: Collection[int]) -> dict[int, Context]:
     """Give each generation's context. Its model's own system prompt and history come first."""
     return {
@@ -49,6 +58,7 @@ def contexts(connection: Connection, generation_ids: Collection[int]) -> dict[in
             reference=row.reference,
             rubric=row.rubric,
             is_public=bool(row.is_public),
+            fields=_fields(row),
         )
         for row in rows_among(connection, _CONTEXTS, generation_ids)
     }

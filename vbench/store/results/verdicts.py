@@ -99,6 +99,12 @@ def cases(connection: Connection, generation_ids: Collection[int]) -> dict[int, 
     }
 
 
+def prompt_ids(connection: Connection, generation_ids: Collection[int]) -> dict[int, int]:
+    """Give the id of each generation's prompt."""
+    query = select(GENERATION.c.id, GENERATION.c.prompt_id).where(among(GENERATION.c.id))
+    return {row.id: row.prompt_id for row in rows_among(connection, query, generation_ids)}
+
+
 def of_calls(connection: Connection, call_ids: Collection[int]) -> dict[int, list[Any]]:
     """Give the verdicts that were read from each call, one for each criterion."""
     found: dict[int, dict[str, Any]] = defaultdict(dict)

@@ -138,10 +138,13 @@ class Copier:
         """Copy the judge prompts that the study uses. In a store, a name means one text."""
         versions = select(t.JUDGE_VERSION).where(self._is_own(t.JUDGE_VERSION))
         used = {(row.prompt_name, row.prompt_hash) for row in self._source.execute(versions)}
+        shown = select(t.EXAMPLE.c.prompt_hash).where(self._is_own(t.EXAMPLE))
+        with_examples = set(self._source.scalars(shown))  # these may have no verdict yet
         there = {row.name: row.hash for row in self._target.execute(select(t.JUDGE_PROMPT))}
         for row in self._source.execute(select(t.JUDGE_PROMPT).order_by(t.JUDGE_PROMPT.c.id)).all():
             names = row.name, JudgeVersion("", row.name).again.prompt
             hashes = {digest for name, digest in used if name in names}
+            hashes |= with_examples & {row.hash}
             if hashes and row.name not in there:
                 columns = {name: value for name, value in row._asdict().items() if name != "id"}
                 self._target.execute(insert(t.JUDGE_PROMPT), columns)

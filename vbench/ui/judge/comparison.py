@@ -2,15 +2,27 @@
 
 import streamlit as st
 
+from vbench.analysis.cases.working import held_out_uses, uses_in_words
 from vbench.analysis.view import View
+from vbench.domain.report import Report
 from vbench.domain.study import JudgeVersion
 from vbench.reports.agreement.ranking import RANKING
-from vbench.reports.agreement.versions import MOVED, NO_DIFFERENCE, TOO_FEW, VERSIONS, moved_rows
+from vbench.reports.agreement.shifts import SHIFTS
+from vbench.reports.agreement.versions import (
+    MOVED,
+    NO_DIFFERENCE,
+    TOO_FEW,
+    VERSIONS,
+    Pair,
+    edited,
+    moved_rows,
+    on_held_out,
+)
 from vbench.ui import shell, url
 from vbench.ui.rate.deciding import offer_for_versions
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.cases import case_list
-from vbench.ui.widgets.safe_text import caption, notice
+from vbench.ui.widgets.safe_text import caption, finding, notice
 
 
 def _pick(view: View) -> tuple[JudgeVersion, JudgeVersion]:
@@ -36,29 +48,60 @@ def _pick(view: View) -> tuple[JudgeVersion, JudgeVersion]:
     return a, b
 
 
+def _headline(view: View, pair: Pair, overall: Report) -> Report:
+    """Say which is better, and give the report that says it.
+
+    Only the held-out prompts can speak for a version that was written from the working ones.
+    """
+    if not (fitted := edited(view, pair)) or "split" in view.filters.active():
+        report_blocks.headline(overall)
+        return overall
+    fair = VERSIONS.run(on_held_out(view), pair)
+    if fair.table.empty:
+        report_blocks.headline(overall)
+        return overall
+    finding(f"On the held-out prompts, {VERSIONS.finding(fair)}".replace(", Under", ", under"))
+    report_blocks.warnings(fair)
+    caption(
+        f"{fitted[0]} was written with the working prompts in sight. The chart and the first table "
+        f"include them, so they may flatter it. {uses_in_words(held_out_uses(view.data))}"
+    )
+    return fair
+
+
+def _shifts(report: Report) -> None:
+    if len(report.table):
+        report_blocks.chart(report, "shifts_chart")
+        report_blocks.table(report, "shifts")
+
+
 def comparison(view: View) -> None:
     if len(view.data.versions) < 2:
         has = f"only {view.data.versions[0]}" if view.data.versions else "none yet"
         notice(
             "info",
             f"A comparison needs two judge versions, and this study has {has}. "
-            "Add one on the Re-judge tab.",
+            "Make one on the Edit prompts tab, or add a judge on the Re-judge tab.",
         )
         return
     headline = st.container()
     pair = _pick(view)
     overall = VERSIONS.run(view, pair)
     if overall.table.empty:
-        notice(
-            "info",
-            "No rated generation here was judged by both, so κ cannot be compared. Widen the "
-            "filters, re-judge the rated generations, or upload ratings.",
-        )
-        offer_for_versions(view, *pair)
+        shifts = SHIFTS.run(view, pair)
+        with headline:
+            if len(shifts.table):
+                report_blocks.headline(shifts)
+            notice(
+                "info",
+                "No rated generation here was judged by both, so κ cannot say which is better. "
+                "Widen the filters, re-judge the rated generations, or upload ratings.",
+            )
+            offer_for_versions(view, *pair)
+        _shifts(shifts)
     else:
         with headline:
-            report_blocks.headline(overall)
-            if overall.table["better"].iloc[0] in (NO_DIFFERENCE, TOO_FEW):
+            if _headline(view, pair, overall).table["better"].iloc[0] in (NO_DIFFERENCE, TOO_FEW):
                 offer_for_versions(view, *pair)
         with report_blocks.controls():
             by = report_blocks.slice_picker(view, model=True)
@@ -71,6 +114,11 @@ def comparison(view: View) -> None:
             "working ones alone, it was fitted to them."
         )
         report_blocks.table(VERSIONS.run(view, pair, "split"), "split_table")
+        fold = st.expander("Which models move", key="fold_shifts", on_change="rerun")
+        if fold.open:
+            with fold:
+                report_blocks.headline(shifts := SHIFTS.run(view, pair))
+                _shifts(shifts)
 
     st.subheader("Scores that moved", anchor=False)
     rows, summary = moved_rows(view, pair)

@@ -1,141 +1,207 @@
-"""Reading, comparing and editing judge prompts."""
+"""The draft of a judge prompt: its text, reply format and examples, and saving it."""
+
+import secrets
+from dataclasses import dataclass, replace
+from threading import Lock
+from typing import Any
 
 import streamlit as st
+from cachetools import LRUCache
 
+from vbench.analysis.cases import browsing
 from vbench.analysis.view import View
 from vbench.domain.keys import content_key
-from vbench.domain.schema import DEFAULT_FAILURE_MODES
-from vbench.domain.study import JudgePrompt, StudySettings
-from vbench.pipeline.judging import library, protocol
-from vbench.text.diff import differences
-from vbench.text.labels import in_words
+from vbench.domain.schema import DEFAULT_FAILURE_MODES, OVERALL
+from vbench.domain.study import Draft, JudgePrompt, JudgeVersion
+from vbench.domain.vocabulary import MAX_REASONING, PLACEABLE_FIELDS
+from vbench.pipeline.judging import examples, library, placeholders
+from vbench.text.labels import counted, in_words
 from vbench.ui import url
 from vbench.ui.widgets import safe_text
-from vbench.ui.widgets.run_controls import kept
 
-_NOTHING = ""
-_ELEMENTS = {"same": "span", "removed": "del", "added": "ins"}
-
-
-def _label(prompt: JudgePrompt) -> str:
-    if len(prompt.criteria) > 1:
-        return f"{prompt.name} ({len(prompt.criteria)} criteria)"
-    if prompt.criteria and not (only := prompt.criteria[0]).is_overall:
-        return f"{prompt.name} ({in_words(only.name)}, scale {only.scale})"
-    return f"{prompt.name} (scale {prompt.scale})"
+_PREFIX = "draft_"
+_BALANCED = 6
+# What each browser has typed, by the token in its URL, so that a reload loses nothing.
+_typed: LRUCache[str, dict[str, Any]] = LRUCache(200)
+_lock = Lock()
 
 
-def prompt_picker(prompts: dict[str, JudgePrompt], settings: StudySettings) -> str:
-    """Ask for a judge prompt. The default is the first that has most of what the study declares."""
-    criteria, modes = settings.all_criteria, set(settings.mode_names[1:])
-
-    def fit(name: str) -> tuple[bool, int, int]:
-        prompt = prompts[name]
-        scales = library.scales_of(prompt)
-        fits = all(one in criteria and criteria[one].scale == scales[one] for one in scales)
-        return fits, len(scales), -len(modes ^ {mode.name for mode in prompt.failure_modes})
-
-    best = max(prompts, key=fit)
-    default = best if fit(best)[0] else next(iter(prompts))
-    options = {name: _label(prompt) for name, prompt in prompts.items()}
-    return url.choice("Judge prompt", "text", options, default, dropdown=True)
+def recall_drafts() -> None:
+    with _lock:
+        typed = _typed.get(st.query_params.get("draft", ""), {})
+    if typed and "typing_token" not in st.session_state:
+        st.session_state.update(typed, typing_token=st.query_params["draft"])
 
 
-def prompt_editor(view: View) -> None:
-    prompts = library.all_prompts(view.data.store)
-    reading, editing = st.columns(2, gap="large")
-    with reading:
-        left, right = st.columns(2)
-        with left:
-            name = prompt_picker(prompts, view.settings)
-        with right:
-            others = {_NOTHING: "Nothing"} | {other: other for other in prompts if other != name}
-            base = url.choice("Show changes from", "diff", others, dropdown=True)
-        _show(prompts[name], prompts.get(base))
-    with editing:
-        taken = [*prompts, *(version.prompt for version in view.data.versions)]
-        _edit(view, prompts[name], library.next_name(taken))
+def remember_drafts() -> None:
+    token = st.session_state.setdefault("typing_token", secrets.token_urlsafe(9))
+    own = {str(key): one for key, one in st.session_state.items() if str(key).startswith(_PREFIX)}
+    with _lock:
+        _typed[token] = own
+    url.write("draft", [token])
 
 
-def _show(prompt: JudgePrompt, base: JudgePrompt | None) -> None:
-    with st.container(border=True):
-        if base is None:
-            st.html(safe_text.verbatim(prompt.text))
-        else:
-            pieces = "".join(
-                f"<{_ELEMENTS[kind]}>{safe_text.escaped(text)}</{_ELEMENTS[kind]}>"
-                for kind, text in differences(base.text, prompt.text)
+@dataclass(frozen=True)
+class Editor:
+    """The boxes for a copy of one saved version, in one study."""
+
+    view: View
+    start: JudgePrompt
+
+    def _key(self, name: str) -> str:
+        return f"{_PREFIX}{self.view.data.study.id}_{self.start.name}_{name}"
+
+    def _box(self, name: str, initial: object) -> dict[str, Any]:
+        st.session_state.setdefault(self._key(name), initial)
+        return {"key": self._key(name), "persist_state": "session"}
+
+    def forget(self) -> None:
+        for name in ("text", "limit", "form", "examples", "note", "name"):
+            st.session_state.pop(self._key(name), None)
+
+    @property
+    def example_ids(self) -> list[int]:
+        """The examples' generations, without any that has been withdrawn meanwhile."""
+        data, key = self.view.data, self._key("examples")
+        if key not in st.session_state:
+            saved = examples.saved_draft(data, self.start).examples
+            st.session_state[key] = [one.generation_id for one in saved]
+        return [at for at in st.session_state[key] if at in data.generations.index]
+
+    def set_examples(self, ids: list[int]) -> None:
+        st.session_state[self._key("examples")] = ids
+
+    def toggle_example(self, generation_id: int) -> None:
+        others = [at for at in self.example_ids if at != generation_id]
+        self.set_examples(others if generation_id in self.example_ids else [*others, generation_id])
+
+    def typed(self, name: str) -> JudgePrompt:
+        """Draw the boxes for the text and its format, and give the judge prompt as it is typed."""
+        start, scale = self.start, self.view.settings.scale
+        if start.scale != scale and not start.criteria:
+            safe_text.notice(
+                "warning",
+                f"This text describes the scale {start.scale}. Your copy is saved for this study's "
+                f"{scale}, so reword its levels first.",
             )
-            st.html(f'<div class="vb-text" dir="auto">{pieces}</div>')
-    frozen = library.frozen_in_words(prompt)
-    safe_text.caption(
-        " ".join([*frozen, f"Hash {prompt.hash[:8]}. A saved version never changes."])
-    )
-    with st.expander("What vbench adds to this text"):
-        added = protocol.instructions(prompt).removeprefix(prompt.text).strip()
-        st.html(safe_text.verbatim(added))
-        safe_text.caption(
-            "The judge also sees the study's task, the model's system prompt, the history, the "
-            "reference and the rubric, where there are any."
-        )
+        text = st.text_area("Edit a copy", height=290, **self._box("text", start.text))
+        criteria, modes = self._what_to_freeze()
+        if criteria and set(criteria) != library.scales_of(start).keys():
+            safe_text.caption(
+                f"{start.name} was written for other criteria, so check that it suits these."
+            )
+        limit, form = self._reply_format()
+        prompt = library.study_prompt(self.view.data, name, text, criteria, modes)
+        return replace(prompt, parent=start.name, reasoning_limit=limit, score_form=form or None)
 
+    def _what_to_freeze(self) -> tuple[list[str] | None, list[str] | None]:
+        """Ask for the new version's criteria and failure modes, if the study has its own."""
+        view, settings, criteria, modes = self.view, self.view.settings, None, None
+        declared = content_key(list(settings.all_criteria), settings.mode_names)[:8]
+        own = [one.name for one in self.start.criteria if one.name in settings.all_criteria]
+        if len(settings.all_criteria) > 1:
+            usual = library.usual_criteria(view.data)
+            criteria = st.multiselect(
+                "Criteria to score",
+                list(settings.all_criteria),
+                format_func=in_words,
+                wrap=True,
+                help="One call scores them all. The judge is given each one's description, scale "
+                "and anchors as they are now.",
+                **self._box(f"criteria_{declared}", own or self._inherited_overall() or usual),
+            )
+        if settings.failure_modes != DEFAULT_FAILURE_MODES:
+            names = list(settings.mode_names[1:])
+            modes = st.multiselect(
+                "Failure modes to offer",
+                names,
+                format_func=in_words,
+                wrap=True,
+                **self._box(f"modes_{declared}", names),
+            )
+        return criteria, modes
 
-def _what_to_freeze(view: View) -> tuple[list[str] | None, list[str] | None]:
-    """Ask for the new version's criteria and failure modes, if the study has its own."""
-    settings, criteria, modes = view.settings, None, None
-    key = f"{view.data.study.name}_{content_key(list(settings.all_criteria), settings.mode_names)}"
-    if len(settings.all_criteria) > 1:
-        criteria = st.multiselect(
-            "Criteria to score",
-            list(settings.all_criteria),
-            library.usual_criteria(view.data),
-            format_func=in_words,
-            wrap=True,
-            help="One call scores them all. The judge is given each one's description, scale and "
-            "anchors as they are now.",
-            **kept("draft_criteria", key),
-        )
-    if settings.failure_modes != DEFAULT_FAILURE_MODES:
-        names = settings.mode_names[1:]
-        modes = st.multiselect(
-            "Failure modes to offer",
-            names,
-            names,
-            format_func=in_words,
-            wrap=True,
-            **kept("draft_modes", key),
-        )
-    return criteria, modes
+    def _inherited_overall(self) -> list[str]:
+        """A user's own version that scores only the overall criterion keeps to it."""
+        return [OVERALL] if self.start.parent or self.start.score_form else []
 
+    def _reply_format(self) -> tuple[int | None, str]:
+        form = self.start.score_form
+        with st.expander("Reply format and placeholders", type="compact"):
+            left, right = st.columns(2)
+            limit = left.number_input(
+                "Longest reasoning, in characters",
+                1,
+                100_000,
+                value=None,
+                step=500,
+                placeholder=f"{MAX_REASONING}, or any in prose",
+                **self._box("limit", self.start.reasoning_limit),
+            )
+            given = right.text_input(
+                "Score in the form",
+                placeholder="JSON",
+                help="Give an example, such as `[[7]]` or `[RESULT] 4`. The judge then reasons in "
+                "prose, and a reply counts only if it has that form exactly once.",
+                **self._box("form", form or ""),
+            )
+            names = (*placeholders.PARTS, *PLACEABLE_FIELDS, *self.view.data.own_fields)
+            safe_text.caption(
+                f"Your text may place {', '.join(f'{{{one}}}' for one in names)}. Parts that "
+                "it does not place are sent after it. The reasoning always comes before the score."
+            )
+        return limit, given.strip()
 
-def _edit(view: View, prompt: JudgePrompt, suggestion: str) -> None:
-    scale = view.settings.scale
-    if prompt.scale != scale and not prompt.criteria:
-        safe_text.notice(
-            "warning",
-            f"This text describes the scale {prompt.scale}. Your copy is saved for this study's "
-            f"{scale}, so reword its levels first.",
-        )
-    text = st.text_area(
-        "Edit a copy", prompt.text, height=380, key=f"draft_{prompt.name}", persist_state="session"
-    )
-    criteria, modes = _what_to_freeze(view)
-    if criteria and set(criteria) != library.scales_of(prompt).keys():
-        safe_text.caption(
-            f"{prompt.name} was written for other criteria, so check that its wording suits these."
-        )
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        saves = st.session_state.setdefault("prompts_saved", 0)
-        name = st.text_input("New version's name", suggestion, key=f"version_{saves}", width=200)
-        if not st.button("Save as a new version", type="primary"):
+    def examples_box(self, before: JudgeVersion | None) -> None:
+        view, ids = self.view, self.example_ids
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            safe_text.caption(
+                f"{counted(len(ids), 'example')}, which this version will not score."
+                if ids
+                else "No examples. Add one from a case, or have a set chosen."
+            )
+            tip = f"{_BALANCED} working cases, from people's worst score to their best."
+            if st.button("Choose a balanced set", size="small", help=tip):
+                with safe_text.errors_shown():
+                    self.set_examples(examples.balanced(view, before, _BALANCED))
+                    st.rerun()
+        for case in browsing.cases(view, view.data.cells.rows_of(ids)) if ids else ():
+            own = [one.score for one in case.ratings if one.criterion == view.criterion.name]
+            score = safe_text.tag(f"People {sum(own) / len(own):.3g}") if own else ""
+            text = safe_text.escaped(" ".join(f"{case.prompt} → {case.output}".split())[:300])
+            with st.container(
+                horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall"
+            ):
+                st.html(f'<div class="vb-fault">{score}<bdi class="vb-one-line">{text}</bdi></div>')
+                st.button(
+                    "Remove",
+                    key=f"drop_example_{case.id}",
+                    type="tertiary",
+                    size="small",
+                    on_click=self.toggle_example,
+                    args=(case.id,),
+                )
+
+    def save_form(self, draft: Draft | None) -> None:
+        """Ask for a name and a note, and save. `draft` is None while it has a fault."""
+        suggestion = draft.prompt.name if draft else ""
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            name = st.text_input(
+                "New version's name", placeholder=suggestion, width=140, **self._box("name", "")
+            )
+            note = st.text_input("What changed", placeholder="Optional", **self._box("note", ""))
+            if not st.button("Save as a new version"):
+                return
+        if draft is None:
+            safe_text.notice("error", "Nothing was saved. Mend the fault that is shown above.")
             return
-    with safe_text.errors_shown():
-        draft = library.study_prompt(view.data, name, text, criteria, modes)
-        saved, notes = library.save_prompt(view.data.store, draft, view.settings.locale)
-        del st.session_state[f"draft_{prompt.name}"]
-        st.session_state["prompts_saved"] += 1
-        st.query_params.update({"text": saved.name, "diff": prompt.name})
-        done = f"Saved {saved.name}. It is selected on the Re-judge tab too."
-        if notes:
-            safe_text.announce("warning", " ".join([done, *notes]))
-        safe_text.flash(done)
+        with safe_text.errors_shown():
+            data = self.view.data
+            typed = replace(draft.prompt, name=name.strip() or suggestion, note=note)
+            saved, notes = library.save_prompt(data.store, Draft(typed, draft.examples), data.study)
+            self.forget()
+            st.query_params.update({"text": saved.name, "diff": self.start.name, "on": "all"})
+            done = f"Saved {saved.name}. Judge with it to see whether it is better."
+            if notes:
+                safe_text.announce("warning", " ".join([done, *notes]))
+            safe_text.flash(done)

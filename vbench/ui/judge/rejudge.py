@@ -14,13 +14,14 @@ from vbench.domain.vocabulary import CHRF, RULES
 from vbench.pipeline.engine.control import Limits
 from vbench.pipeline.judging import library
 from vbench.pipeline.judging.plan import JudgingOrder, JudgingPlan, plan_judging, rated_rows
+from vbench.pipeline.judging.trial import TrialPlan
 from vbench.text.labels import counted, in_words
 from vbench.ui import url
-from vbench.ui.judge.prompt_editor import prompt_picker
+from vbench.ui.judge import judge_form
+from vbench.ui.judge.prompt_picker import prompt_picker
+from vbench.ui.judge.workbench import compare
 from vbench.ui.widgets import run_controls
 from vbench.ui.widgets.safe_text import caption, notice
-
-_FORM = "judge"
 
 
 def _edit_a_copy(name: str) -> None:
@@ -30,14 +31,10 @@ def _edit_a_copy(name: str) -> None:
 def _llm_and_prompt(view: View) -> tuple[str, str] | None:
     prompts, scale = library.all_prompts(view.data.store), view.settings.scale
     left, right = st.columns(2)
-    judge = left.text_input(
-        "Judge model",
-        placeholder="openai/gpt-5.4-mini",
-        help="A litellm name, or local/… for this machine. The providers are listed below.",
-        **run_controls.kept(_FORM, "model"),
-    ).strip()
+    with left:
+        judge = judge_form.model_box(view)
     with right:
-        name = prompt_picker(prompts, view.settings)
+        name = prompt_picker(view, prompts).name
     run_controls.provider_list()
     if prompts[name].scale != scale and not prompts[name].criteria:
         notice(
@@ -78,18 +75,15 @@ def order_form(view: View) -> None:
             rules.LIMIT if kind == RULES else f"{chrf.LIMIT} It needs no key and costs nothing."
         )
     elif chosen := _llm_and_prompt(view):
-        limits = run_controls.limits_form(_FORM)
-        max_tokens = run_controls.token_limit_box(_FORM, st.columns(3)[0])
-        provider = run_controls.provider_form(_FORM)
-        judge, prompt = chosen
-        order = replace(order, judge=judge, prompt=prompt, max_tokens=max_tokens, provider=provider)
+        order, limits = judge_form.settings(view, *chosen)
+        order = replace(order, rated_only=rated_only)
     else:
         return
     rejudge = st.checkbox(
         "Replace this version's earlier verdicts",
         help="A verdict stands unless you tick this, even if it was imported or the judge would "
         "now be shown more. The very same request is never paid for twice.",
-        **run_controls.kept(_FORM, "rejudge"),
+        **run_controls.kept(judge_form.FORM, "rejudge"),
     )
     order = replace(order, rejudge=rejudge)
     plan = partial(plan_judging, view.data, order)
@@ -104,10 +98,6 @@ def _put_up_for_comparison(job: jobs.Job, version: JudgeVersion) -> None:
         url.write("b", [])
 
 
-def _compare(version: JudgeVersion) -> None:
-    st.query_params.from_dict({**url.shared_params(), "a": str(version)})
-
-
 def judge_status(view: View) -> None:
     def follow_up(job: jobs.Job) -> None:
         plan = job.run.plan
@@ -115,7 +105,7 @@ def judge_status(view: View) -> None:
             return
         if st.query_params.get("tab") == "run":
             _put_up_for_comparison(job, plan.version)
-        if len(view.data.versions) > 1:
-            st.button("Compare with another version", on_click=_compare, args=(plan.version,))
+        if len(view.data.versions) > 1 and st.query_params.get("tab"):
+            st.button("Compare with another version", on_click=compare, args=(plan.version,))
 
-    run_controls.status(view, follow_up)
+    run_controls.status(view, follow_up, quiet_for=TrialPlan)

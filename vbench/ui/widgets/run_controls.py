@@ -127,12 +127,12 @@ def provider_form(form: str) -> ProviderSettings:
     return provider_settings(effort, parse_params(pairs.splitlines()), base, variable)
 
 
-def _job(view: View) -> jobs.Job | None:
+def latest_job(view: View) -> jobs.Job | None:
     return jobs.latest(view.data.store.location, view.data.study.name)
 
 
 def is_busy(view: View) -> bool:
-    job = _job(view)
+    job = latest_job(view)
     return job is not None and not job.finished.is_set()
 
 
@@ -175,14 +175,17 @@ def start_button(label: str, run: Run, estimate: object, *, disabled: bool = Fal
         notice("warning", "Nothing was started, since the estimate has changed. Read it first.")
 
 
+def estimate_in_words(plan: Plan, limits: Limits) -> str:
+    return f"{plan.summary()} {limits.in_words()}" if plan.models else plan.summary()
+
+
 def offer(view: View, label: str, order: object, make: Callable[[], Plan], limits: Limits) -> None:
     """Show a plan's estimate, and then the button that starts it."""
     if is_busy(view):
         return
     with errors_shown():
         plan = kept_plan(view, order, make)
-        estimate = f"{plan.summary()} {limits.in_words()}" if plan.models else plan.summary()
-        finding(estimate)
+        finding(estimate := estimate_in_words(plan, limits))
         if plan.warnings:
             notice("warning", " ".join(plan.warnings))
         start_button(label, Run(plan, limits), (order, estimate), disabled=not plan.total)
@@ -202,10 +205,18 @@ def live(job: jobs.Job) -> None:
         job.run.cancel()
 
 
-def status(view: View, follow_up: Callable[[jobs.Job], None]) -> None:
-    """Show the study's run, whichever tab started it. `follow_up` adds buttons at its end."""
-    job = _job(view)
+def status(
+    view: View, follow_up: Callable[[jobs.Job], None], quiet_for: type[Plan] | None = None
+) -> None:
+    """Show the study's run, whichever tab started it. `follow_up` adds buttons at its end.
+
+    Nothing is said of a run of the kind `quiet_for` that went well, as the page shows its result.
+    """
+    job = latest_job(view)
     if job is None:
+        return
+    is_quiet = quiet_for and isinstance(job.run.plan, quiet_for) and job.finished.is_set()
+    if is_quiet and job.run.is_complete and not (job.error or job.run.notes()):
         return
     with st.container(border=True, gap="xsmall"):
         if not job.finished.is_set():

@@ -1,0 +1,217 @@
+"""One screen for the loop: read the disagreements, edit a draft, try it, save it and judge."""
+
+import json
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from vbench.analysis.cases.working import Disagreements
+from vbench.analysis.view import View
+from vbench.domain.defaults import TRIAL_CASES
+from vbench.domain.errors import VbenchError
+from vbench.domain.study import Draft, JudgePrompt, JudgeVersion
+from vbench.pipeline.engine.control import Limits
+from vbench.pipeline.engine.run import Run
+from vbench.pipeline.judging import examples, library
+from vbench.pipeline.judging.by_llm import LlmPlan
+from vbench.pipeline.judging.judge_calls import JudgeCalls, first_request
+from vbench.pipeline.judging.llm_judge import earlier_version
+from vbench.pipeline.judging.plan import JudgingOrder, plan_judging, rated_rows
+from vbench.pipeline.judging.trial import CHANCE, TrialPlan, plan_trial
+from vbench.text.labels import counted
+from vbench.ui import access, url
+from vbench.ui.judge import disagreements, judge_form, prompt_editor, simulated
+from vbench.ui.judge.prompt_editor import Editor
+from vbench.ui.judge.prompt_picker import prompt_picker, show_changes
+from vbench.ui.widgets import run_controls
+from vbench.ui.widgets.safe_text import (
+    announce,
+    caption,
+    errors_shown,
+    escaped,
+    finding,
+    labelled,
+    notice,
+    verbatim,
+)
+
+_ALL, _NOTHING = "all", ""
+
+
+def _version_to_beat(view: View, start: JudgePrompt) -> JudgeVersion | None:
+    """Find the filter bar's judge at this prompt, or else at its parent, or else as it is."""
+    names = (start.name, start.parent or "") if view.judge else ()
+    own = (JudgeVersion(view.judge.judge, name) for name in names if view.judge)
+    return next((one for one in own if one in view.data.versions), view.judge)
+
+
+def workbench(view: View) -> None:
+    prompt_editor.recall_drafts()
+    prompts, opening = library.all_prompts(view.data.store), st.container()
+    writing, reading = st.columns(2, gap="medium")
+    with writing:
+        editor = Editor(view, _start(view, prompts))
+        before = _version_to_beat(view, editor.start)
+        taken = [*prompts, *(version.prompt for version in view.data.versions)]
+        typed, draft = _draft(editor, library.next_name(taken), before)
+        is_saved = draft is not None and draft.prompt.hash == editor.start.hash
+        with st.container(border=True):
+            if draft:
+                with errors_shown():
+                    _try(editor, draft, before, is_saved=is_saved)
+            run_controls.status(view, lambda _: None, quiet_for=TrialPlan)
+            answers = _last_trial(view, draft)
+        editor.save_form(typed)
+    if not is_saved or "draft" in st.query_params:
+        prompt_editor.remember_drafts()
+    found = Disagreements.of(view, before)
+    with opening:
+        finding(disagreements.in_words(view, before, found))
+        simulated.hint(view)
+    with reading:
+        disagreements.case_column(editor, before, found, answers)
+
+
+def _start(view: View, prompts: dict[str, JudgePrompt]) -> JudgePrompt:
+    left, right = st.columns(2)
+    with left:
+        start = prompt_picker(view, prompts)
+    with right:
+        others = {_NOTHING: "Nothing"} | {name: name for name in prompts if name != start.name}
+        base = url.choice("Show changes from", "diff", others, dropdown=True)
+    with st.container():
+        if base:
+            show_changes(prompts[base].text, start.text)
+        if described := [*library.origin_in_words(start), *library.frozen_in_words(start)]:
+            caption(" ".join(described))
+    return start
+
+
+def _draft(
+    editor: Editor, name: str, before: JudgeVersion | None
+) -> tuple[Draft | None, Draft | None]:
+    """Draw the editor. Gives the draft as typed and as it would be sent, or shows its fault."""
+    data, typed = editor.view.data, None
+    with st.container(), errors_shown():
+        prompt = editor.typed(name)
+        editor.examples_box(before)
+        typed = examples.with_examples(data, prompt, editor.example_ids)
+        checked, notes = library.checked(data.store, typed.prompt, data.study)
+        for note in notes:
+            caption(note)
+        return typed, Draft(checked, typed.examples)
+    return None, None
+
+
+def _try(editor: Editor, draft: Draft, before: JudgeVersion | None, *, is_saved: bool) -> None:
+    view, start = editor.view, editor.start
+    criterion = library.scored_criterion(view.data, draft.prompt, None)
+    rated = len(rated_rows(view, criterion))
+    sizes = {str(size): f"{size} cases" for size in TRIAL_CASES}
+    sizes[_ALL] = f"All {rated:,} rated" if rated else f"All {view.n_generations:,}"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model = judge_form.model_box(view)
+        size = url.choice("Try it on", "on", sizes)
+    order, limits = judge_form.folded_settings(view, model, start.name)
+    if not model:
+        caption("Name a judge model to see the number of calls and their price.")
+    elif run_controls.is_busy(view):
+        return
+    elif size != _ALL:
+        order = replace(order, draft=draft, limit=int(size), criterion=criterion)
+        make = partial(plan_trial, view.data, order, before)
+        plan = run_controls.kept_plan(view, (order, before), make)
+        is_repeat = is_saved and plan.judge.name == (before and before.judge) and not plan.tasks
+        if not (plan.tasks or is_repeat):
+            st.session_state["trial"] = plan
+        _offer(plan, limits, "Try the draft", "Edit the draft to try it." if is_repeat else "")
+    elif not is_saved:
+        caption("Only a saved version judges them all. Save the draft below, or try it on a few.")
+    else:
+        order = replace(order, rated_only=bool(rated), criterion=criterion)
+        _judge_all(view, order, limits, before)
+
+
+def _offer(plan: JudgeCalls, limits: Limits, label: str, when_done: str) -> None:
+    """Show the estimate, the button and the exact request.
+
+    The estimate alone decides whether a click holds, so an edit at the same price needs only one.
+    """
+    has_work = bool(plan.tasks if isinstance(plan, TrialPlan) else plan.total)
+    estimate = run_controls.estimate_in_words(plan, limits)
+    if has_work or when_done:
+        st.html(f'<p class="vb-found">{escaped(estimate if has_work else when_done)}</p>')
+    if has_work and plan.warnings:
+        caption(" ".join(plan.warnings))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        run_controls.start_button(label, Run(plan, limits), estimate, disabled=not has_work)
+        if plan.total and st.button("See the exact request", type="tertiary"):
+            _request(plan)
+
+
+@st.dialog("The first request, as it is sent", width="large")
+def _request(plan: JudgeCalls) -> None:
+    access.require_owner()
+    with errors_shown():
+        request = first_request(plan)
+        messages = [(one["role"].capitalize(), one["content"]) for one in request.pop("messages")]
+        for label, text in [*messages, ("Settings", json.dumps(request, ensure_ascii=False))]:
+            st.html(labelled(label, verbatim(text, "vb-request")))
+
+
+def _judge_all(
+    view: View, order: JudgingOrder, limits: Limits, before: JudgeVersion | None
+) -> None:
+    plan = run_controls.kept_plan(view, order, partial(plan_judging, view.data, order))
+    if not isinstance(plan, LlmPlan):
+        raise VbenchError("Code has no judge prompt to try", "Name an LLM as the judge.")
+    other = before if before != plan.version else earlier_version(view.data, plan.judge)
+    st.session_state["compare_after"] = plan, other
+    _offer(plan, limits, "Judge and compare", f"{plan.version} has judged them all.")
+    if not plan.total and other:
+        st.button("Go to the comparison", on_click=compare, args=(plan.version, other))
+
+
+def compare(new: JudgeVersion, old: JudgeVersion | None = None) -> None:
+    pair = {"a": str(new), **({"b": str(old)} if old else {})}
+    st.query_params.from_dict({**url.shared_params(), **pair})
+
+
+def land_on_comparison(view: View) -> None:
+    """Open the comparison, once, when a run that "Judge and compare" started has finished."""
+    job = run_controls.latest_job(view)
+    plan, other = st.session_state.get("compare_after", (None, None))
+    if not (job and isinstance(plan, LlmPlan) and job.run.plan is plan and job.finished.is_set()):
+        return
+    if plan.version not in view.data.versions and job.run.progress.done:
+        st.rerun()  # it finished after this run of the page had loaded the study
+    del st.session_state["compare_after"]
+    is_watching = st.query_params.get("tab") == "prompts"
+    if is_watching and other and job.run.progress.done and not (job.error or job.run.cancelled):
+        compare(plan.version, other)
+        announce("success", f"{plan.version} has judged them, and is version A below.")
+
+
+def _last_trial(view: View, draft: Draft | None) -> disagreements.Answers:
+    """Say what the last trial found, and give its answers. They stay while the draft is edited."""
+    job = run_controls.latest_job(view)
+    if job and job.finished.is_set() and st.session_state.get("trial_job") is not job:
+        st.session_state["trial_job"] = job
+        if isinstance(job.run.plan, TrialPlan):
+            st.session_state["trial"] = job.run.plan
+            url.write("cases", [])
+            st.session_state.pop("url_cases", None)
+    plan: TrialPlan | None = st.session_state.get("trial")
+    if plan is None or (plan.study.id, plan.view.criterion) != (view.data.study.id, view.criterion):
+        return {}
+    if not (answers := plan.answers()):
+        return {}
+    is_current = draft is not None and draft.prompt.hash == plan.judge.prompt.hash
+    said = " ".join(plan.result()) or f"It judged {counted(len(answers), 'case')}."
+    notice("info", said if is_current else f"Before your last edit: {said}")
+    is_another = plan.before and plan.before.judge != plan.judge.name
+    other_model = ["The model differs too, and not only the wording."] if is_another else []
+    if not view.ratings.empty or other_model:
+        caption(" ".join([*other_model, *([] if view.ratings.empty else [CHANCE])]))
+    return {plan.items[place].generation_id: one for place, one in answers.items()}
