@@ -15,10 +15,12 @@ from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.safe_text import notice
 
 view = shell.open_page("Judge")
-tabs = {"compare": "Compare two", "rank": "Rank all", "history": "History"}
-if not view.data.store.read_only:
-    tabs |= {"prompts": "Edit prompts", "improve": "Improve", "test": "Quick test"}
-    tabs |= {"run": "Re-judge", "cost": "Cost and failures"}
+tabs = {"compare": "Compare two", "rank": "Rank all"}
+if view.data.store.read_only:
+    tabs |= {"history": "History"}
+else:
+    tabs |= {"prompts": "Edit prompts", "improve": "Improve", "history": "History"}
+    tabs |= {"test": "Quick test", "run": "Re-judge", "cost": "Cost and failures"}
     land_on_comparison(view)
     above = st.container()
 tab, _ = url.tabs(tabs)

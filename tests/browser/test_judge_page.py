@@ -1,5 +1,8 @@
+import re
+
 from helpers import query
 from playwright.sync_api import expect
+from rule_world import JUDGE, RULE, rated_rows, rule_judge
 
 
 def test_a_studys_own_criteria_and_chrf_on_the_judge_page(cli, owner):
@@ -58,3 +61,61 @@ def test_an_undecided_comparison_offers_the_ratings_that_decide_it(cli, owner):
         round(row["inclusion_probability"], 6) for row in cli.report("sample", study="deciding")
     }
     assert chances == {0.1, 0.85}
+
+
+def test_from_a_disagreement_to_the_comparison_without_leaving_the_page(cli, owner, server):
+    cli.load(rated_rows(110), study="loop")
+    server.answer = rule_judge
+    cli.ok("judge", "--study=loop", f"--judge={JUDGE}", "--prompt=v1", f"--api-base={server.url}")
+    server.requests.clear()
+    page = owner.page
+
+    owner.open("judge?study=loop")
+    owner.click("Edit prompts", "tab")
+    expect(owner.finding).to_contain_text("is too lenient on")
+    owner.shows(re.compile(r"dollars jawab z(\d+)z.*note n\1n"))
+    draft = page.get_by_role("textbox", name="Edit a copy")
+    draft.fill("Grade {answer}.")
+    draft.blur()
+    owner.shows("Did you mean {output}?")
+    draft.fill(RULE)
+    draft.blur()
+    owner.shows("5 cases to try with openai/judge: 5 calls")
+    owner.click("Add as example")
+    page.reload()
+    expect(draft).to_have_value(RULE)
+    owner.shows("1 example, which this version will not score")
+    owner.click("See the exact request")
+    expect(page.get_by_role("dialog")).to_contain_text("people_scored")
+    page.keyboard.press("Escape")
+    assert server.requests == []
+
+    owner.click("Try the draft")
+    owner.shows("fixed 3 of 3 disagreements with people, and broke 0 of 2")
+    expect(page.locator(".vb-change").first).to_have_text("Fixed")
+    page.get_by_role("textbox", name="New version's name").fill("dollars")
+    owner.click("Save as a new version")
+    owner.shows("104 calls")
+    owner.click("Judge and compare")
+
+    expect(owner.finding).to_contain_text(
+        f"On the held-out prompts, {JUDGE}@dollars agrees with people better than {JUDGE}@v1"
+    )
+    assert len(server.requests) == 109
+    assert "/judge?" in page.url
+    owner.click("History", "tab")
+    expect(owner.finding).to_contain_text("to 1.00 [1.00, 1.00] with dollars")
+
+
+def test_the_loop_can_be_seen_with_no_key(cli, owner):
+    cli.ok("simulate", "--study=demo", "--prompts=500")
+
+    owner.open("judge?study=demo")
+    owner.click("Try it with a simulated judge")
+    owner.shows("Simulated: sim-judge-wren is a few lines of code")
+    owner.click("Improve", "tab")
+    owner.click("Improve")
+
+    expect(owner.page.locator("ins").first).to_contain_text("scores")
+    expect(owner.finding).to_contain_text("held-out pairs, κ goes from")
+    owner.shows("Simulated data")

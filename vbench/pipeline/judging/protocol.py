@@ -67,7 +67,7 @@ _STRICT = ConfigDict(strict=True)  # "4", 4.0 and true are not the score 4
 class JudgeAnswer(NamedTuple):
     reasoning: str
     failure_mode: str | None  # a reply in prose names none
-    scores: dict[str, int]  # by criterion
+    scores: dict[str, float]  # by criterion
 
 
 class InvalidAnswer(Exception):
@@ -176,7 +176,7 @@ def _reply_in_words(prompt: JudgePrompt) -> str:
     asked = (
         f"Give your reasoning first{limit}. Then end with your score, once, in exactly this form: "
         f"{score_forms.shown(prompt.score_form)}\n"
-        f"N is a whole number from {scale.low} to {scale.high}."
+        f"N is a number from {scale.low} to {scale.high}."
     )
     return " It is your score for ".join([asked, *map(_criterion_in_words, prompt.criteria)])
 
@@ -310,12 +310,13 @@ def _from_prose(text: str, prompt: JudgePrompt, form: str) -> JudgeAnswer:
         times = f"{len(found)} scores" if found else "no score"
         raise InvalidAnswer(f"it has {times} in the form {score_forms.shown(form)}, and needs one")
     score = found[0]["score"]
-    if not re.fullmatch(r"[-+]?\d{1,9}", score) or int(score) not in scale.levels:
-        raise InvalidAnswer(f"the score is not a whole number from {scale.low} to {scale.high}")
+    # A fraction is kept, since other people's judge prompts get such scores as [[8.5]].
+    if not (re.fullmatch(r"[-+]?\d+(\.\d+)?", score) and scale.low <= float(score) <= scale.high):
+        raise InvalidAnswer(f"the score is not one number from {scale.low} to {scale.high}")
     reasoning = (text[: found[0].start()] + text[found[0].end() :]).strip()
     if len(reasoning) > (prompt.reasoning_limit or len(reasoning)):
         raise InvalidAnswer(f"its reasoning is over {prompt.reasoning_limit} characters")
-    return JudgeAnswer(text, None, {criterion: int(score)})
+    return JudgeAnswer(text, None, {criterion: float(score)})
 
 
 def parse(reply: str, prompt: JudgePrompt) -> JudgeAnswer:

@@ -87,7 +87,7 @@ def judge(request: dict[str, Any]) -> str:
     if outcome not in truth.FAILURE_SCORES and lots.random() < _SLIP:
         outcome = "hallucination"
     elif outcome in truth.FAILURE_SCORES and not is_seen:
-        outcome = "none"
+        outcome = "thorough"
     score, mode = truth.deserved_score(outcome), outcome if outcome in _REASONS else "none"
     reasoning = f"Simulated: {_REASONS[mode]}"
     if form := re.search(r"in exactly this form: (.*)N(.*)", system):

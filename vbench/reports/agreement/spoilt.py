@@ -46,8 +46,7 @@ def spoilt(view: View, versions: list[JudgeVersion] | None = None) -> Report:
         tested.append(version)
         if failing := scores.loc[scores["original"] < mark, "generation_id"].nunique():
             warnings.append(
-                f"{version} failed {counted(failing, 'output')} before any was spoilt, and those "
-                "are left out."
+                f"This leaves out {counted(failing, 'output')} that {version} failed even unspoilt."
             )
         for fault in FAULTS:
             own = scores[(scores["fault"] == fault) & (scores["original"] >= mark)]

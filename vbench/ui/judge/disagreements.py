@@ -7,7 +7,7 @@ from vbench.analysis.cases import browsing, working
 from vbench.analysis.cases.browsing import Case
 from vbench.analysis.cases.working import Disagreements
 from vbench.analysis.view import View
-from vbench.domain.records import Rating, Verdict
+from vbench.domain.records import Verdict
 from vbench.domain.study import JudgeVersion
 from vbench.domain.vocabulary import UNKNOWN
 from vbench.pipeline.judging.protocol import JudgeAnswer
@@ -16,7 +16,7 @@ from vbench.text.anchors import AFTER_OUTPUT, BEFORE_PROMPT
 from vbench.text.labels import counted, field_label, slice_phrase, value_label
 from vbench.ui import url
 from vbench.ui.judge.prompt_editor import Editor
-from vbench.ui.widgets.case_scores import by_version, mode_tags, reason, score_tag
+from vbench.ui.widgets.case_scores import by_version, mode_tags, reason
 from vbench.ui.widgets.case_texts import gloss_html, output_html, prompt_html
 from vbench.ui.widgets.context import context_html
 from vbench.ui.widgets.safe_text import caption, labelled, notice, tag, tag_row
@@ -139,18 +139,18 @@ def _heading(
     draft: JudgeAnswer | None,
     change: str | None,
 ) -> str:
-    name, tags = view.criterion.name, []
+    # With no ✓ or ✗, which would seem to say who is right.
+    name, verdict = view.criterion.name, _verdict(view, case, version)
+    ratings = [one.score for one in case.ratings if one.criterion == name]
+    scores = {
+        "People": sum(ratings) / len(ratings) if ratings else None,
+        "Judge": verdict.score if verdict else None,
+        "Draft": draft.scores.get(name) if draft else None,
+    }
+    top = view.criterion.scale.high
+    tags = [tag(f"{who} {one:.3g} / {top}") for who, one in scores.items() if one is not None]
     if draft and change:
-        tags.append(tag(change.capitalize(), f"vb-change {_LOOKS.get(change, '')}"))
-    if scores := [one.score for one in case.ratings if one.criterion == name]:
-        mean = Rating(rater=None, score=sum(scores) / len(scores), criterion=name)
-        tags.append(score_tag(view, mean, "People "))
-    if verdict := _verdict(view, case, version):
-        tags.append(score_tag(view, verdict, "Judge "))
-    if draft and name in draft.scores:
-        tags.append(
-            score_tag(view, Rating(rater=None, score=draft.scores[name], criterion=name), "Draft ")
-        )
+        tags.insert(0, tag(change.capitalize(), f"vb-change {_LOOKS.get(change, '')}"))
     return tag_row(*tags)
 
 

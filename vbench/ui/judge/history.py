@@ -21,6 +21,7 @@ def history(view: View) -> None:
         )
     else:
         report_blocks.headline(report)
+        caption(f"This is the longest line through {view.judge}, the filter bar's version.")
         report_blocks.chart(report, "lineage_chart")
         report_blocks.table(report, "lineage")
     if view.data.store.read_only:

@@ -40,7 +40,7 @@ def _result(gain: Gain) -> None:
     finding(gain.finding())
     if gain.saved:
         show_changes(gain.start.text, gain.saved.text)
-        with st.container(horizontal=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
             st.button("Go to the comparison", on_click=compare, args=gain.versions, type="primary")
             if st.button("Edit a copy of it"):
                 url.rerun_at({**url.shared_params(), "tab": "prompts", "text": gain.saved.name})

@@ -47,9 +47,15 @@ def prompt_picker(view: View, prompts: dict[str, JudgePrompt]) -> JudgePrompt:
     return prompts[url.choice("Judge prompt", "text", options, default, dropdown=True)]
 
 
+def _in_view(kind: str, text: str) -> str:
+    """Cut the middle of a long stretch that has not changed, so that the changes are in sight."""
+    lines = text.splitlines(keepends=True)
+    return "".join([lines[0], "⋯\n", lines[-1]]) if kind == "same" and len(lines) > 3 else text
+
+
 def show_changes(old: str, new: str) -> None:
     pieces = "".join(
-        f"<{_ELEMENTS[kind]}>{escaped(text)}</{_ELEMENTS[kind]}>"
+        f"<{_ELEMENTS[kind]}>{escaped(_in_view(kind, text))}</{_ELEMENTS[kind]}>"
         for kind, text in differences(old, new)
     )
     with st.container(border=True):

@@ -6,6 +6,7 @@ from functools import partial
 
 import streamlit as st
 
+from vbench import jobs
 from vbench.analysis.cases.working import Disagreements
 from vbench.analysis.view import View
 from vbench.domain.defaults import TRIAL_CASES
@@ -174,8 +175,9 @@ def _judge_all(
 
 
 def compare(new: JudgeVersion, old: JudgeVersion | None = None) -> None:
-    pair = {"a": str(new), **({"b": str(old)} if old else {})}
-    st.query_params.from_dict({**url.shared_params(), **pair})
+    """Open the comparison. A version that follows another also becomes the filter bar's."""
+    chosen = {"b": str(old), "judge": new.judge, "version": new.prompt} if old else {}
+    st.query_params.from_dict({**url.shared_params(), "a": str(new), **chosen})
 
 
 def land_on_comparison(view: View) -> None:
@@ -190,7 +192,9 @@ def land_on_comparison(view: View) -> None:
     is_watching = st.query_params.get("tab") == "prompts"
     if is_watching and other and job.run.progress.done and not (job.error or job.run.cancelled):
         compare(plan.version, other)
-        announce("success", f"{plan.version} has judged them, and is version A below.")
+        if not job.run.notes():
+            jobs.forget(view.data.store.location, view.data.study.name)
+        announce("success", f"{job.run.progress.summary()} {plan.version} is version A below.")
 
 
 def _last_trial(view: View, draft: Draft | None) -> disagreements.Answers:
