@@ -23,6 +23,7 @@ from vbench.domain.schema import OVERALL, Scale
 from vbench.domain.study import JudgePrompt
 from vbench.pipeline.judging import protocol
 
+FOLDER = Path(__file__).resolve().parents[2] / "shared" / "data" / "mt-bench"
 MODEL = "Meta-Llama-3-8B-Instruct-Griffin"
 
 
@@ -38,7 +39,7 @@ def score_in(judgment, **options):
         return None
 
 
-def main(folder=Path(__file__).resolve().parents[2] / "shared" / "data" / "mt-bench"):
+def main(folder=FOLDER):
     folder = Path(folder)
     judgments = records(folder / "model_judgment" / "gpt-4_single.jsonl")
     right = sum(score_in(one["judgment"]) == one["score"] for one in judgments)

@@ -1,11 +1,13 @@
 """A real model on this machine: SmolLM2-135M, from Hugging Face, through llama.cpp."""
 
+import json
 import subprocess
 import sys
 import time
 
 import pytest
 from helpers import generate, query, skip_unless_ci, start
+from rule_world import rated_rows
 
 from vbench.llm.local import weights
 
@@ -64,3 +66,28 @@ def test_bad_local_models(cli, tmp_path):
     assert "names no model" in cli.error(*generate(model="local/smol"))
     assert "There is no file" in cli.error(*generate(model=f"local/{tmp_path}/gone.gguf"))
     assert "cannot load text.gguf" in cli.error(*generate(model=f"local/{tmp_path}/text.gguf"))
+
+
+def test_a_search_runs_on_a_local_model_and_goes_on_after_a_kill(cli, db):
+    cli.load(rated_rows(40))
+    search = "improve", "--study=s", f"--judge={SMOLLM2}", "--prompt=brief", "--save=new"
+    search += "--limit=10", "--rounds=1", "--writer-max-tokens=60", "--format=json"
+    (text := db.with_name("brief.txt")).write_text("Is the answer good?")
+    cli.ok("prompts", "save", "brief", text, "--reasoning-limit=20")
+
+    def paid():
+        return [key for (key,) in query(db, "SELECT key FROM call WHERE status = 'ok'")]
+
+    process = start(*search)
+    while len(paid()) < 4:
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.1)
+    process.kill()
+    process.communicate()
+    before = paid()
+
+    said = cli.ok(*search)
+
+    [row] = json.loads(said.out)
+    assert row["n_pairs"] >= 10 and len(paid()) == len(set(paid())) > row["n_pairs"] + 10
+    assert f"in {len(paid()) - len(before)} calls" in said.err
