@@ -156,6 +156,7 @@ class Study(Annotating, JudgePrompts):
         limit: int | None = None,
         draft: str | None = None,
         spoilt: bool = False,
+        show_request: bool = False,
         max_tokens: int | None = None,
         reasoning_effort: str | None = None,
         param: Mapping[str, Any] | Values | None = None,
@@ -190,6 +191,7 @@ class Study(Annotating, JudgePrompts):
             limit: Only this many, drawn at random with rated working cases first.
             draft: A text to try in place of the judge prompt's, on a few cases. Nothing is saved.
             spoilt: Test the judge on good outputs that code has spoilt.
+            show_request: Return the first request, as JSON in the summary, and call nothing.
             max_tokens: The judge's longest reply, with its reasoning.
             reasoning_effort: How long the judge may think, such as "low".
             param: Further parameters for the provider, as in {"top_p": 0.9}.
@@ -208,9 +210,12 @@ class Study(Annotating, JudgePrompts):
             where: Only these values of any slice fields, as in {"app": ["sms", "web"]}.
         """
         flags = flags_of(locals())
+        from vbench.pipeline.judging.judge_calls import first_request_as_json
         from vbench.pipeline.run_flags import plan_judge
 
         plan, limits = plan_judge(self._store, self.name, flags)
+        if show_request:
+            return RunResult(summary=first_request_as_json(plan), total=plan.total)
         return carry_out(plan, limits, dry_run=dry_run, progress=progress)
 
     def gloss(
@@ -273,6 +278,7 @@ class Study(Annotating, JudgePrompts):
         price: float = defaults.RATING_PRICE,
         share: Mapping[str, float] | Values | None = None,
         twice: float | None = None,
+        pairwise: bool = False,
         compare: Iterable[str] | None = None,
         trust: bool = False,
         judge: str | None = None,
@@ -299,6 +305,7 @@ class Study(Annotating, JudgePrompts):
             price: The USD that a rating costs.
             share: Fixes buckets' shares of the round, as in {"cultural": 0.4}.
             twice: The share for two raters. The default is 0.2, or 0 with `compare` or `trust`.
+            pairwise: Draw battles, in which raters say which of two outputs is better.
             compare: Two judge versions to tell apart, as in ("j@v1", "j@v2"), or two models.
             trust: Draw to settle whether the judge can be trusted, within the filters.
             judge: The judge, for `trust` or two models. The default is the primary one.
@@ -347,6 +354,8 @@ class Study(Annotating, JudgePrompts):
         good_enough: float | None = None,
         baseline: str | None = None,
         max_loss: float | None = None,
+        anchor: str | None = None,
+        control: str | None = None,
         volume: int | None = None,
         traffic: Mapping[str, float] | None = None,
         save_policy: File | None = None,
@@ -376,6 +385,8 @@ class Study(Annotating, JudgePrompts):
             good_enough: For the frontier, the accuracy (0.8) or the score (the pass mark) to reach.
             baseline: For routing, the model to compare with. The default is the best.
             max_loss: For routing, the score that may be lost. The default is 2% of the scale.
+            anchor: For elo, one model's fixed rating, as in "gpt-4=1200".
+            control: For elo, "length" rates the models as if their answers were equally long.
             volume: For routing, the prompts in a month. The default is 100,000.
             traffic: For routing, the share of each band or bucket, as in {"romanised": 0.4}.
             save_policy: For routing, a JSON file to write the policy to.

@@ -59,6 +59,15 @@ def report(
         float | None,
         typer.Option(help="For routing: the score that may be lost. Default: 2% of the scale."),
     ] = None,
+    anchor: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL=RATING", help="For elo: fix one model's rating. Default: a mean of 1000."
+        ),
+    ] = None,
+    control: Annotated[
+        str | None, typer.Option(help="For elo: length, to rate as if answers were equally long.")
+    ] = None,
     volume: Annotated[
         int | None, typer.Option(help="For routing: prompts a month. Default: 100000.")
     ] = None,

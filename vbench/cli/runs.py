@@ -1,6 +1,5 @@
 """Commands that call models."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -153,13 +152,13 @@ def judge(
     """Score generations with an LLM, the rules or chrF. Only what is missing is paid for."""
     flags = dict(locals())
     from vbench.cli.run_progress import carry_out
-    from vbench.pipeline.judging.judge_calls import first_request
+    from vbench.pipeline.judging.judge_calls import first_request_as_json
     from vbench.pipeline.run_flags import plan_judge
 
     flags["draft"] = draft and read_prompt_file(draft)
     plan, limits = plan_judge(options.store(), study, flags)
     if show_request:
-        print(json.dumps(first_request(plan), ensure_ascii=False, indent=1))
+        print(first_request_as_json(plan))
     else:
         carry_out(plan, limits, dry_run=dry_run)
 

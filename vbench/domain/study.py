@@ -24,7 +24,13 @@ from vbench.domain.vocabulary import FILTER_FIELDS
 EPOCH_LENGTH = 32
 FUNCTION_HASH = "python:"  # opens the prompt hash of a judge that is a function
 _AGAIN = "~again"
-_REQUEST_OPTIONS = ("reasoning_limit", "score_form", "has_placeholders", "example_hash")
+_REQUEST_OPTIONS = (
+    "reasoning_limit",
+    "score_form",
+    "has_placeholders",
+    "is_pairwise",
+    "example_hash",
+)
 # The fields of a `JudgePrompt` that the store and a bundle hold as they are.
 PROMPT_OPTIONS = (*_REQUEST_OPTIONS, "example_count", "parent", "note")
 
@@ -84,6 +90,7 @@ class JudgePrompt:
     score_form: str | None = None  # such as [[{score}]], in place of a JSON reply
     # Whether `{output}` and the like are filled in. In a text from 0.1.0 they are only text.
     has_placeholders: bool = False
+    is_pairwise: bool = False  # it asks which of two outputs is better, and has no use for a scale
     # Its examples belong to a study, and can be withdrawn, so it keeps only their number and hash.
     example_count: int = 0
     example_hash: str | None = None

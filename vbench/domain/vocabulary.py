@@ -36,6 +36,9 @@ DIRECT, POOLED = "direct", "pooled"  # how a corrected score was estimated
 CUT_OFF, FILTERED = "length", "content_filter"  # finish reasons
 CUT_OFF_REASONS = (CUT_OFF, "max_tokens", "max_output_tokens")  # as imported files spell it
 
+# A battle's outcome, each with the share of the win that goes to the answer shown first.
+WINNERS = {"a": 1.0, "b": 0.0, "tie": 0.5}
+
 MAX_REASONING = 500
 PLACEHOLDER_PATTERN = r"<[A-Z_]+>"  # what stands for removed text, such as <PHONE>
 

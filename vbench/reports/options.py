@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter, ValidationError
 
+from vbench.analysis.battles import pairwise_versions
 from vbench.analysis.name_lookup import matching_versions, resolve_judge
 from vbench.analysis.view import View
 from vbench.domain.errors import VbenchError, listing
@@ -34,6 +35,8 @@ class Query:
     max_loss: float | None = None
     baseline: str | None = None
     good_enough: float | None = None
+    anchor: str | None = None  # as MODEL=RATING
+    control: str | None = None  # what ratings are controlled for
     volume: int | None = None
     traffic: dict[str, float] | None = None  # shares from 0 to 1, by band or bucket
 
@@ -89,4 +92,7 @@ def _two_versions(view: View, query: Query) -> tuple[JudgeVersion, JudgeVersion]
 
 BY, SCORE, METRIC = Option("by"), Option("score"), Option("metric")
 MATCHING = Option("versions", lambda view, q: matching_versions(view.data, q.judge, q.prompt))
+# For reports of battles, whose judge versions may have no verdict: all that fit, or the first.
+PAIRWISE_ALL = Option("versions", lambda view, q: pairwise_versions(view.data, q.judge, q.prompt))
+PAIRWISE = Option("version", lambda view, q: next(iter(PAIRWISE_ALL.value(view, q)), None))
 PAIR = Option("pair", _two_versions, ("against", "against_judge"))

@@ -13,6 +13,7 @@ from vbench.domain.arguments import as_list
 from vbench.domain.defaults import TRUST_THRESHOLD
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.report import Report
+from vbench.reports import elo, preferences
 from vbench.reports.options import FILTER_OPTIONS, Query
 from vbench.reports.spec import ReportSpec
 
@@ -50,6 +51,8 @@ _SPECS = (
     "vbench.reports.agreement.shifts:SHIFTS",
     "vbench.reports.agreement.lineage:LINEAGE",
     "vbench.reports.agreement.spoilt:SPOILT",
+    *elo.SPECS,
+    *preferences.SPECS,
     "vbench.reports.suite.items:ITEMS",
     "vbench.reports.suite.consistency:CONSISTENCY",
     "vbench.reports.suite.forms:FORMS",

@@ -195,6 +195,7 @@ class JudgePromptRow(_Row, table=True):
     example_hash: str | None = no_text()
     parent: str | None = no_text()
     note: str | None = frozen_text(_JUDGE_PROMPT)
+    is_pairwise: bool | None = None
     is_archived: bool | None = None  # the one column that changes
 
 
@@ -312,6 +313,25 @@ class RatingRow(_Row, table=True):
     inclusion_probability: float | None = None
     note: str | None = free_text("rating note")
     failure_mode: str | None = no_text()
+    criterion: str = _criterion()
+
+
+class PreferenceRow(_Row, table=True):
+    """Which of two outputs for one prompt is better, by a judge version or by a person.
+
+    Append-only: for an ordered pair, a version's or a named rater's newest counts.
+    """
+
+    study_id: int = Field(foreign_key="study.id", index=True)  # to find them without a large join
+    generation_a_id: int = owner("generation", index=True)  # shown first
+    generation_b_id: int = owner("generation", index=True)
+    judge_version_id: int | None = Field(default=None, foreign_key="judge_version.id", index=True)
+    rater: str | None = no_text()
+    winner: str | None = no_text()  # a, b or tie; None if its rater undid the vote before it
+    inclusion_probability: float | None = None  # of its battle, if that was drawn for raters
+    call_id: int | None = Field(default=None, foreign_key="call.id", index=True)
+    cost_usd: float | None = None
+    reasoning: str | None = free_text("preference")  # the judge's, or a rater's note
     criterion: str = _criterion()
 
 

@@ -121,6 +121,7 @@ class Wording(_Part):
     reasoning_limit: Annotated[int, Field(ge=1, le=100_000)] | None = None
     score_form: Annotated[str, Field(pattern=r"\{score\}", max_length=60)] | None = None
     has_placeholders: bool = False
+    is_pairwise: bool = False
     example_count: Annotated[int, Field(ge=0, le=1000)] = 0
     example_hash: Annotated[str, Field(pattern="^[0-9a-f]{1,128}$")] | None = None
     parent: _PromptName | None = None

@@ -1,5 +1,6 @@
 """What all calls to an LLM judge share, whether or not they become verdicts."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -73,3 +74,7 @@ def first_request(plan: Plan) -> Request:
         raise VbenchError("All of these are judged already, so no request would be sent", fix)
     [request] = requests.values()
     return {name: value for name, value in request.items() if name not in plan.refused}
+
+
+def first_request_as_json(plan: Plan) -> str:
+    return json.dumps(first_request(plan), ensure_ascii=False, indent=1)

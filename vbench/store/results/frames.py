@@ -19,7 +19,9 @@ _WANTED = among(t.GENERATION.c.id)
 _CONTEXT = ("system_prompt", "history", "reference", "rubric")
 
 
-def _frame(connection: Connection, query: Query, ids: Iterable[int] | None = None) -> pd.DataFrame:
+def frame_of(
+    connection: Connection, query: Query, ids: Iterable[int] | None = None
+) -> pd.DataFrame:
     """Run a query, with `ids` for its `among`. Types come from the schema, even with no rows."""
     if ids is None:
         rows = connection.execute(query).all()
@@ -61,7 +63,7 @@ def prompts(connection: Connection, study_id: int) -> pd.DataFrame:
     length = func.length(t.PROMPT.c.text, type_=Float).label("prompt_length")  # in characters
     has_context = or_(*(t.PROMPT.c[name].is_not(None) for name in _CONTEXT)).label("has_context")
     query = select(*columns, HAS_KEY.label("has_key"), length, has_context)
-    return _frame(connection, query.where(t.PROMPT.c.study_id == study_id))
+    return frame_of(connection, query.where(t.PROMPT.c.study_id == study_id))
 
 
 def prompt_fields(connection: Connection, study_id: int) -> dict[int, dict[str, str]]:
@@ -74,32 +76,32 @@ def prompt_fields(connection: Connection, study_id: int) -> dict[int, dict[str, 
 def prompt_contexts(connection: Connection, prompt_ids: Iterable[int]) -> pd.DataFrame:
     """Read what goes with each prompt, such as its reference, indexed by its id."""
     query = select(*t.PROMPT.c["id", *_CONTEXT])
-    return _frame(connection, query.where(among(t.PROMPT.c.id)), prompt_ids).set_index("id")
+    return frame_of(connection, query.where(among(t.PROMPT.c.id)), prompt_ids).set_index("id")
 
 
 def own_histories(connection: Connection, generation_ids: Iterable[int]) -> "pd.Series[Any]":
     """Read the history of each generation that has its own, by its id."""
     query = select(*t.GENERATION.c["id", "history"]).where(t.GENERATION.c.history.is_not(None))
-    return _frame(connection, query.where(_WANTED), generation_ids).set_index("id")["history"]
+    return frame_of(connection, query.where(_WANTED), generation_ids).set_index("id")["history"]
 
 
 def prompt_texts(connection: Connection, prompt_ids: Iterable[int]) -> pd.DataFrame:
     query = select(t.PROMPT.c.id, t.PROMPT.c.text.label("prompt")).where(among(t.PROMPT.c.id))
-    return _frame(connection, query, prompt_ids).set_index("id")
+    return frame_of(connection, query, prompt_ids).set_index("id")
 
 
 def ratings(connection: Connection, study_id: int) -> pd.DataFrame:
     """Read the ratings that count, on every criterion."""
     columns = (column for column in t.RATING.c if column.name != "note")
     query = select(*columns).where(in_study(t.RATING, study_id), t.standing())
-    return _newest_ratings(_frame(connection, query.order_by(t.RATING.c.id)))
+    return _newest_ratings(frame_of(connection, query.order_by(t.RATING.c.id)))
 
 
 def _results(connection: Connection, query: Query, generation_ids: Iterable[int]) -> pd.DataFrame:
     """Read the rows that belong to these generations. Each generation's are oldest first."""
     columns = query.selected_columns
     own = query.where(among(columns.generation_id)).order_by(columns.id)
-    return _frame(connection, own, generation_ids)
+    return frame_of(connection, own, generation_ids)
 
 
 def check_details(connection: Connection, generation_ids: Iterable[int]) -> pd.DataFrame:
@@ -112,7 +114,7 @@ def check_details(connection: Connection, generation_ids: Iterable[int]) -> pd.D
 def keys(connection: Connection, generation_ids: Iterable[int]) -> pd.DataFrame:
     """Read each generation's fixed answer, indexed by its id."""
     query = select(t.GENERATION.c.id, *t.PROMPT.c["answer", "pattern", "rivals", "answer_source"])
-    return _frame(connection, query.join(t.PROMPT).where(_WANTED), generation_ids).set_index("id")
+    return frame_of(connection, query.join(t.PROMPT).where(_WANTED), generation_ids).set_index("id")
 
 
 def items(connection: Connection, study_id: int, criterion: str) -> pd.DataFrame:
@@ -120,13 +122,13 @@ def items(connection: Connection, study_id: int, criterion: str) -> pd.DataFrame
     columns = (column for column in t.ITEM.c if column.name not in ("id", "criterion"))
     query = select(*columns).join(t.ROUND).where(t.ITEM.c.criterion == criterion)
     query = query.where(t.ROUND.c.study_id == study_id).order_by(t.ITEM.c.id)
-    return _frame(connection, query).set_index("generation_id")
+    return frame_of(connection, query).set_index("generation_id")
 
 
 def judge_failures(connection: Connection, study_id: int) -> pd.DataFrame:
     query = select(*t.JUDGE_FAILURE.c["generation_id", "judge_version_id", "cause"])
     own = refers_to(t.JUDGE_FAILURE.c.judge_version_id, t.STUDY, [study_id])
-    return _newest_verdicts(_frame(connection, query.where(own).order_by(t.JUDGE_FAILURE.c.id)))
+    return _newest_verdicts(frame_of(connection, query.where(own).order_by(t.JUDGE_FAILURE.c.id)))
 
 
 def auxiliary_calls(connection: Connection, study_id: int) -> pd.DataFrame:
@@ -145,25 +147,25 @@ def auxiliary_calls(connection: Connection, study_id: int) -> pd.DataFrame:
         func.coalesce(alone.scalar_subquery(), -1).label("subject"),
     )
     own = query.join_from(t.CALL, t.AUXILIARY).where(t.AUXILIARY.c.study_id == study_id)
-    return _frame(connection, own).astype({"cost_estimated": bool})
+    return frame_of(connection, own).astype({"cost_estimated": bool})
 
 
 def texts(connection: Connection, generation_ids: Iterable[int]) -> pd.DataFrame:
     """Read `prompt` and `output`, indexed by generation id."""
-    return _frame(connection, TEXTS, generation_ids).set_index("id")
+    return frame_of(connection, TEXTS, generation_ids).set_index("id")
 
 
 def output_lengths(connection: Connection, study_id: int) -> "pd.Series[float]":
     """Count the characters of each output, by generation id."""
     query = select(t.GENERATION.c.id, func.length(t.GENERATION.c.output, type_=Float).label("n"))
     own = query.where(refers_to(t.GENERATION.c.config_id, t.STUDY, [study_id]))
-    return _frame(connection, own).set_index("id")["n"]
+    return frame_of(connection, own).set_index("id")["n"]
 
 
 def model_reasoning(connection: Connection, generation_ids: Iterable[int]) -> pd.DataFrame:
     """Read `model_reasoning` and `reasoning_tokens`, indexed by generation id."""
     query = select(*t.GENERATION.c["id", "model_reasoning", "reasoning_tokens"]).where(_WANTED)
-    return _frame(connection, query, generation_ids).set_index("id")
+    return frame_of(connection, query, generation_ids).set_index("id")
 
 
 def reasons(
