@@ -53,7 +53,7 @@ def _read(data: StudyData) -> Preferences:
     stored, size = stored[is_kept], max(1, len(data.generations))
     keys, battle = np.unique(first[is_kept] * size + second[is_kept], return_inverse=True)
     row, row_b = np.divmod(keys, size)
-    outcome = stored["winner"].map(WINNERS).to_numpy(np.float64)
+    outcome = np.asarray(stored["winner"].map(WINNERS), np.float64)
     version = stored["judge_version_id"].fillna(-1).to_numpy(np.int64)
 
     def spread(values: Floats, wanted: int) -> Floats:
