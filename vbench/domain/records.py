@@ -14,7 +14,7 @@ from vbench.domain.schema import OVERALL, Criterion, FailureMode, Scale, SliceFi
 # their outputs must lose; scores that name no sample or temperature need their generation.
 MERGE_ORDER = ("people", "prompts", "outputs")
 _settings_of = attrgetter(*SETTINGS)
-_Record = TypeVar("_Record", "Prompt", "Generation", "Verdict", "Rating", "Entry")
+_Record = TypeVar("_Record", "Prompt", "Generation", "Verdict", "Rating", "Preference", "Entry")
 
 
 def updated(record: _Record, **values: Any) -> _Record:
@@ -169,6 +169,19 @@ class Rating:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Preference:
+    """Which of a battle's outputs is better. One with no judge is a person's vote."""
+
+    winner: str | None  # a, b or tie; None only for a stored vote that its rater undid
+    judge: str | None = None
+    judge_prompt: str | None = None
+    rater: str | None = None
+    criterion: str = OVERALL
+    inclusion_probability: float | None = None
+    reasoning: str | None = None  # the judge's, or a rater's note
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Entry:
     """One row of a source. It is imported whole or not at all."""
 
@@ -179,12 +192,19 @@ class Entry:
     generation: Generation | None = None
     verdicts: tuple[Verdict, ...] = ()
     ratings: tuple[Rating, ...] = ()
+    opponent: Generation | None = None  # in a battle, the output shown after `generation`
+    preference: Preference | None = None
     check_override: str | None = None
     unscrubbed_output: str | None = field(default=None, repr=False)  # for its check; never stored
+    unscrubbed_opponent: str | None = field(default=None, repr=False)
     former_text: str | None = None  # its prompt as 0.1.0 read it, by which a study may have it
     states_temperature: bool = False  # so that a blank one means the default, not "whichever"
     states_config: bool = False  # the same, of every setting
     states_probability: bool = True  # one in a report of vbench's was worked out instead
+
+    @property
+    def generations(self) -> tuple[Generation, ...]:
+        return tuple(filter(None, (self.generation, self.opponent)))
 
 
 @dataclass(slots=True, kw_only=True)
@@ -201,6 +221,7 @@ class Source:
     criteria: tuple[Criterion, ...] = ()
     failure_modes: tuple[FailureMode, ...] = ()
     slice_fields: tuple[SliceField, ...] = ()  # all that its rows have
+    has_battles: bool = False  # it is merged after the others, whose generations it then finds
     may_be_public: bool = False  # its kind of file can hold published text with no participants
     is_public: bool = False  # the user says that it does, so it is kept as it is
     lists_corrections: bool = False  # a rater's later row replaces an earlier one

@@ -23,7 +23,7 @@ def _checked(entries: Iterable[Entry | InputError], source: Source) -> Iterator[
                 if prompt != last_prompt:  # it counts once, however many results follow
                     _check_prompt(entry, tally)
                     last_prompt = prompt
-                if entry.generation and (output := entry.generation.output):
+                for output in filter(None, (one.output for one in entry.generations)):
                     if len(output) > limits.CELL_CHARACTERS:
                         raise limits.long_cell(entry.origin)
                     tally.see(output, entry.origin)

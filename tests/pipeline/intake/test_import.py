@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from vbench.domain.errors import InputError, Origin
 from vbench.formats.table.cells import RowCells
 from vbench.formats.table.reading import read_table
-from vbench.formats.table.roles import IDENTITIES, ROLES
+from vbench.formats.table.roles import IDENTITIES, OF_A_BATTLE, ROLES
 
 pytestmark = pytest.mark.commands_on_both_stores
 
@@ -355,7 +355,14 @@ def entries_of(rows):
 @pytest.mark.parametrize("cells", [("0.5", "1"), (1, True), (1, [1])])
 def test_a_row_is_not_taken_for_one_that_differs_in_a_single_cell(cells):
     full = GENERATION | {"judge_score": 4, "human_score": 4, "cost_usd": 3}
-    for role in set(ROLES) - {*IDENTITIES, "consent", "opt_out", "simulated", "messages"}:
+    for role in set(ROLES) - {
+        *IDENTITIES,
+        *OF_A_BATTLE,
+        "consent",
+        "opt_out",
+        "simulated",
+        "messages",
+    }:
         rows = [full | {role: cell} for cell in cells]
         together = entries_of(rows)
         assert together == [entries_of([row])[0] for row in rows], role

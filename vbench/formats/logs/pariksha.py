@@ -1,26 +1,31 @@
-"""The direct-assessment files of a checkout of github.com/microsoft/PARIKSHA."""
+"""The scores and battles of a checkout of github.com/microsoft/PARIKSHA."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from fnmatch import fnmatch
+from pathlib import PurePosixPath
 from typing import Any
 
 from vbench.domain.errors import InputError, Origin, listing, quoted
-from vbench.domain.records import Entry, Generation, Prompt, Rating, Source, Verdict
+from vbench.domain.records import Entry, Generation, Preference, Prompt, Rating, Source, Verdict
 from vbench.domain.schema import Criterion, Scale
 from vbench.domain.vocabulary import canonical
 from vbench.formats.spec import File, Reader, ReadOptions
 from vbench.formats.table.cells import RowCells, read_columns
 from vbench.formats.table.numerals import without_point
 from vbench.text.decoding import decode, parse_json
+from vbench.text.labels import counted
 from vbench.text.languages import language_code
 
 OUTPUTS = "outputs/round1/formatted/output_*.json"
 _VERDICTS = "gpt_eval/outputs/round1/individual/{}/individual_*.json"
 _RATINGS = "karya_eval/round1/individual/*.tsv"
-_BATTLES = "pairings/round1/*"
+_PAIRINGS = "pairings/round1/llm_eval/*.json"
+_JUDGED = "gpt_eval/outputs/round1/pairwise/*.json"
+_VOTES = "karya_eval/round1/pairwise/*.tsv"
+_OF_BATTLES = (_PAIRINGS, _JUDGED, _VOTES)
 PATTERNS = (OUTPUTS, _VERDICTS.format("*"), _RATINGS)
 
 CREDIT = (
@@ -57,10 +62,13 @@ _PARTS = {
 }
 _NEEDED = ("model", "prompt_id", *(part[2] for part in _PARTS.values()))
 _RATING_COLUMNS = (*_NEEDED, "worker_id", *(part[3] for part in _PARTS.values()))
+_VOTE_COLUMNS = ("pairing_id", "annotator_id", "battle_outcome", "justification_native")
+_WINNERS = {"A": "a", "B": "b", "C": "tie", "0": "a", "1": "b", "2": "tie"}
 _FETCH_AGAIN = "Restore the file from the PARIKSHA repository."
 
 Files = Mapping[str, bytes]  # by path within the checkout
 Key = tuple[str | None, str | None]  # prompt id and model
+Outputs = dict[Key, str | None]
 
 
 def read_pariksha(files: Files, name: str) -> Source:
@@ -69,16 +77,20 @@ def read_pariksha(files: Files, name: str) -> Source:
         for what, pattern in (("verdicts", _VERDICTS.format("*")), ("ratings", _RATINGS))
         if not _matching(files, pattern)
     ]
+    warnings: list[str] = []
+    # Of the scores alone, so that a study which took only those still knows the checkout.
+    scores = sorted(path for pattern in PATTERNS for path in _matching(files, pattern))
     return Source(
         name=name,
         kind="PARIKSHA",
-        digest=hashlib.sha256(b"".join(files[path] for path in sorted(files))).hexdigest(),
-        entries=_entries(files, notes),
+        digest=hashlib.sha256(b"".join(files[path] for path in scores)).hexdigest(),
+        entries=_entries(files, notes, warnings),
         scale=Scale(0, 5),
         criteria=CRITERIA,
         may_be_public=True,
         credit=CREDIT,
         notes=notes,
+        warnings=warnings,
     )
 
 
@@ -86,27 +98,30 @@ def _matching(files: Iterable[str], pattern: str) -> list[str]:
     return sorted(path for path in files if fnmatch(path, pattern))
 
 
+def _records(files: Files, path: str, notes: list[str], noun: str) -> list[RowCells]:
+    records = parse_json(decode(files[path], path, notes), Origin(path))
+    if not isinstance(records, list) or not all(isinstance(item, dict) for item in records):
+        raise InputError(Origin(path), f"it is not a list of {noun}", _FETCH_AGAIN)
+    return [RowCells(Origin(path, number), record) for number, record in enumerate(records, 1)]
+
+
 def _per_model(
     files: Files, pattern: str, notes: list[str]
 ) -> Iterator[tuple[RowCells, str, RowCells]]:
     """The JSON files hold one object a prompt, with one nested object a model."""
     for path in _matching(files, pattern):
-        records = parse_json(decode(files[path], path, notes), Origin(path))
-        if not isinstance(records, list) or not all(isinstance(item, dict) for item in records):
-            raise InputError(Origin(path), "it is not a list of prompts", _FETCH_AGAIN)
-        for number, record in enumerate(records, 1):
-            origin = Origin(path, number)
-            for model, value in record.items():
+        for record in _records(files, path, notes, "prompts"):
+            for model, value in record.values.items():
                 if isinstance(value, dict):
-                    yield RowCells(origin, record), model, RowCells(origin, value)
+                    yield record, model, RowCells(record.origin, value)
 
 
-def _entries(files: Files, notes: list[str]) -> Iterator[Entry | InputError]:
-    generated: set[Key] = set()
+def _entries(files: Files, notes: list[str], warnings: list[str]) -> Iterator[Entry | InputError]:
+    generated: Outputs = {}
     for record, model, answer in _per_model(files, OUTPUTS, notes):
         try:
             yield _generation(record, model, answer)
-            generated.add((record.name("prompt_id"), model))
+            generated[record.name("prompt_id"), model] = answer.text("response")
         except InputError as error:
             yield error
 
@@ -128,23 +143,27 @@ def _entries(files: Files, notes: list[str]) -> Iterator[Entry | InputError]:
                 yield _rated(row, generated) if isinstance(row, RowCells) else row
             except InputError as error:
                 yield error
+    yield from _battles(files, generated, notes, warnings)
 
 
-def _generation(record: RowCells, model: str, answer: RowCells) -> Entry:
-    if not record.has("prompt_id") or "response" not in answer.values:
-        raise record.error(f"the prompt_id, or the response of {model}, is missing", _FETCH_AGAIN)
+def _prompt(record: RowCells) -> Prompt:
     language, bucket = record.name("language"), record.name("prompt_type")
-    prompt = Prompt(
+    return Prompt(
         key=record.name("prompt_id"),
         text=record.text("prompt"),
         language=language and language_code(language),
         bucket=bucket and canonical(bucket),
     )
+
+
+def _generation(record: RowCells, model: str, answer: RowCells) -> Entry:
+    if not record.has("prompt_id") or "response" not in answer.values:
+        raise record.error(f"the prompt_id, or the response of {model}, is missing", _FETCH_AGAIN)
     generation = Generation(model=model, output=answer.verbatim("response") or "")
-    return Entry(origin=record.origin, prompt=prompt, generation=generation)
+    return Entry(origin=record.origin, prompt=_prompt(record), generation=generation)
 
 
-def _attached(cells: RowCells, key: Key, generated: set[Key]) -> Entry:
+def _attached(cells: RowCells, key: Key, generated: Outputs) -> Entry:
     prompt_id, model = key
     if model is None or key not in generated:
         raise cells.error(
@@ -204,7 +223,7 @@ def _verdicts(marks: dict[str, RowCells]) -> tuple[Verdict, ...]:
     return overall, *(replace(overall, criterion=c, score=s, reasoning=None) for c, s in scores)
 
 
-def _rated(cells: RowCells, generated: set[Key]) -> Entry:
+def _rated(cells: RowCells, generated: Outputs) -> Entry:
     if missing := [column for column in _NEEDED if column not in cells.values]:
         raise cells.error(f"it has no column {listing(missing)}", _FETCH_AGAIN)
     entry = _attached(cells, (cells.name("prompt_id"), cells.name("model")), generated)
@@ -220,13 +239,96 @@ def _rated(cells: RowCells, generated: set[Key]) -> Entry:
     return replace(entry, ratings=(rating, *own))
 
 
+def _battles(
+    files: Files, generated: Outputs, notes: list[str], warnings: list[str]
+) -> Iterator[Entry | InputError]:
+    """Join the outcomes, which name no model, to their pairings. Any of the files may be absent."""
+
+    def records(pattern: str) -> Iterator[RowCells]:
+        for path in _matching(files, pattern):
+            try:
+                yield from _records(files, path, notes, "battles")
+            except InputError as error:  # such as a pointer to a large file that was not fetched
+                warnings.append(f"{path} was left out, since {error.cause}. {_FETCH_AGAIN}")
+
+    def votes() -> Iterator[RowCells | InputError]:
+        for path in _matching(files, _VOTES):
+            try:
+                yield from read_columns(files[path], path, _VOTE_COLUMNS)
+            except InputError as error:
+                warnings.append(f"{path} was left out, since {error.cause}. {_FETCH_AGAIN}")
+
+    pairings = {str(one.values.get("pairing_id")): one for one in records(_PAIRINGS)}
+    unpaired, decided = Counter[str](), set[str]()
+    for outcomes, is_judged in ((records(_JUDGED), True), (votes(), False)):
+        for cells in outcomes:
+            try:
+                if isinstance(cells, InputError):
+                    raise cells
+                if (key := cells.name("pairing_id") or "") not in pairings:
+                    unpaired[PurePosixPath(cells.origin.file).name] += 1
+                    continue
+                decided.add(key)
+                yield _battle(pairings[key], cells, generated, is_judged)
+            except InputError as error:
+                yield error
+    if unpaired:
+        warnings.append(
+            f"Left out {counted(unpaired.total(), 'pairwise outcome')} whose pairing is not in "
+            f"{_PAIRINGS}, which names the models: see {listing(unpaired, 4)}."
+        )
+    if count := len(pairings) - len(decided):
+        warnings.append(
+            f"Left out {counted(count, 'battle')} with no outcome in {_JUDGED} or {_VOTES}."
+        )
+
+
+def _side(pairing: RowCells, number: int, generated: Outputs) -> Generation:
+    """Give the response only if it is not the one that was scored, which is cleaned already."""
+    model, response = pairing.name(f"model{number}"), f"response{number}"
+    if model is None:
+        raise pairing.error(f"its model{number} is missing", _FETCH_AGAIN)
+    key = pairing.name("prompt_id"), model
+    if response not in pairing.values or generated.get(key, "") == pairing.text(response):
+        return Generation(model=model, sample=0)
+    return Generation(model=model, output=pairing.verbatim(response) or "")
+
+
+def _battle(pairing: RowCells, outcome: RowCells, generated: Outputs, is_judged: bool) -> Entry:
+    first, second = (_side(pairing, number, generated) for number in (1, 2))
+    if first.model == second.model:
+        raise pairing.error(f"{quoted(first.model)} is in a battle against itself", _FETCH_AGAIN)
+    said = without_point(outcome.name("battle_outcome"))
+    if (winner := _WINNERS.get(said or "")) is None:
+        raise outcome.error(f"the battle_outcome {quoted(said)} is not known", _FETCH_AGAIN)
+    if is_judged:
+        reasoning = outcome.text("justification")
+        preference = Preference(
+            winner=winner, judge="gpt-4", judge_prompt="pariksha", reasoning=reasoning
+        )
+    else:
+        rater, note = outcome.name("annotator_id"), outcome.text("justification_native")
+        preference = Preference(
+            winner=winner, rater=without_point(rater), reasoning=None if note == "none" else note
+        )
+    prompt = Prompt(key=pairing.name("prompt_id"))
+    if prompt.key is None:
+        raise pairing.error("its prompt_id is missing", _FETCH_AGAIN)
+    if not any((prompt.key, one.model) in generated for one in (first, second)):
+        prompt = _prompt(pairing)
+    return Entry(
+        origin=outcome.origin,
+        prompt=prompt,
+        generation=first,
+        opponent=second,
+        preference=preference,
+    )
+
+
 def _read(folder: File, _: ReadOptions) -> Source:
     outputs = min(_matching(folder.members, f"*{OUTPUTS}"), key=len)
     top = outputs.rpartition(OUTPUTS.partition("*")[0])[0]
-    source = read_pariksha(folder.matching(*PATTERNS, under=top), folder.name)
-    if _matching(folder.members, f"{top}{_BATTLES}"):
-        source.warnings.append(f"{folder.name} also holds pairwise battles, which were left out.")
-    return source
+    return read_pariksha(folder.matching(*PATTERNS, *_OF_BATTLES, under=top), folder.name)
 
 
 READER = Reader(

@@ -12,11 +12,15 @@ from vbench.formats.table.consent.questions import consent_role, needs_a_decisio
 from vbench.formats.table.grids import Row, is_blank
 from vbench.formats.table.paths import is_list_of_objects, structured
 from vbench.formats.table.roles import (
+    BATTLE_TEXTS,
     IDENTITIES,
     IGNORED,
+    OF_A_BATTLE,
     SCORES,
     SLICE,
+    TURN,
     UNDECIDED,
+    WINNER_ROLES,
     named_role,
     stem,
 )
@@ -26,10 +30,11 @@ from vbench.text.names import squashed
 
 _REPEATABLE = (IGNORED, UNDECIDED, "consent", "opt_out", "name", "email", "phone")
 _ONLY_IN_LONG_TABLES = {"prompt_id", "model", "output", "judge_score", "human_score"}
+_MODELS = {"model_a", "model_b"}
 _OF_A_KEY = {"answer", "pattern", "rivals"}
 _FOR_A_JUDGE = {"reference", "rubric"}
 _OF_ONE_PROMPT = {*_OF_A_KEY, *_FOR_A_JUDGE, "language", "band", "bucket"}
-_NO_SIGN_OF_A_FORM = {None, *_FOR_A_JUDGE, "messages", "criterion"}
+_NO_SIGN_OF_A_FORM = {None, *_FOR_A_JUDGE, "messages", "criterion", *OF_A_BATTLE}
 _ONLY_A_PERSON_GIVES = {"name", "email", "phone", "consent", "opt_out"}
 _NAMED_ON_A_FORM = (*IDENTITIES, "consent", "state", "age_band", "fluency", "bucket")
 _ROWS_READ = 500
@@ -57,13 +62,19 @@ class Layout:
     def asks_consent(self) -> bool:
         return bool(self.headings("consent") or self.headings("opt_out"))
 
+    @property
+    def has_battles(self) -> bool:
+        return not self.is_form and not set(OF_A_BATTLE).isdisjoint(self.roles.values())
+
     def headings(self, role: str) -> list[str]:
         return [heading for heading, meant in self.roles.items() if meant == role]
 
     def with_roles(self, roles: Mapping[str, str]) -> "Layout":
         """Change the roles. A form stays one, unless a column now holds ids or results."""
         given = list(roles.values())
-        may_be_a_form = not {*_ONLY_IN_LONG_TABLES, "messages"}.intersection(map(stem, given))
+        may_be_a_form = {*_ONLY_IN_LONG_TABLES, *OF_A_BATTLE, "messages"}.isdisjoint(
+            map(stem, given)
+        )
         return Layout(may_be_a_form and (self.is_form or given.count("prompt") > 1), dict(roles))
 
 
@@ -71,18 +82,26 @@ def is_known_heading(heading: str) -> bool:
     return bool(named_role(heading) or TIMESTAMP.match(heading) or _NUMBERED.match(heading))
 
 
-def lay_out(rows: list[Row], own: Mapping[str, str]) -> Layout:
-    """Guess each column's role. The user's `own`, by heading, overrule the guess."""
+def lay_out(rows: list[Row], own: Mapping[str, str], constants: Collection[str] = ()) -> Layout:
+    """Guess each column's role. The user's `own`, by heading, overrule the guess.
+
+    `constants` are the roles that `--set` gives.
+    """
     shapes = list(dict.fromkeys(tuple(row.cells) for row in rows))
     headings = list(dict.fromkeys(heading for shape in shapes for heading in shape if heading))
     named = {stem(own.get(heading) or named_role(heading) or "") for heading in headings}
-    has_results = bool(named & _ONLY_IN_LONG_TABLES)
+    has_battles = _has_battles({*named, *constants}, set(own.values()))
+    has_results = has_battles or bool(named & _ONLY_IN_LONG_TABLES)
     guessed = None if has_results else _roles_if_a_form(headings, rows, own)
     is_form = guessed is not None
     if guessed is None:
         guessed = {}
         for shape in shapes:
             guessed |= _long_roles([h for h in shape if h not in own], set(own.values()))
+        if has_battles:
+            guessed |= _roles_in_arena(headings, guessed | dict(own))
+        else:
+            guessed = {h: role for h, role in guessed.items() if role not in OF_A_BATTLE}
         for heading in _questions(headings, rows) if not has_results else ():
             if heading not in guessed and (role := _consent_role(rows, heading)):
                 guessed[heading] = role
@@ -97,6 +116,27 @@ def lay_out(rows: list[Row], own: Mapping[str, str]) -> Layout:
             for h, role in roles.items()
         }
     return Layout(is_form, roles)
+
+
+def _has_battles(named: set[str], own: set[str]) -> bool:
+    """Whether a table is of battles. Elsewhere a column such as `winner` means something else."""
+    has_winner, has_texts = (not named.isdisjoint(one) for one in (WINNER_ROLES, BATTLE_TEXTS))
+    if not own.isdisjoint(OF_A_BATTLE) or (named >= _MODELS and has_winner):
+        return True
+    if "model" in named:
+        return False
+    return (named >= _MODELS and has_texts) or (has_winner and bool(has_texts or named & _MODELS))
+
+
+def _roles_in_arena(headings: list[str], roles: Mapping[str, str]) -> dict[str, str]:
+    """The roles of Chatbot Arena's and MT-Bench's further columns."""
+    spelt = {squashed(heading): heading for heading in headings}
+    wanted = {"judgehash": "rater"} if "judge" not in roles.values() else {}
+    if roles.get(spelt.get("questionid", "")) == "prompt_id" or "conversation_a" in roles.values():
+        wanted["turn"] = TURN
+    return {
+        spelt[h]: role for h, role in wanted.items() if h in spelt and role not in roles.values()
+    }
 
 
 def _roles_if_a_form(

@@ -10,7 +10,15 @@ from vbench.formats.table.columns import TIMESTAMP, Layout
 from vbench.formats.table.grids import Grid, is_blank
 from vbench.formats.table.json_records import row_paths
 from vbench.formats.table.mapping import CONSTANT, REPLACED, root_of
-from vbench.formats.table.roles import CONSENTS, IDENTITIES, IGNORED, SLICE, role_name, stem
+from vbench.formats.table.roles import (
+    CONSENTS,
+    IDENTITIES,
+    IGNORED,
+    SLICE,
+    WINNER_ROLES,
+    role_name,
+    stem,
+)
 from vbench.text.decoding import shown
 from vbench.text.names import squashed
 
@@ -25,6 +33,12 @@ _NEEDS = {
     **dict.fromkeys(("rater", "human_failure_mode", "rater_note"), ("human_score",)),
     "criterion": ("judge_score", "human_score"),
 }
+_OF_A_PREFERENCE = ("judge", "judge_prompt", "reasoning", "rater", "rater_note", "criterion")
+_OF_ONE_OUTPUT = (
+    "output", "sample", "model_reasoning", "input_tokens", "output_tokens", "reasoning_tokens",
+    "latency_ms", "cost_usd", "cost_estimated", "returned_model", "finish_reason",
+    "system_fingerprint", "check_override",
+)  # fmt: skip
 
 
 def nested_values(grid: Grid, heading: str, but: Collection[str] = ()) -> dict[str, Any]:
@@ -46,6 +60,10 @@ def nested_values(grid: Grid, heading: str, but: Collection[str] = ()) -> dict[s
 def is_read(role: str, layout: Layout) -> bool:
     if layout.is_form:
         return stem(role) in _READ_ON_A_FORM
+    if role in _OF_A_PREFERENCE and any(map(layout.headings, WINNER_ROLES)):
+        return True
+    if role in _OF_ONE_OUTPUT and layout.has_battles:
+        return bool(layout.headings("model"))
     if stem(role) not in _NEEDS:
         return role != IGNORED
     needs, given = _NEEDS[stem(role)], set(layout.roles.values())

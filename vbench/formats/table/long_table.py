@@ -87,7 +87,7 @@ def _agreed(cells: RowCells, column: str, in_messages: str | None) -> str | None
     return in_messages or text
 
 
-def _prompt(cells: RowCells, slices: Sequence[str]) -> tuple[Prompt, str | None]:
+def read_prompt(cells: RowCells, slices: Sequence[str]) -> tuple[Prompt, str | None]:
     """Read a prompt, and the system prompt that its messages open with."""
     chat = conversation(cells)
     prompt = replace(
@@ -109,12 +109,17 @@ def _prompt(cells: RowCells, slices: Sequence[str]) -> tuple[Prompt, str | None]
             users_pattern(prompt.pattern)
     except regex.error as error:
         raise cells.error(f"its pattern is not a valid regex ({error})", "Correct it.") from error
-    if prompt.key is None and prompt.text is None:
-        raise cells.error("it has neither a prompt nor a prompt_id", "Fill in one of them.")
     return prompt, chat.system_prompt if chat else None
 
 
-def _call_fields(cells: RowCells) -> dict[str, Any]:
+def _prompt(cells: RowCells, slices: Sequence[str]) -> tuple[Prompt, str | None]:
+    prompt, system = read_prompt(cells, slices)
+    if prompt.key is None and prompt.text is None:
+        raise cells.error("it has neither a prompt nor a prompt_id", "Fill in one of them.")
+    return prompt, system
+
+
+def call_fields(cells: RowCells) -> dict[str, Any]:
     """The fields of a generation that take few values in a file."""
     return {
         "temperature": cells.number("temperature", minimum=0, small=True),
@@ -159,7 +164,7 @@ def entry_reader(
     fields_of = once(partial(fields, roles=varying), *varying)
     verdicts_of, ratings_of = verdict_reader(columns), rating_reader(columns)
     model_of = once(lambda cells: cells.name("model"), "model")
-    call_of = once(_call_fields, *SETTINGS, "sample", *_OF_A_REPLY)
+    call_of = once(call_fields, *SETTINGS, "sample", *_OF_A_REPLY)
     cost_of = once(_cost, "cost_usd", "cost_estimated")
     override_of = once(lambda c: _word(c, "check_override", CHECK_RESULTS), "check_override")
     counts: dict[str, Callable[[Row], Any]] = {

@@ -17,6 +17,7 @@ from vbench.formats.table.roles import (
     CONSENTS,
     FOLLOWS,
     IGNORED,
+    OF_A_BATTLE,
     SCORES,
     SLICE,
     named_role,
@@ -96,7 +97,8 @@ def _guess(grid: Grid, options: ReadOptions, roots: Collection[str]) -> Layout:
     if unguessed - {None}:
         kept = ({h: c for h, c in row.cells.items() if h not in unguessed} for row in examples)
         examples = [Row(Origin(""), tuple(cells), tuple(cells.values())) for cells in kept]
-    guess = columns.lay_out(examples, own)
+    constants = {_role_by_name(column) or "" for column in options.constants}
+    guess = columns.lay_out(examples, own, constants)
     roles = {heading: guess.roles.get(heading, IGNORED) for heading in headings}
     if guess.is_form:
         return Layout(True, roles)
@@ -105,7 +107,9 @@ def _guess(grid: Grid, options: ReadOptions, roots: Collection[str]) -> Layout:
     given = set(roles.values()) - {IGNORED}
     if grid.key in unguessed and grid.key and given and "prompt_id" not in given:
         roles[grid.key] = "prompt_id"
-    given |= {_role_by_name(column) or "" for column in options.constants}
+    if guess.has_battles and not {"model", "output"} & given:
+        return Layout(False, roles)
+    given |= constants
     scorers = (("judge", "judge_score"), ("rater", "human_score"))
     if score := next((role for who, role in scorers if who in given and role not in given), None):
         roles |= {h: score for h in guess.roles if squashed(h) == "score" and h not in own}
@@ -181,6 +185,8 @@ def settle(grid: Grid, layout: Layout, options: ReadOptions, name: str) -> Layou
             raise InputError(Origin(CONSTANT + role), "it has no value", "Give one after the =.")
         if role == "model" and not has_results and "output" not in constants:
             continue  # a file of prompts, beside one of that model's answers
+        if role in OF_A_BATTLE and not layout.has_battles:
+            continue
         roles = {heading: REPLACED if old == role else old for heading, old in roles.items()}
         roles[CONSTANT + role] = role
         grid.add_constant(CONSTANT + role, value)

@@ -10,13 +10,14 @@ from vbench.domain.records import Entry, Person, Source
 from vbench.domain.schema import schema_name
 from vbench.formats.spec import File, Reader, ReadOptions
 from vbench.formats.table import left_behind, long_table, mapping
+from vbench.formats.table.battles import BattleTable
 from vbench.formats.table.cells import NOT_GIVEN, Columns, means_true
 from vbench.formats.table.columns import Layout
 from vbench.formats.table.consent.rows import Answered, consenting_rows
 from vbench.formats.table.forms import form_entries
 from vbench.formats.table.grids import SUFFIXES, Grid, Row, is_blank
 from vbench.formats.table.numerals import decimal_comma
-from vbench.formats.table.roles import CONSENTS, IDENTITIES, SCORES, role_name, stem
+from vbench.formats.table.roles import BATTLE_TEXTS, CONSENTS, IDENTITIES, SCORES, role_name, stem
 from vbench.formats.table.slice_fields import declared_fields, slice_roles
 
 
@@ -51,7 +52,7 @@ def table_source(
 ) -> TableSource:
     layout = mapping.settle(grid, layout, options, name)
     roles = set(layout.roles.values())
-    if not roles & {"prompt", "prompt_id", "messages"}:
+    if not (roles & {"prompt", "prompt_id", "messages"} or layout.has_battles):
         raise left_behind.no_prompts(grid, layout, name)
     if options.public and not layout.is_form:
         _check_public(grid, layout, name)
@@ -63,9 +64,10 @@ def table_source(
     grid = replace(grid, decimal_comma=decimal_comma(cells_of, semicolons=bool(grid.decimal_comma)))
     holds = {
         "people": layout.is_form,
-        "prompts": roles & {"prompt", "messages"},
-        "outputs": not all(map(is_blank, cells_of("output"))),
+        "prompts": roles & {"prompt", "messages", "conversation_a"},
+        "outputs": not all(is_blank(c) for one in ("output", *BATTLE_TEXTS) for c in cells_of(one)),
     }
+    has_outputs = not all(map(is_blank, cells_of("output")))
     # With no hold on the grid, so that each row is freed when it has been read.
     columns_of = cache(partial(mapping.by_role, replace(grid, rows=[]), layout))
     slices, identifying = slice_roles(roles), (*long_table.OF_A_PROMPT, *IDENTITIES)
@@ -76,6 +78,7 @@ def table_source(
         entries=(),
         provides=[what for what, is_held in holds.items() if is_held],
         slice_fields=declared_fields(grid, columns_of, slices, identifying),
+        has_battles=layout.has_battles and "model" not in roles,
         may_be_public=not layout.is_form,
         lists_corrections="stated_probability" in layout.roles,  # as a bundle's ratings do
         damage_tallied=layout.is_form,
@@ -92,8 +95,12 @@ def table_source(
     rows = consenting_rows(grid, layout, source)
     if layout.is_form:
         source.entries = form_entries(rows, grid, layout, source)
+    elif layout.has_battles:
+        battles = BattleTable(grid, layout, columns_of, source)
+        entries = _long_entries(rows, columns_of, source, has_outputs, battles)
+        source.entries = battles.finished(entries)
     else:
-        source.entries = _long_entries(rows, columns_of, source)
+        source.entries = _long_entries(rows, columns_of, source, has_outputs)
     return source
 
 
@@ -118,16 +125,20 @@ def _criteria(layout: Layout, cells: Iterator[object]) -> list[str]:
 
 
 def _long_entries(
-    rows: list[Answered], columns_of: Callable[[tuple[str, ...]], Columns], source: Source
+    rows: list[Answered],
+    columns_of: Callable[[tuple[str, ...]], Columns],
+    source: Source,
+    has_outputs: bool,
+    battles: BattleTable | None = None,
 ) -> Iterator[Entry | InputError]:
     """Yield each row as an entry, taking it out of `rows` so that it is freed."""
-    has_outputs = "outputs" in source.provides
     varying = {one.name for one in source.slice_fields if one.of == "generation"}
 
     @cache
     def reader(headings: tuple[str, ...]) -> Callable[[Row, Person | None], Entry]:
         is_report = "signature" in headings
-        return long_table.entry_reader(columns_of(headings), has_outputs, is_report, varying)
+        read = long_table.entry_reader(columns_of(headings), has_outputs, is_report, varying)
+        return battles.reader(headings, read) if battles else read
 
     rows.reverse()
     while rows:

@@ -12,6 +12,10 @@ IGNORED = "ignore"
 UNDECIDED = "undecided"  # may be about consent, so the user has to say
 SLICE = "slice"
 FOLLOWS = "follows"  # no heading has it by name alone, since that may mean "follows the rules"
+TURN = "turn"  # of a conversation; only a table of battles has it
+WINNER_ROLES = ("winner", "winner_model_a", "winner_model_b", "winner_tie")
+BATTLE_TEXTS = ("output_a", "output_b", "conversation_a", "conversation_b")
+OF_A_BATTLE = ("model_a", "model_b", "sample_a", "sample_b", *BATTLE_TEXTS, *WINNER_ROLES)
 IDENTITIES = ("participant", "email", "phone", "name")
 CONSENTS = ("consent", "opt_out")
 SCORES = ("judge_score", "human_score")
@@ -35,7 +39,7 @@ def spelt_role(text: str) -> str | None:
     role, name = schema_name(first), schema_name(rest)
     if colon:
         return f"{role}:{name}" if name and role in (*OF_A_CRITERION, SLICE) else None
-    return role if role in (*ROLES, IGNORED, SLICE, FOLLOWS) else None
+    return role if role in (*ROLES, IGNORED, SLICE, FOLLOWS, TURN) else None
 
 
 @lru_cache(maxsize=4096)

@@ -16,7 +16,7 @@ from vbench.text.decoding import shown
 from vbench.text.personal import scrub
 
 
-def _name(cells: RowCells, column: str) -> str | None:
+def declared_name(cells: RowCells, column: str) -> str | None:
     """Read the name of a criterion or a failure mode."""
     label = cells.label(column)
     if label is None:
@@ -34,7 +34,7 @@ def _name(cells: RowCells, column: str) -> str | None:
 
 
 def _criterion(cells: RowCells, score: str) -> str:
-    return role_name(score) or _name(cells, "criterion") or OVERALL
+    return role_name(score) or declared_name(cells, "criterion") or OVERALL
 
 
 def _verdict_fields(cells: RowCells, score: str, mode: str) -> dict[str, Any] | None:
@@ -47,26 +47,30 @@ def _verdict_fields(cells: RowCells, score: str, mode: str) -> dict[str, Any] | 
         "judge_prompt": cells.name("judge_prompt") or UNKNOWN,
         "score": number,
         "criterion": _criterion(cells, score),
-        "failure_mode": _name(cells, mode),
+        "failure_mode": declared_name(cells, mode),
     }
 
 
-def _rating(cells: RowCells, score: str, mode: str, note: str) -> Rating | None:
-    number = cells.number(score, small=True)
-    if number is None:
-        return None
+def inclusion_probability(cells: RowCells) -> float | None:
     probability = cells.number("inclusion_probability", small=True)
     if probability is not None and not 0 < probability <= 1:
         raise cells.error(
             f"inclusion_probability {probability:g} is not a probability",
             "Give a number above 0 and at most 1, or leave the cell empty.",
         )
+    return probability
+
+
+def _rating(cells: RowCells, score: str, mode: str, note: str) -> Rating | None:
+    number = cells.number(score, small=True)
+    if number is None:
+        return None
     return Rating(
         rater=without_point(cells.name("rater")),
         score=number,
         criterion=_criterion(cells, score),
-        inclusion_probability=probability,
-        failure_mode=_name(cells, mode),
+        inclusion_probability=inclusion_probability(cells),
+        failure_mode=declared_name(cells, mode),
         note=cells.text(note),
     )
 

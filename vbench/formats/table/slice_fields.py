@@ -10,7 +10,7 @@ from vbench.domain.vocabulary import BUILT_IN_FIELDS
 from vbench.formats.table.cells import Columns, RowCells
 from vbench.formats.table.grids import Grid, Row, is_blank
 from vbench.formats.table.numerals import without_point
-from vbench.formats.table.roles import ROLES, SLICE, role_name, stem
+from vbench.formats.table.roles import OF_A_BATTLE, ROLES, SLICE, role_name, stem
 from vbench.text.names import folded
 
 # Beside the long table's columns, these are in reports' rows, where a slice field goes too.
@@ -26,7 +26,7 @@ def name_problem(name: str) -> str | None:
         return "a slice's name needs a letter or a digit"
     if name in BUILT_IN_FIELDS:
         return f"{quoted(name)} is already a slice field of every study"
-    if name in ROLES or name in _REPORT_COLUMNS:
+    if (name in ROLES and name not in OF_A_BATTLE) or name in _REPORT_COLUMNS:
         return f"{quoted(name)} is already a column of vbench's reports"
     return None
 

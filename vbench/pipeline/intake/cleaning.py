@@ -1,5 +1,6 @@
 """Removing personal data from a row's texts. Nothing unscrubbed gets past this to be merged."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +19,7 @@ from vbench.text.personal import PLACEHOLDER, PersonalData, scrub
 
 _LABELS = (*PARTICULARS, "language", "bucket")
 _OF_A_KEY = ("answer", "pattern", "rivals", "answer_source")
+_WITH_AN_ADDRESS = re.compile(r"arena_user_.*[.:]")  # Arena's raw logs name a voter by IP address
 
 
 @dataclass(frozen=True, slots=True)
@@ -215,12 +217,23 @@ class Cleaner:
                 name in ("answer", "pattern") and given.isdecimal() and not texts.lost
             ):
                 prompt = updated(prompt, **{name: texts.reply(given)})
-        unscrubbed = None
+        unscrubbed = unscrubbed_opponent = None
+        opponent, preference = entry.opponent, entry.preference
         if generation:
             slots = [stored] if stored else self._buffer.prompts_by_text.get(texts.prompt, [])
             if not stored and (prompt.key or prompt.participant):  # this is a second prompt
                 slots = [slot for slot in slots if not slot.record.is_public]
+            # An output is cleaned alike in all its battles, whatever its opponent gives away.
+            theirs = replace(texts) if opponent else texts
             generation, unscrubbed = self._clean_generation(generation, slots, clean, texts)
+            if opponent:
+                opponent, unscrubbed_opponent = self._clean_generation(
+                    opponent, slots, clean, theirs
+                )
+                texts.lost = tuple(dict.fromkeys((*texts.lost, *theirs.lost)))
+        if preference:
+            reasoning, rater = texts.reply(preference.reasoning), self._rater(preference.rater)
+            preference = updated(preference, reasoning=reasoning, rater=rater)
         verdicts = [updated(one, reasoning=texts.reply(one.reasoning)) for one in entry.verdicts]
         ratings = [
             updated(one, note=texts.reply(one.note), rater=self._rater(one.rater))
@@ -232,7 +245,10 @@ class Cleaner:
             generation=generation,
             verdicts=tuple(verdicts),
             ratings=tuple(ratings),
+            opponent=opponent,
+            preference=preference,
             unscrubbed_output=unscrubbed,
+            unscrubbed_opponent=unscrubbed_opponent,
         )
 
     def _clean_generation(
@@ -269,7 +285,7 @@ class Cleaner:
         return updated(given, output=output, **changes), unscrubbed
 
     def _rater(self, rater: str | None) -> str | None:
-        if rater and is_a_contact(rater):
+        if rater and (_WITH_AN_ADDRESS.match(rater) or is_a_contact(rater)):
             return f"R-{as_letters(self._keyring.digest(rater.casefold()))}"
         return rater
 

@@ -17,6 +17,7 @@ class Declarations:
         self.settings = study.settings
         self._former_pass_mark = former_pass_mark
         self.scored: set[str] = set()  # the criteria on which the import has scores
+        self.compared: set[str] = set()  # those on which it has preferences
         self._study, self._options = study, options
         self._scale = options.scale or study.settings.scale  # of scores that have no other
         self._defined: dict[str, Criterion] = {}  # by the import's formats
@@ -93,6 +94,11 @@ class Declarations:
             self._modes.add(score.failure_mode)
             mode = FailureMode(str(score.failure_mode))
             self.settings = self.settings.adding(failure_modes=[mode])
+
+    def add_compared(self, criterion: str) -> None:
+        if criterion not in self.compared:
+            self.compared.add(criterion)
+            self.settings = self.settings.adding([self.criterion(criterion)])
 
     def set_field(self, field: SliceField) -> None:
         """Add a slice field, or change what it is a field of."""

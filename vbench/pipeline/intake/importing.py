@@ -198,6 +198,10 @@ class _Intake:
             studies.update_study(connection, self._study.id)
 
 
+def _merge_rank(source: Source) -> list[bool]:
+    return [source.has_battles, *(what not in source.provides for what in MERGE_ORDER)]
+
+
 def import_sources(
     store: Store, name: str, sources: Sequence[Source], options: ImportOptions
 ) -> ImportSummary:
@@ -234,9 +238,7 @@ def import_sources(
         for source in to_merge:
             intake.admission.learn(source)
         intake.admission.regroup()
-        for source in sorted(
-            to_merge, key=lambda one: [what not in one.provides for what in MERGE_ORDER]
-        ):
+        for source in sorted(to_merge, key=_merge_rank):
             intake.take_all(source, options.skip_bad_rows)
         if intake.skipped and intake.merger.added == MergeCounts() and not intake.inbox.new:
             first = intake.skipped[0]
@@ -250,7 +252,7 @@ def import_sources(
                 s.record for s in intake.buffer.prompts.values() if s.id is None or s.changed
             )
         intake.save()
-        notes += declarations.notes() + intake.merger.fields.notes
+        notes += declarations.notes() + intake.merger.notes()
         warnings = intake_warnings(sources, intake.merger, intake.cleaner, declarations)
         notes += erasure_notes(
             intake.admission, to_merge, intake.lost_names if before else Counter()

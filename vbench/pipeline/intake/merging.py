@@ -9,13 +9,16 @@ from vbench.domain.errors import InputError, quoted
 from vbench.domain.records import Entry, Fields, Generation, History, Prompt, Source, updated
 from vbench.domain.vocabulary import PARTICULARS
 from vbench.pipeline.intake import comparing
+from vbench.pipeline.intake.battle_sides import Side, match_side
 from vbench.pipeline.intake.comparing import differing_fields, same_history
 from vbench.pipeline.intake.counts import MergeCounts
 from vbench.pipeline.intake.declarations import Declarations
+from vbench.pipeline.intake.preferences import PreferenceMerger
 from vbench.pipeline.intake.redactions import REDACTED
 from vbench.pipeline.intake.scores import ScoreMerger
 from vbench.pipeline.intake.slice_fields import FieldPlacer
 from vbench.store.transfer.import_buffer import GenerationSlot, ImportBuffer, PromptSlot
+from vbench.text.labels import counted
 from vbench.text.locales import load_locale
 from vbench.text.names import folded
 
@@ -54,6 +57,8 @@ class Merger:
         self.prompts: set[PromptSlot] = set()
         self.has_generations = self.has_outputs = False
         self._scores = ScoreMerger(buffer, declarations, self.added)
+        self._preferences = PreferenceMerger(buffer, declarations, self.added)
+        self._guessed = 0  # battles that could mean another sample
         self._retired = retired
         self._keys = (f"q-{number:05}" for number in count(len(buffer.prompts) + 1))
         self._buffer = buffer
@@ -68,11 +73,22 @@ class Merger:
     def start_source(self, source: Source) -> None:
         self._seen_source = self._buffer.note_source(source.digest)
         self._scores.start_source(source, self._seen_source)
+        self._preferences.start_source(self._seen_source)
         self.fields.start_source(source)
+
+    def notes(self) -> list[str]:
+        guessed = (
+            f"{counted(self._guessed, 'row')} of battles gave no text for a model with several "
+            "samples, so its first was taken. To name another, add sample_a and sample_b."
+        )
+        return self.fields.notes + ([guessed] if self._guessed else [])
 
     def merge(self, entry: Entry) -> None:
         """Check the whole row, then apply it, so that a bad row leaves nothing behind."""
         entry = updated(entry, prompt=self._respelt(entry.prompt))
+        if entry.opponent:
+            self._merge_battle(entry)
+            return
         if (own := entry.generation) and own.fields:
             own = updated(own, fields=self._respelt_fields(own.fields))
             entry = updated(entry, generation=own)
@@ -85,16 +101,7 @@ class Merger:
         self._scores.check(entry, generation)
 
         is_new = prompt is None
-        if prompt is None:
-            prompt = self._add_prompt(entry.prompt)
-        elif prompt_gaps:
-            removed = dict.fromkeys((prompt.record.removed or ()) + (entry.prompt.removed or ()))
-            self._buffer.fill(prompt, removed=tuple(removed) or None, **prompt_gaps)
-        self.prompts.add(prompt)
-        # A prompt is a chat's only for as long as no form has it too.
-        is_from_a_form = entry.person and not entry.prompt.sender and entry.generation is None
-        if "participant" in prompt_gaps or (is_from_a_form and prompt.record.sender):
-            prompt.update(sender=entry.prompt.sender)
+        prompt = self._apply_prompt(entry, prompt, prompt_gaps)
         if entry.generation is not None:
             if generation is None:
                 generation, is_new = self._add_generation(entry, entry.generation, prompt), True
@@ -112,10 +119,77 @@ class Merger:
         if has_fields:
             self.fields.add(entry, generation)
         if not is_new:
-            if prompt_gaps or gaps:
-                self.added.filled += 1
-            else:
-                self.added.repeats += 1
+            self._count_known_row(has_filled=bool(prompt_gaps or gaps))
+
+    def _count_known_row(self, *, has_filled: bool) -> None:
+        if has_filled:
+            self.added.filled += 1
+        else:
+            self.added.repeats += 1
+
+    def _apply_prompt(self, entry: Entry, prompt: PromptSlot | None, gaps: _Gaps) -> PromptSlot:
+        if prompt is None:
+            prompt = self._add_prompt(entry.prompt)
+        elif gaps:
+            removed = dict.fromkeys((prompt.record.removed or ()) + (entry.prompt.removed or ()))
+            self._buffer.fill(prompt, removed=tuple(removed) or None, **gaps)
+        self.prompts.add(prompt)
+        # A prompt is a chat's only for as long as no form has it too.
+        is_from_a_form = entry.person and not entry.prompt.sender and entry.generation is None
+        if "participant" in gaps or (is_from_a_form and prompt.record.sender):
+            prompt.update(sender=entry.prompt.sender)
+        return prompt
+
+    def _merge_battle(self, entry: Entry) -> None:
+        entry = self._with_sides_placed(entry)
+        prompt, prompt_gaps = self._match_prompt(entry)
+        sides = [
+            match_side(self._buffer.generations_of(prompt, given.model), given, entry.origin)
+            if prompt
+            else Side(given)
+            for given in entry.generations
+        ]
+        self._preferences.check(entry, sides[0].slot, sides[1].slot)
+
+        prompt = self._apply_prompt(entry, prompt, prompt_gaps)
+        first, second = (
+            self._apply_side(entry, side, prompt, unscrubbed)
+            for side, unscrubbed in zip(
+                sides, (entry.unscrubbed_output, entry.unscrubbed_opponent), strict=True
+            )
+        )
+        if entry.prompt.fields:
+            self.fields.add(entry, None)
+        self._guessed += sides[0].is_a_guess or sides[1].is_a_guess
+        if not self._preferences.add(entry, first, second) and all(side.slot for side in sides):
+            self._count_known_row(has_filled=bool(prompt_gaps or sides[0].gaps or sides[1].gaps))
+
+    def _with_sides_placed(self, entry: Entry) -> Entry:
+        """Give both outputs of a battle the fields and history that the study keeps with those."""
+        assert entry.generation and entry.opponent
+        if entry.prompt.fields:
+            second = self.fields.placed(replace(entry, generation=entry.opponent)).generation
+            entry = updated(self.fields.placed(entry), opponent=second)
+        history, slot = entry.prompt.history, self._buffer.prompts.get(entry.prompt.key or "")
+        if not (history and slot) or same_history(slot.record.history, history):
+            return entry
+        if not (slot.record.follows or same_history(slot.record.history, history, but="assistant")):
+            return entry
+        first, second = (updated(one, history=one.history or history) for one in entry.generations)
+        prompt = replace(entry.prompt, history=None)
+        return replace(entry, prompt=prompt, generation=first, opponent=second)
+
+    def _apply_side(
+        self, entry: Entry, side: Side, prompt: PromptSlot, unscrubbed: str | None
+    ) -> GenerationSlot:
+        slot = side.slot or self._add_generation(entry, side.record, prompt)
+        if side.gaps:
+            slot.record, slot.changed = replace(slot.record, **side.gaps), True
+        if unscrubbed:
+            self.unscrubbed[slot] = unscrubbed
+        self.has_generations = True
+        self.has_outputs = self.has_outputs or bool(slot.record.output)
+        return slot
 
     def _with_fields_placed(self, entry: Entry) -> Entry:
         """A field is not a prompt's if a further generation of that prompt has another value."""
@@ -262,6 +336,8 @@ class Merger:
         ]
         if len(matches) > 1:
             matches = self._narrowed(matches, given)
+        if len(matches) > 1 and self._seen_source:  # battles have added samples since
+            matches = [s for s in matches if not s.is_only_compared] or matches
         if not matches:
             return None, {}
         if len(matches) > 1:

@@ -56,10 +56,19 @@ class ImportSummary:
                 f"{counted(added.verdicts, 'verdict')} and {counted(added.ratings, 'rating')} to "
                 f"{study}."
             ]
+        if added.preferences and (added.verdicts or added.ratings):
+            sentences.append(f"It also added {counted(added.preferences, 'preference')}.")
+        elif added.preferences:
+            sentences = [
+                f"Added {prompts}, {counted(added.generations, 'generation')} and "
+                f"{counted(added.preferences, 'preference')} to the {kind} "
+                f"{quoted(self.study.name)}."
+            ]
         if added.scores > added.verdicts + added.ratings:
             sentences.append(f"Counting each criterion, it added {counted(added.scores, 'score')}.")
         for count, noun, what in (
             (added.superseded, "rating", "replaced an earlier one by the same rater"),
+            (added.superseded_votes, "vote", "replaced an earlier one by the same rater"),
             (added.filled, "row", "filled in missing values"),
             (added.repeats, "duplicate row", "held nothing new"),
         ):
@@ -111,7 +120,7 @@ def intake_warnings(
             "have nothing to read. If a column holds it, name that with --column."
         )
     is_checked = any(prompt.answer or prompt.pattern for prompt in prompts)
-    if merger.has_generations and not (declarations.scored or is_checked):
+    if merger.has_generations and not (declarations.scored or declarations.compared or is_checked):
         warnings.append(
             "This import brings no scores. If a column holds them, name it with --column; "
             "otherwise judge or rate the outputs."

@@ -83,7 +83,12 @@ def move_to_prompts(
     moving = [result for result in stated if result[2].model not in with_settings]
     for at, entry, given in moving:
         prompt = updated(entry.prompt, system_prompt=given.system_prompt)
-        entries[at] = replace(entry, prompt=prompt, generation=replace(given, system_prompt=None))
+        entries[at] = replace(
+            entry,
+            prompt=prompt,
+            generation=replace(given, system_prompt=None),
+            opponent=entry.opponent and replace(entry.opponent, system_prompt=None),
+        )
     if moving and not is_shared:
         source.notes.append(
             f"{source.name}: the system prompts differ between prompts, and each prompt has only "

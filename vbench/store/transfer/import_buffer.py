@@ -3,18 +3,18 @@
 All its prompts are loaded, but only the results of those that the import names.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from sqlalchemy import Connection, Table, bindparam, func, insert, select, update
 
 from vbench.domain.config import SETTINGS, Config
 from vbench.domain.errors import Origin
-from vbench.domain.records import Generation, Labels, Prompt, Rating, Verdict
+from vbench.domain.records import Generation, Labels, Preference, Prompt, Rating, Verdict
 from vbench.domain.schema import OVERALL
 from vbench.domain.study import JudgeVersion
 from vbench.store import studies, tables
@@ -22,7 +22,17 @@ from vbench.store.backends.bulk_insert import insert_columns
 from vbench.store.engine.calls import among, rows_among
 from vbench.store.results.contexts import history_as_json, history_from_json
 from vbench.store.results.generations import config_id, config_ids
-from vbench.store.tables import GENERATION, ITEM, LABEL, PROMPT, RATING, ROUND, SOURCE, VERDICT
+from vbench.store.tables import (
+    GENERATION,
+    ITEM,
+    LABEL,
+    PREFERENCE,
+    PROMPT,
+    RATING,
+    ROUND,
+    SOURCE,
+    VERDICT,
+)
 
 _LABEL_FIELDS = [item.name for item in fields(Labels)]
 _PROMPT_COLUMNS = {
@@ -34,6 +44,7 @@ _GENERATION_FIELDS = [
 ]
 _VERDICT_FIELDS = ["score", "criterion", "failure_mode", "reasoning", "cost_usd"]
 _RATING_FIELDS = [item.name for item in fields(Rating)]
+_PREFERENCE_FIELDS = ["winner", "rater", "criterion", "inclusion_probability"]
 _ROWS_AT_ONCE = 10_000
 
 _WANTED = among(GENERATION.c.prompt_id)
@@ -53,6 +64,14 @@ _RATINGS = (
     .join_from(GENERATION, RATING)
     .where(_WANTED, tables.standing())
     .order_by(RATING.c.id)
+)
+_PREFERENCES = (
+    select(
+        *PREFERENCE.c["generation_a_id", "generation_b_id", "judge_version_id", *_PREFERENCE_FIELDS]
+    )
+    .join_from(GENERATION, PREFERENCE, PREFERENCE.c.generation_a_id == GENERATION.c.id)
+    .where(_WANTED)
+    .order_by(PREFERENCE.c.id)
 )
 
 _Item = TypeVar("_Item")
@@ -88,6 +107,26 @@ class GenerationSlot:
     # By judge, version and criterion, each with its row if it is from this import.
     scores: dict[_ScoreKey, tuple[float, Origin | None]] = field(default_factory=dict)
     ratings: tuple[Rating, ...] = ()  # oldest first
+    is_compared: bool = False  # it has a preference
+
+    @property
+    def is_only_compared(self) -> bool:
+        return self.is_compared and not (self.scores or self.ratings)
+
+
+class PreferenceKey(NamedTuple):
+    """A battle, a criterion and who was asked."""
+
+    first: GenerationSlot
+    second: GenerationSlot
+    criterion: str
+    judge: str | None
+    judge_prompt: str | None
+    rater: str | None
+
+    @classmethod
+    def of(cls, first: GenerationSlot, second: GenerationSlot, one: Preference) -> Self:
+        return cls(first, second, one.criterion, one.judge, one.judge_prompt, one.rater)
 
 
 class ImportBuffer:
@@ -104,6 +143,9 @@ class ImportBuffer:
         self._new_verdicts: list[Verdict] = []
         self._judged: list[GenerationSlot] = []  # one for each new verdict
         self._new_ratings: list[tuple[GenerationSlot, Rating]] = []
+        self.preferences: dict[PreferenceKey, Preference] = {}  # a judge's or named rater's newest
+        self.unnamed_votes: Counter[tuple[PreferenceKey, str | None]] = Counter()  # by winner
+        self._new_preferences: list[tuple[PreferenceKey, Preference]] = []
         self._versions: dict[_ScoreKey, _ScoreKey] = {}  # of the new verdicts, each kept once
         stored = config_ids(connection, study_id) if with_results else {}
         self._configs = {at: {"model": one.model, **one.settings} for one, at in stored.items()}
@@ -132,7 +174,7 @@ class ImportBuffer:
             prompts[row.prompt_id].chosen[row.field] = row.value
 
     def load_results(self, prompts: Iterable[PromptSlot]) -> None:
-        """Load these prompts' results. Give many at once, since each call makes three queries."""
+        """Load these prompts' results. Give many at once, since each call makes four queries."""
         wanted = {one.id: one for one in prompts if one.generations is None}
         for prompt in wanted.values():
             prompt.generations = {}
@@ -154,6 +196,11 @@ class ImportBuffer:
         for at, rater, name, score, chance in rows(_RATINGS):
             rating = Rating(rater=rater, criterion=name, score=score, inclusion_probability=chance)
             slots[at].ratings += (rating,)
+        for first, second, version, *values in rows(_PREFERENCES):
+            judge, name = self._stored_versions.get(version, (None, None))
+            own = dict(zip(_PREFERENCE_FIELDS, values, strict=True))
+            one = Preference(judge=judge, judge_prompt=name, **own)
+            self._note_preference(PreferenceKey.of(slots[first], slots[second], one), one)
 
     def generations_of(self, prompt: PromptSlot, model: str) -> Sequence[GenerationSlot]:
         if prompt.generations is None:
@@ -226,6 +273,17 @@ class ImportBuffer:
         slot.ratings += (rating,)
         self._new_ratings.append((slot, rating))
 
+    def add_preference(self, key: PreferenceKey, preference: Preference) -> None:
+        self._note_preference(key, preference)
+        self._new_preferences.append((key, preference))
+
+    def _note_preference(self, key: PreferenceKey, preference: Preference) -> None:
+        key.first.is_compared = key.second.is_compared = True
+        if key.judge or key.rater:
+            self.preferences[key] = preference
+        else:
+            self.unnamed_votes[key, preference.winner] += 1
+
     def note_source(self, digest: str) -> bool:
         """Remember a file. True if the study has seen this very file before."""
         seen = any(row.digest == digest for row in self._rows(SOURCE))
@@ -248,9 +306,10 @@ class ImportBuffer:
             columns = _columns([rating for _, rating in rated], _RATING_FIELDS)
             columns["generation_id"] = [slot.id for slot, _ in rated]
             insert_columns(self._connection, RATING, columns)
+        self._save_preferences()
         if prompts or rewrites:
             studies.update_study(self._connection, self._study_id)
-        elif generations or self._new_verdicts or self._new_ratings:
+        elif generations or self._new_verdicts or self._new_ratings or self._new_preferences:
             studies.note_additions(self._connection, self._study_id)
 
     def _save_verdicts(self) -> None:
@@ -269,6 +328,24 @@ class ImportBuffer:
             columns["generation_id"] = [slot.id for slot in slots]
             columns["judge_version_id"] = [version_ids[v.judge, v.judge_prompt] for v in verdicts]
             insert_columns(self._connection, VERDICT, columns)
+
+    def _save_preferences(self) -> None:
+        named = dict.fromkeys((key.judge, key.judge_prompt) for key, _ in self._new_preferences)
+        version_ids: dict[tuple[str | None, str | None], int] = {
+            (judge, name): studies.version_id(
+                self._connection, self._study_id, JudgeVersion(judge, name)
+            )
+            for judge, name in named
+            if judge and name
+        }
+        for part in _in_parts(self._new_preferences):
+            keys = [key for key, _ in part]
+            columns = _columns([one for _, one in part], [*_PREFERENCE_FIELDS, "reasoning"])
+            columns["study_id"] = [self._study_id] * len(part)
+            columns["generation_a_id"] = [key.first.id for key in keys]
+            columns["generation_b_id"] = [key.second.id for key in keys]
+            columns["judge_version_id"] = [version_ids.get((k.judge, k.judge_prompt)) for k in keys]
+            insert_columns(self._connection, PREFERENCE, columns)
 
     def _prompt_columns(self, slots: Sequence[PromptSlot]) -> _Columns:
         stated = _as_json(_columns([slot.record for slot in slots], _PROMPT_COLUMNS))

@@ -1,0 +1,90 @@
+"""Finding the generation that each side of a battle means.
+
+A battle seldom gives its outputs' settings or sample numbers, so their text decides.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from vbench.domain.config import SETTINGS
+from vbench.domain.errors import InputError, Origin, quoted
+from vbench.domain.records import Generation
+from vbench.pipeline.intake import comparing
+from vbench.store.transfer.import_buffer import GenerationSlot
+
+
+class Side(NamedTuple):
+    record: Generation  # what to store, if there is no slot
+    slot: GenerationSlot | None = None
+    gaps: dict[str, Any] | None = None
+    is_a_guess: bool = False  # it has no text or number, and its model has several samples
+
+
+def _is_same_answer(stored: Generation, given: Generation) -> bool:
+    """Whether two outputs may be one. A missing text or history contradicts nothing."""
+    outputs, histories = (stored.output, given.output), (stored.history, given.history)
+    return (None in outputs or stored.output == given.output or comparing.same(*outputs)) and (
+        None in histories or comparing.same_history(*histories)
+    )
+
+
+def _next_sample(siblings: Sequence[GenerationSlot], like: Generation) -> int:
+    config = like.config
+    return 1 + max(
+        (s.record.sample or 0 for s in siblings if s.record.config == config), default=-1
+    )
+
+
+def _of_one_config(
+    slots: Sequence[GenerationSlot], given: Generation, origin: Origin
+) -> Sequence[GenerationSlot]:
+    """Keep those with the row's own settings. Failing that, all must have the same."""
+    if len(slots) == 1:
+        return slots
+    slots = [one for one in slots if one.record.config == given.config] or slots
+    if (count := len({one.record.config for one in slots})) > 1:
+        raise InputError(
+            origin,
+            f"{quoted(given.model)} answered this prompt with {count} settings that this row "
+            "could mean",
+            "Say which in a temperature, max_tokens or system_prompt column, or give the outputs "
+            "as the study has them in output_a and output_b.",
+        )
+    return slots
+
+
+def match_side(siblings: Sequence[GenerationSlot], given: Generation, origin: Origin) -> Side:
+    """Choose among a model's generations for a prompt, or describe one more."""
+    if not siblings:
+        return Side(given)
+    stated = [name for name in SETTINGS if getattr(given, name) is not None]
+    fitting = [
+        s for s in siblings if all(getattr(s.record, n) == getattr(given, n) for n in stated)
+    ]
+    if not fitting:
+        return Side(given)
+    numbered = [one for one in fitting if given.sample in (None, one.record.sample)]
+    if alike := [one for one in numbered if _is_same_answer(one.record, given)]:
+        if given.output is not None:
+            alike = [one for one in alike if one.record.output is not None] or alike
+        alike = list(_of_one_config(alike, given, origin))
+        slot = min(alike, key=lambda one: one.record.sample or 0)
+        gaps, clash = comparing.gaps(slot.record, given)
+        if clash:
+            names = comparing.differing_fields(slot.record.fields, given.fields)
+            raise InputError(
+                origin,
+                f"this output of {quoted(given.model)} already has another {(*names, clash)[0]}",
+                "Correct it, or leave that column out: it cannot differ between battles.",
+            )
+        return Side(slot.record, slot, gaps, len(alike) > 1 and given.output is None)
+    like = _of_one_config(fitting, given, origin)[0].record
+    if given.sample is not None and any(one.record.config == like.config for one in numbered):
+        raise InputError(
+            origin,
+            f"sample {given.sample} of {quoted(given.model)} already has a different output",
+            "Correct its number, or leave sample_a and sample_b out.",
+        )
+    sample = _next_sample(siblings, like) if given.sample is None else given.sample
+    return Side(replace(given, sample=sample, **{name: getattr(like, name) for name in SETTINGS}))
