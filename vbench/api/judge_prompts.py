@@ -30,6 +30,7 @@ class JudgePrompts:
         note: str | None = None,
         reasoning_limit: int | None = None,
         score_form: str | None = None,
+        pairwise: bool = False,
         examples: int | None = None,
         example: Values = (),
     ) -> None:
@@ -45,6 +46,7 @@ class JudgePrompts:
             note: What you changed, and why.
             reasoning_limit: The most characters of reasoning.
             score_form: Ask for prose that ends in a form such as "[[7]]", and not for JSON.
+            pairwise: It compares two outputs, and gives no score.
             examples: Show the judge this many rated cases, chosen to be balanced.
             example: Show it these rated cases, each as "PROMPT_ID=MODEL".
         """
@@ -60,6 +62,7 @@ class JudgePrompts:
             note=note,
             reasoning_limit=reasoning_limit,
             score_form=score_form,
+            pairwise=pairwise,
             examples=examples,
             example=as_list(example),
         )

@@ -156,6 +156,9 @@ class Study(Annotating, JudgePrompts):
         limit: int | None = None,
         draft: str | None = None,
         spoilt: bool = False,
+        pairwise: bool = False,
+        pairs: str | None = None,
+        baseline: str | None = None,
         show_request: bool = False,
         max_tokens: int | None = None,
         reasoning_effort: str | None = None,
@@ -191,6 +194,9 @@ class Study(Annotating, JudgePrompts):
             limit: Only this many, drawn at random with rated working cases first.
             draft: A text to try in place of the judge prompt's, on a few cases. Nothing is saved.
             spoilt: Test the judge on good outputs that code has spoilt.
+            pairwise: Ask which of two models' outputs is better, in both orders.
+            pairs: Which pairs, within `limit` and `budget`: "all", "baseline" or "narrow".
+            baseline: The model with which each other one is paired.
             show_request: Return the first request, as JSON in the summary, and call nothing.
             max_tokens: The judge's longest reply, with its reasoning.
             reasoning_effort: How long the judge may think, such as "low".

@@ -23,7 +23,8 @@ def list_(
     for prompt in library.all_prompts(options.store()).values():
         if prompt.is_archived == archived:
             described = *library.frozen_in_words(prompt), *library.origin_in_words(prompt)
-            print(prompt.name, prompt.scale, prompt.hash[:8], *described, sep="\t")
+            scale = "pairs" if prompt.is_pairwise else prompt.scale
+            print(prompt.name, scale, prompt.hash[:8], *described, sep="\t")
 
 
 @app.command()
@@ -67,6 +68,9 @@ def save(
         str | None,
         typer.Option(help='Ask for prose that ends in a form such as "[[7]]", and not for JSON.'),
     ] = None,
+    pairwise: Annotated[
+        bool, typer.Option("--pairwise", help="It compares two outputs, and gives no score.")
+    ] = False,
     examples: Annotated[
         int | None, typer.Option(min=0, help="Show this many of the study's rated cases, balanced.")
     ] = None,
@@ -89,6 +93,7 @@ def save(
         failure_modes=failure_mode or None,
         reasoning_limit=reasoning_limit,
         score_form=score_form,
+        pairwise=pairwise,
         examples=examples,
         example=example or (),
     )
@@ -96,7 +101,7 @@ def save(
     draft = draft_of(store, data, order)
     prompt, notes = library.save_prompt(store, draft, data.study if data else None)
     tell(*notes)
-    on_scale = "" if prompt.criteria else f"scale {prompt.scale}, "
+    on_scale = "" if prompt.criteria or prompt.is_pairwise else f"scale {prompt.scale}, "
     saved = f"Saved the judge prompt {prompt.name} ({on_scale}hash {prompt.hash[:8]})."
     print(saved, *library.frozen_in_words(prompt))
 

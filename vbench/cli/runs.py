@@ -84,7 +84,9 @@ def generate(
 def judge(
     study: options.Study,
     judge: Annotated[str, typer.Option(help="A litellm name, local/…, rules or chrf.")],
-    prompt: Annotated[str | None, typer.Option(help="The judge prompt version.")] = None,
+    prompt: Annotated[
+        str | None, typer.Option(help="The judge prompt version. For pairs, pair-v1 by default.")
+    ] = None,
     criterion: Annotated[
         str | None,
         typer.Option(
@@ -130,6 +132,24 @@ def judge(
             help=f"Test it on {defaults.SPOILT_OUTPUTS} good outputs, each spoilt in four ways.",
         ),
     ] = False,
+    pairwise: Annotated[
+        bool,
+        typer.Option(
+            "--pairwise",
+            help="Ask which of two models' outputs is better, in both orders. --limit then counts "
+            "pairs, and --rated-only takes those that people voted on.",
+        ),
+    ] = False,
+    pairs: Annotated[
+        str | None,
+        typer.Option(
+            help="Which, within --limit and --budget: all (the default), baseline, or narrow for "
+            "those that most narrow the ranking."
+        ),
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Pair each other model with this one.")
+    ] = None,
     show_request: Annotated[
         bool, typer.Option("--show-request", help="Print the first request as JSON, and stop.")
     ] = False,

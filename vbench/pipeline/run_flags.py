@@ -19,11 +19,13 @@ from vbench.pipeline.engine.plan import Plan
 from vbench.pipeline.improving.plan import SearchOrder, SearchPlan, plan_search
 from vbench.pipeline.judging import library
 from vbench.pipeline.judging.drafts import DraftOrder, draft_of
+from vbench.pipeline.judging.pairwise.plan import ALL_PAIRS, BASELINE, PairwiseOrder, plan_pairs
 from vbench.pipeline.judging.plan import JudgingOrder, plan_judging
 from vbench.pipeline.judging.spoilt import plan_spoilt
 from vbench.pipeline.judging.trial import plan_trial
 from vbench.pipeline.model_options import ProviderSettings, parse_params, provider_settings
 from vbench.store.database import Store
+from vbench.text.labels import with_and
 
 
 def _as_params(value: Any) -> Any:
@@ -80,6 +82,9 @@ class _JudgeFlags(_RunFlags):
     spoilt: bool = False
     limit: int | None = Field(None, ge=1)
     draft: str | None = None  # its text
+    pairwise: bool = False
+    pairs: str | None = None
+    baseline: str | None = None
 
 
 class _ImproveFlags(_RunFlags):
@@ -140,6 +145,22 @@ def plan_judge(store: Store, study: str, flags: Mapping[str, Any]) -> tuple[Plan
         provider=given.provider,
     )
     limits = given.limits
+    runs = {
+        "--stability": given.stability,
+        "--spoilt": given.spoilt,
+        "--draft": given.draft is not None,
+        "--pairwise": given.pairwise,
+    }
+    if len(asked := [flag for flag, is_given in runs.items() if is_given]) > 1:
+        raise VbenchError(f"{with_and(asked)} are runs of their own", "Give one at a time.")
+    if given.pairwise:
+        choice = given.pairs or (BASELINE if given.baseline else ALL_PAIRS)
+        pairs = PairwiseOrder(
+            judging=order, choice=choice, baseline=given.baseline, budget=limits.budget
+        )
+        return plan_pairs(data, pairs), limits
+    if given.pairs or given.baseline:
+        raise VbenchError("--pairs and --baseline choose battles", "Give --pairwise too.")
     if given.spoilt or given.draft is not None:
         return _plan_without_verdicts(data, order, given), limits
     return plan_judging(data, order), limits
@@ -147,9 +168,6 @@ def plan_judge(store: Store, study: str, flags: Mapping[str, Any]) -> tuple[Plan
 
 def _plan_without_verdicts(data: StudyData, order: JudgingOrder, given: _JudgeFlags) -> Plan:
     """Plan a test on spoilt outputs, or a trial of a draft."""
-    flag = "--spoilt" if given.spoilt else "--draft"
-    if given.stability or given.rejudge or (given.spoilt and given.draft is not None):
-        raise VbenchError(f"{flag} is a run of its own", "Give the other flag in another command.")
     if given.spoilt:
         return plan_spoilt(data, order)
     name = library.next_name(library.all_prompts(data.store))

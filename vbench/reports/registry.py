@@ -51,6 +51,7 @@ _SPECS = (
     "vbench.reports.agreement.shifts:SHIFTS",
     "vbench.reports.agreement.lineage:LINEAGE",
     "vbench.reports.agreement.spoilt:SPOILT",
+    "vbench.reports.agreement.pair_versions:PAIR_VERSIONS",
     *elo.SPECS,
     *preferences.SPECS,
     "vbench.reports.suite.items:ITEMS",

@@ -20,8 +20,9 @@ from vbench.domain.study import (
     StudySettings,
 )
 from vbench.domain.vocabulary import CODE_JUDGES
+from vbench.store.results import verdicts
 from vbench.store.rows import add_row, study_rows, update_row
-from vbench.store.tables import CONFIG, JUDGE_VERSION, PAST_REVISION, PROMPT, STUDY, VERDICT, now
+from vbench.store.tables import CONFIG, JUDGE_VERSION, PAST_REVISION, PROMPT, STUDY, now
 
 _REVISIONS_KEPT = 50_000  # what was read before those is read again
 _DECLARED: dict[str, TypeAdapter[Any]] = {
@@ -217,7 +218,7 @@ def _replace_settings(
     connection: Connection, row_id: int, version: JudgeVersion, settings: dict[str, Any] | None
 ) -> None:
     """Change a judge's settings. Its first verdict freezes them, and failed attempts do not."""
-    if connection.scalar(select(VERDICT.c.id).filter_by(judge_version_id=row_id).limit(1)):
+    if verdicts.has_any(connection, row_id):
         raise VbenchError(
             f"Another run has meanwhile given {version} verdicts with other settings",
             "Run this again, and it will be stored as a judge of its own.",

@@ -17,7 +17,7 @@ from vbench.pipeline.judging.llm_judge import earlier_version
 from vbench.store import studies
 from vbench.store.database import Connection
 from vbench.store.engine import calls
-from vbench.store.results import judge_prompts, verdicts
+from vbench.store.results import verdicts
 from vbench.text.labels import counted
 
 
@@ -62,9 +62,7 @@ class LlmPlan(JudgeCalls):
         return verdicts.cases(connection, ids)
 
     def store_settings(self, connection: Connection) -> list[int]:
-        prompt, config = self.judge.prompt, self.judge.frozen_config
-        judge_prompts.keep_prompt(connection, prompt)
-        return [studies.version_id(connection, self.study.id, self.version, prompt.hash, config)]
+        return [self.store_version(connection)]
 
     def owner(self, connection: Connection, task: Task) -> dict[str, int]:
         judged = {"generation_id": task.targets[0].row_id} if task.targets else {}

@@ -28,6 +28,7 @@ class DraftOrder:
     failure_modes: Sequence[str] | None = None
     reasoning_limit: int | None = None
     score_form: str | None = None  # empty for JSON
+    pairwise: bool = False
     examples: int | None = None  # so many, chosen to be balanced
     example: Sequence[str] = ()  # each as PROMPT_ID=MODEL
 
@@ -43,6 +44,11 @@ def draft_of(store: Store, data: StudyData | None, order: DraftOrder) -> Draft:
         reasoning_limit=parent.reasoning_limit if parent and limit is None else limit,
         score_form=(parent.score_form if parent and form is None else form) or None,
     )
+    if prompt.is_pairwise:
+        if order.examples or order.example or order.criteria or order.failure_modes:
+            cause = "A pairwise judge prompt has no examples, criteria or failure modes"
+            raise VbenchError(cause, "Leave them out. `judge --pairwise` takes a --criterion.")
+        return Draft(prompt)
     if data is None:
         if (
             order.examples
@@ -57,6 +63,9 @@ def draft_of(store: Store, data: StudyData | None, order: DraftOrder) -> Draft:
 def _declared(data: StudyData | None, parent: JudgePrompt | None, order: DraftOrder) -> JudgePrompt:
     """Make the prompt with its text, scale, criteria and failure modes."""
     text = parent.text if parent and order.text is None else order.text
+    if order.pairwise or (parent and parent.is_pairwise):
+        usual = library.shipped_prompt(library.USUAL_PAIRWISE)
+        return replace(usual, name=order.name, text=usual.text if text is None else text)
     scale = Scale.parse(order.scale) if order.scale else data and data.study.settings.scale
     if data and scale != data.study.settings.scale:
         cause = f"The study scores on {data.study.settings.scale}, and not on {order.scale}"

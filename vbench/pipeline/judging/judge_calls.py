@@ -13,9 +13,10 @@ from vbench.llm.replies import Reply
 from vbench.pipeline.engine.plan import CallPlan, Plan, Target, Task
 from vbench.pipeline.judging import protocol
 from vbench.pipeline.judging.llm_judge import LlmJudge, going_without
+from vbench.store import studies
 from vbench.store.database import Connection
 from vbench.store.engine import auxiliary
-from vbench.store.results import verdicts
+from vbench.store.results import judge_prompts, verdicts
 from vbench.text.locales import using_locale
 
 
@@ -28,6 +29,18 @@ class JudgeCalls(CallPlan):
     def __post_init__(self) -> None:
         self.refused = self.judge.refused
 
+    def parse(self, reply: str) -> object:
+        """Read a reply, or raise `InvalidAnswer`."""
+        return protocol.parse(reply, self.judge.prompt)
+
+    def store_version(self, connection: Connection) -> int:
+        """Store the judge version with its prompt, if it is new, and return its id."""
+        prompt, config = self.judge.prompt, self.judge.frozen_config
+        judge_prompts.keep_prompt(connection, prompt)
+        return studies.version_id(
+            connection, self.study.id, self.judge.version, prompt.hash, config
+        )
+
     def request(self, task: Task, target: Target, text: verdicts.StoredCase) -> Request | None:
         key, request = self.judge.key_and_request(text, task.sample, task.key)
         return request if key == task.key else None
@@ -36,7 +49,7 @@ class JudgeCalls(CallPlan):
         self, task: Task, request: Request, reply: Reply
     ) -> tuple[str, Request | None] | None:
         try:
-            protocol.parse(reply.text, self.judge.prompt)
+            self.parse(reply.text)
         except protocol.InvalidAnswer as error:
             problem = str(error)
         else:
@@ -66,7 +79,8 @@ class JudgeCalls(CallPlan):
 def first_request(plan: Plan) -> Request:
     """Give the first of a plan's requests, as it would be sent."""
     if not isinstance(plan, JudgeCalls):
-        raise VbenchError("A judge that is code is sent no request", "Name an LLM as the judge.")
+        fix = "Name an LLM as the judge, and leave out --pairs narrow."
+        raise VbenchError("This run has no request to show before it starts", fix)
     with using_locale(plan.study.settings.locale), plan.store.reading() as connection:
         requests = plan.requests(connection, plan.every_task[:1])
     if not requests:

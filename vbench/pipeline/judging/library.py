@@ -22,6 +22,7 @@ from vbench.text.personal import scrub
 
 _NAME = re.compile(r"\w[\w.-]{0,39}")
 _LONGEST = 100_000  # characters of reasoning
+USUAL_PAIRWISE = "pair-v1"
 PLAIN_TEXT = (
     "You are grading an assistant's answer. First work out for yourself what a good answer must "
     "say. Then score the answer as it stands, from the worst at the bottom of a scale to the best "
@@ -33,11 +34,19 @@ PLAIN_TEXT = (
 def _shipped() -> dict[str, JudgePrompt]:
     prompts = {}
     paths = (DATA / "judge_prompts").glob("*.toml")
-    for path in sorted(paths, key=lambda path: (not path.stem[-1].isdigit(), path.stem)):
+    for path in sorted(
+        paths, key=lambda path: (not path.stem.startswith("v"), "-" in path.stem, path.stem)
+    ):
         content = tomllib.loads(path.read_text(encoding="utf-8"))
         scale = Scale.parse(content["scale"])
-        prompts[path.stem] = JudgePrompt(path.stem, content["text"].strip(), scale)
+        prompts[path.stem] = JudgePrompt(
+            path.stem, content["text"].strip(), scale, is_pairwise=content.get("pairwise", False)
+        )
     return prompts
+
+
+def shipped_prompt(name: str) -> JudgePrompt:
+    return _shipped()[name]
 
 
 def all_prompts(store: Store) -> dict[str, JudgePrompt]:
@@ -66,6 +75,7 @@ def frozen_in_words(prompt: JudgePrompt) -> list[str]:
     has_usual_modes = prompt.score_form or prompt.failure_modes == DEFAULT_FAILURE_MODES
     form, limit, examples = prompt.score_form, prompt.reasoning_limit, prompt.example_count
     return [
+        *(["It compares two outputs."] if prompt.is_pairwise else []),
         *([f"It scores {criteria}."] if criteria else []),
         *([] if has_usual_modes else [f"Its failure modes are: {modes}."]),
         *([f"It asks for prose that ends in {score_forms.shown(form)}."] if form else []),
@@ -159,7 +169,11 @@ def checked(
     if not 0 < (limit := 1 if typed.reasoning_limit is None else typed.reasoning_limit) <= _LONGEST:
         fix = f"Give a number of characters from 1 to {_LONGEST:,}."
         raise VbenchError(f"{limit} is not a limit on reasoning", fix)
-    form = score_forms.checked(typed.score_form) if typed.score_form else None
+    form = (
+        score_forms.checked(typed.score_form, is_pairwise=typed.is_pairwise)
+        if typed.score_form
+        else None
+    )
     if form and len(typed.criteria) > 1:
         fix = "Choose one criterion, or leave the form out to get JSON."
         raise VbenchError("A form such as [[7]] holds only one score", fix)
@@ -173,7 +187,11 @@ def checked(
         return plain, notes
     with store.reading() as connection:
         owners = [study] if study else studies.all_studies(connection)
-    placeholders.require_known(text, {name: None for one in owners for name in _fields(one)})
+    placeholders.require_known(
+        text,
+        {name: None for one in owners for name in _fields(one)},
+        is_pairwise=prompt.is_pairwise,
+    )
     return replace(prompt, has_placeholders=True), notes
 
 
@@ -227,6 +245,9 @@ def _command(study: StudyRecord, criterion: str | None = None) -> str:
 
 def require_fit(prompt: JudgePrompt, study: StudyRecord, criterion: str | None) -> None:
     """Raise if a prompt scores on other scales than the study, or does not score the criterion."""
+    if prompt.is_pairwise:
+        cause = f"The judge prompt {quoted(prompt.name)} compares two outputs, and gives no score"
+        raise VbenchError(cause, "Give --pairwise, or choose another.")
     known, scored = study.settings.all_criteria, scales_of(prompt)
     if criterion is not None and schema_name(criterion) not in scored:
         wanted = study.settings.criterion(criterion).name
@@ -244,8 +265,12 @@ def require_fit(prompt: JudgePrompt, study: StudyRecord, criterion: str | None) 
                 "wording after NAME if you like, or edit a copy on the Judge page.",
             )
     study.settings.adding(prompt.criteria, prompt.failure_modes)  # raises if there are too many
+    require_fields(prompt, study)
+
+
+def require_fields(prompt: JudgePrompt, study: StudyRecord) -> None:
     if prompt.has_placeholders:
-        placeholders.require_known(prompt.text, _fields(study))
+        placeholders.require_known(prompt.text, _fields(study), is_pairwise=prompt.is_pairwise)
 
 
 def additions_in_words(source: str, before: StudySettings, after: StudySettings) -> list[str]:

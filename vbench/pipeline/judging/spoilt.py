@@ -19,9 +19,8 @@ from vbench.pipeline.judging.plan import JudgingOrder, judge_and_view
 from vbench.pipeline.judging.trial import Item, TrialCalls, items_of
 from vbench.reports.agreement.spoilt import SPOILT
 from vbench.stats.clusters import Ints
-from vbench.store import studies
 from vbench.store.database import Connection
-from vbench.store.results import judge_prompts, spoilt_scores, verdicts
+from vbench.store.results import spoilt_scores, verdicts
 from vbench.store.results.spoilt_scores import SpoiltScore
 from vbench.text import spoiling
 from vbench.text.labels import counted
@@ -68,7 +67,7 @@ class SpoiltPlan(TrialCalls):
         return found
 
     def save(self, connection: Connection, answers: Sequence[TaskReply]) -> None:
-        judge, found = self.judge, self.answers(connection)
+        found = self.answers(connection)
         scored = {(self.items[at][0], self.changes[at].fault): found[at].scores for at in found}
         stored = verdicts.prompt_ids(connection, {at for at, _ in scored})
         rows = [
@@ -77,9 +76,7 @@ class SpoiltPlan(TrialCalls):
             if fault and (at, None) in scored and at in stored
             for criterion, score in scores.items()
         ]
-        judge_prompts.keep_prompt(connection, judge.prompt)
-        version = judge.version, judge.prompt.hash, judge.frozen_config
-        spoilt_scores.add(connection, studies.version_id(connection, self.study.id, *version), rows)
+        spoilt_scores.add(connection, self.store_version(connection), rows)
 
     def result(self) -> list[str]:
         view = View(load_study(self.store, self.study.name, self.criterion), Filters(), None)

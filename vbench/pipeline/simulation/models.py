@@ -34,6 +34,7 @@ RULES = {
 }
 _SEEN_UNASKED = {"hallucination": 0.6, "refusal": 1.0}
 _SLIP = 0.04  # the chance that it misses a fault or sees one, whatever it is told
+_LEANING = 0.3  # the chance that it picks the first of two equal outputs
 _REASONS = {
     "none": "The answer reads well, and I see nothing wrong in it.",
     "hallucination": "The main claim is wrong.",
@@ -78,6 +79,26 @@ def _is_named(fault: str, instructions: str) -> bool:
 
 def judge(request: dict[str, Any]) -> str:
     system, user = (message["content"] for message in request["messages"][:2])
+    if "<output_b-" in user:
+        return _preference(system, user)
+    score, mode = _verdict(system, user)
+    reasoning = f"Simulated: {_REASONS[mode]}"
+    if form := re.search(r"in exactly this form: (.*)N(.*)", system):
+        return f"{reasoning}\n{form[1]}{score}{form[2]}"
+    return json.dumps({"reasoning": reasoning, "failure_mode": mode, "score": score})
+
+
+def _preference(system: str, user: str) -> str:
+    """Choose the output that it would score higher. Between equals it leans to the first."""
+    alone = (re.sub(_BLOCK.format(f"output_{other}"), "", user, flags=re.S) for other in "ba")
+    a, b = (_verdict(system, one)[0] for one in alone)
+    tied = "a" if Random(user).random() < _LEANING else "tie"
+    winner = "a" if a > b else "b" if b > a else tied
+    reasoning = f"Simulated: I would give A {a} out of 5, and B {b}."
+    return json.dumps({"reasoning": reasoning, "winner": winner})
+
+
+def _verdict(system: str, user: str) -> tuple[int, str]:
     case = re.sub(_BLOCK.format("example"), "", user, flags=re.S)
     prompt, outcome = _case_in(case)
     lots = Random(f"{prompt} {outcome}")
@@ -88,11 +109,7 @@ def judge(request: dict[str, Any]) -> str:
         outcome = "hallucination"
     elif outcome in truth.FAILURE_SCORES and not is_seen:
         outcome = "thorough"
-    score, mode = truth.deserved_score(outcome), outcome if outcome in _REASONS else "none"
-    reasoning = f"Simulated: {_REASONS[mode]}"
-    if form := re.search(r"in exactly this form: (.*)N(.*)", system):
-        return f"{reasoning}\n{form[1]}{score}{form[2]}"
-    return json.dumps({"reasoning": reasoning, "failure_mode": mode, "score": score})
+    return truth.deserved_score(outcome), outcome if outcome in _REASONS else "none"
 
 
 def writer(request: dict[str, Any]) -> str:

@@ -54,6 +54,7 @@ def kappa_rows(
     groups: Sequence[str] | None,
     *,
     on_paper: bool = False,
+    title: str = "Quadratic κ with people, with 95% interval",
 ) -> go.Figure:
     """One line for each `series`, or with `groups`, which names each row's, one for each group."""
     places = {name: at for at, name in enumerate(dict.fromkeys(groups or ()))}
@@ -63,7 +64,7 @@ def kappa_rows(
     dots(builder, series, "kappa_quadratic", "n_pairs", palette)
     ends = [row[name] for row in rows for name in ("low", "kappa_quadratic")]
     lowest = min([0, *filter(pd.notna, ends)])
-    title, span = "Quadratic κ with people, with 95% interval", [lowest - 0.03, 1.03]
+    span = [lowest - 0.03, 1.03]
     if rows and "trust" in rows[0]:
         _mark_trust(builder, series)
         title += f". {_MARKS}" if on_paper else f"<br><span style='font-size:12px'>{_MARKS}</span>"

@@ -13,7 +13,7 @@ from vbench.analysis.view import View, naming
 from vbench.analysis.warnings.comparability import design_warnings, unjudged_warnings
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.domain.errors import VbenchError
-from vbench.domain.report import Column, Report
+from vbench.domain.report import Column, Report, Row
 from vbench.domain.study import Filters, JudgeVersion
 from vbench.domain.vocabulary import HELD_OUT
 from vbench.reports.agreement.charts import kappa_rows, slice_names
@@ -159,30 +159,39 @@ def moved(view: View, pair: Pair) -> Report:
     return view.report(table, judges=[a, b], method=method)
 
 
-def versions_chart(report: Report, context: ChartContext) -> go.Figure:
-    rows = [
+def kappa_series(report: Report) -> list[Row]:
+    """Give a row for each slice and version, as `kappa_rows` takes them."""
+    return [
         row
         | {"series": str(version), "kappa_quadratic": row[column]}
         | {"low": row[f"{column}_low"], "high": row[f"{column}_high"]}
         for column, version in zip(("kappa_a", "kappa_b"), report.judges, strict=True)
         for row in report.records
     ]
+
+
+def versions_chart(report: Report, context: ChartContext) -> go.Figure:
+    rows = kappa_series(report)
     return kappa_rows(FigureBuilder(), rows, context.judges, slice_names(report, rows))
 
 
 def better_version(versions: Report) -> str:
     """Say which version is better, from a report that is not split."""
-    row = versions.table.iloc[0]
+    row = versions.records[0]
+    return which_is_better(row, "rated generations", counted(row["n_pairs"], "pair"))
+
+
+def which_is_better(row: Row, evidence: str, size: str) -> str:
     a, b = f"{row['judge']}@{row['judge_prompt']}", f"{row['against_judge']}@{row['against']}"
     claim = {
         "A": f"{a} agrees with people better than {b}",
         "B": f"{a} agrees with people worse than {b}",
-        TOO_FEW: f"Under {MIN_RATED} rated generations are too few to rank {a} and {b}",
+        TOO_FEW: f"Under {MIN_RATED} {evidence} are too few to rank {a} and {b}",
     }.get(row["better"], f"{a} and {b} cannot be told apart")
     return (
         f"{claim}: κ {number('kappa_a', row['kappa_a'])} against "
         f"{number('kappa_b', row['kappa_b'])}, a difference of {estimate(row, 'difference')} "
-        f"over {counted(row['n_pairs'], 'pair')}."
+        f"over {size}."
     )
 
 

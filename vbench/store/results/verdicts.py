@@ -10,7 +10,16 @@ from vbench.domain.records import Context, Verdict
 from vbench.store.engine.calls import among, rows_among
 from vbench.store.results.contexts import contexts
 from vbench.store.rows import add_rows, update_row
-from vbench.store.tables import CALL, GENERATION, JUDGE_FAILURE, JUDGE_VERSION, PROMPT, VERDICT, now
+from vbench.store.tables import (
+    CALL,
+    GENERATION,
+    JUDGE_FAILURE,
+    JUDGE_VERSION,
+    PREFERENCE,
+    PROMPT,
+    VERDICT,
+    now,
+)
 from vbench.text.reasoning import answer_of
 
 StoredCase = tuple[str, str, Context]  # a prompt, its output and their context
@@ -53,8 +62,11 @@ def without_request(connection: Connection, version_id: int) -> set[int]:
 
 
 def has_any(connection: Connection, version_id: int) -> bool:
-    query = select(VERDICT.c.id).filter_by(judge_version_id=version_id).limit(1)
-    return connection.scalar(query) is not None
+    """Tell whether a version has a verdict or a preference."""
+    queries = (
+        select(one.c.id).filter_by(judge_version_id=version_id) for one in (VERDICT, PREFERENCE)
+    )
+    return any(connection.scalar(query.limit(1)) is not None for query in queries)
 
 
 def count(connection: Connection, version_id: int) -> int:

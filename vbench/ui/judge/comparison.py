@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from vbench.analysis.battles import pairwise_versions
 from vbench.analysis.cases.working import held_out_uses, uses_in_words
 from vbench.analysis.view import View
 from vbench.domain.report import Report
@@ -19,6 +20,7 @@ from vbench.reports.agreement.versions import (
     on_held_out,
 )
 from vbench.ui import shell, url
+from vbench.ui.judge.pairwise import pair_comparison
 from vbench.ui.rate.deciding import offer_for_versions
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.cases import case_list
@@ -76,6 +78,12 @@ def _shifts(report: Report) -> None:
 
 
 def comparison(view: View) -> None:
+    if pairwise := len(pairwise_versions(view.data, None, None)):
+        kinds = {"scores": "Scores", "pairs": "Pairs"}
+        usual = "pairs" if pairwise > len(view.data.versions) else "scores"
+        if url.choice("Compare versions on", "of", kinds, usual) == "pairs":
+            pair_comparison(view)
+            return
     if len(view.data.versions) < 2:
         has = f"only {view.data.versions[0]}" if view.data.versions else "none yet"
         notice(

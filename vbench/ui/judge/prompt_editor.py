@@ -13,7 +13,7 @@ from vbench.analysis.view import View
 from vbench.domain.keys import content_key
 from vbench.domain.schema import DEFAULT_FAILURE_MODES, OVERALL
 from vbench.domain.study import Draft, JudgePrompt, JudgeVersion
-from vbench.domain.vocabulary import MAX_REASONING, PLACEABLE_FIELDS
+from vbench.domain.vocabulary import MAX_REASONING
 from vbench.pipeline.judging import examples, library, placeholders
 from vbench.text.labels import counted, in_words
 from vbench.ui import url
@@ -78,13 +78,17 @@ class Editor:
     def typed(self, name: str) -> JudgePrompt:
         """Draw the boxes for the text and its format, and give the judge prompt as it is typed."""
         start, scale = self.start, self.view.settings.scale
-        if start.scale != scale and not start.criteria:
+        if start.scale != scale and not (start.criteria or start.is_pairwise):
             safe_text.notice(
                 "warning",
                 f"This text describes the scale {start.scale}. Your copy is saved for this study's "
                 f"{scale}, so reword its levels first.",
             )
         text = st.text_area("Edit a copy", height=290, **self._box("text", start.text))
+        if start.is_pairwise:
+            limit, form = self._reply_format()
+            own = replace(start, name=name, text=text, parent=start.name)
+            return replace(own, reasoning_limit=limit, score_form=form or None)
         criteria, modes = self._what_to_freeze()
         if criteria and set(criteria) != library.scales_of(start).keys():
             safe_text.caption(
@@ -141,11 +145,12 @@ class Editor:
             given = right.text_input(
                 "Score in the form",
                 placeholder="JSON",
-                help="Give an example, such as `[[7]]` or `[RESULT] 4`. The judge then reasons in "
-                "prose, and a reply counts only if it has that form exactly once.",
+                help="Give an example, such as `[[7]]`, or `[[A]]` for pairs. The judge then "
+                "reasons in prose, and a reply must have that form exactly once.",
                 **self._box("form", form or ""),
             )
-            names = (*placeholders.PARTS, *PLACEABLE_FIELDS, *self.view.data.own_fields)
+            own_fields, is_pairwise = self.view.data.own_fields, self.start.is_pairwise
+            names = placeholders.known_names(own_fields, is_pairwise=is_pairwise)
             safe_text.caption(
                 f"Your text may place {', '.join(f'{{{one}}}' for one in names)}. Parts that "
                 "it does not place are sent after it. The reasoning always comes before the score."

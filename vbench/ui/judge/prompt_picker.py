@@ -16,6 +16,8 @@ _ELEMENTS = {"same": "span", "removed": "del", "added": "ins"}
 def _label(prompt: JudgePrompt) -> str:
     if prompt.is_archived:
         return f"{prompt.name} (archived)"
+    if prompt.is_pairwise:
+        return f"{prompt.name} (pairs)"
     if len(prompt.criteria) > 1:
         return f"{prompt.name} ({len(prompt.criteria)} criteria)"
     if prompt.criteria and not (only := prompt.criteria[0]).is_overall:
@@ -23,12 +25,16 @@ def _label(prompt: JudgePrompt) -> str:
     return f"{prompt.name} (scale {prompt.scale})"
 
 
-def prompt_picker(view: View, prompts: dict[str, JudgePrompt]) -> JudgePrompt:
+def prompt_picker(
+    view: View, prompts: dict[str, JudgePrompt], pairwise: bool | None = False
+) -> JudgePrompt:
     """Ask for a judge prompt. The default has most of what the study declares.
 
     Among equals it is the filter bar's. An archived one is on offer only if the link names it.
+    With `pairwise` None, both kinds are.
     """
     criteria, modes = view.settings.all_criteria, set(view.settings.mode_names[1:])
+    prompts = {n: one for n, one in prompts.items() if pairwise in (None, one.is_pairwise)}
     linked = st.query_params.get("text")
     offered = {
         n: one for n, one in prompts.items() if n == linked or not one.is_archived
@@ -38,6 +44,7 @@ def prompt_picker(view: View, prompts: dict[str, JudgePrompt]) -> JudgePrompt:
         prompt = prompts[name]
         scales = library.scales_of(prompt)
         fits = all(one in criteria and criteria[one].scale == scales[one] for one in scales)
+        fits = fits and not prompt.is_pairwise
         apart = len(modes ^ {mode.name for mode in prompt.failure_modes})
         return fits, len(scales), -apart, view.judge is not None and view.judge.prompt == name
 

@@ -13,15 +13,19 @@ from vbench.domain.study import JudgeVersion
 from vbench.domain.vocabulary import CHRF, RULES
 from vbench.pipeline.engine.control import Limits
 from vbench.pipeline.judging import library
+from vbench.pipeline.judging.pairwise.plan import NarrowingPlan, PairPlan
 from vbench.pipeline.judging.plan import JudgingOrder, JudgingPlan, plan_judging, rated_rows
 from vbench.pipeline.judging.trial import TrialPlan
 from vbench.text.labels import counted, in_words
 from vbench.ui import url
 from vbench.ui.judge import judge_form
+from vbench.ui.judge.pairwise import pairs_form
 from vbench.ui.judge.prompt_picker import prompt_picker
 from vbench.ui.judge.workbench import compare
 from vbench.ui.widgets import run_controls
 from vbench.ui.widgets.safe_text import caption, notice
+
+_PAIRS = "pairs"
 
 
 def _edit_a_copy(name: str) -> None:
@@ -59,8 +63,16 @@ def _criterion_for_code(view: View) -> str | None:
 
 
 def order_form(view: View) -> None:
-    kinds = {"llm": "An LLM", RULES: "Rules (no key, no cost)", CHRF: "chrF"}
+    kinds = {
+        "llm": "An LLM",
+        _PAIRS: "An LLM, on pairs",
+        RULES: "Rules (no key, no cost)",
+        CHRF: "chrF",
+    }
     kind = url.choice("Judge with", "with", kinds)
+    if kind == _PAIRS:
+        pairs_form(view)
+        return
     criterion = None if kind == "llm" else _criterion_for_code(view)
     scopes = {"all": f"All {counted(view.n_generations, 'generation')} in the filter"}
     if rated := len(rated_rows(view, criterion)):
@@ -101,6 +113,8 @@ def _put_up_for_comparison(job: jobs.Job, version: JudgeVersion) -> None:
 def judge_status(view: View) -> None:
     def follow_up(job: jobs.Job) -> None:
         plan = job.run.plan
+        if job.run.progress.done and isinstance(plan, PairPlan | NarrowingPlan):
+            url.link_to("arena", "See the ratings")
         if not job.run.progress.done or not isinstance(plan, JudgingPlan):
             return
         if st.query_params.get("tab") == "run":

@@ -58,7 +58,9 @@ def workbench(view: View) -> None:
         typed, draft = _draft(editor, library.next_name(taken), before)
         is_saved = draft is not None and draft.prompt.hash == editor.start.hash
         with st.container(border=True):
-            if draft:
+            if editor.start.is_pairwise:
+                _offer_pairs(editor.start, is_saved=is_saved)
+            elif draft:
                 with errors_shown():
                     _try(editor, draft, before, is_saved=is_saved)
             run_controls.status(view, lambda _: None, quiet_for=TrialPlan)
@@ -66,6 +68,11 @@ def workbench(view: View) -> None:
         editor.save_form(typed)
     if not is_saved or "draft" in st.query_params:
         prompt_editor.remember_drafts()
+    if editor.start.is_pairwise:
+        with reading:
+            notice("info", "The Arena page has the battles, with the judge's and people's choices.")
+            url.link_to("arena", "Go to Arena")
+        return
     found = Disagreements.of(view, before)
     with opening:
         finding(disagreements.in_words(view, before, found))
@@ -77,7 +84,7 @@ def workbench(view: View) -> None:
 def _start(view: View, prompts: dict[str, JudgePrompt]) -> JudgePrompt:
     left, right = st.columns(2)
     with left:
-        start = prompt_picker(view, prompts)
+        start = prompt_picker(view, prompts, pairwise=None)
     with right:
         others = {_NOTHING: "Nothing"} | {name: name for name in prompts if name != start.name}
         base = url.choice("Show changes from", "diff", others, dropdown=True)
@@ -96,7 +103,8 @@ def _draft(
     data, typed = editor.view.data, None
     with st.container(), errors_shown():
         prompt = editor.typed(name)
-        editor.examples_box(before)
+        if not prompt.is_pairwise:
+            editor.examples_box(before)
         typed = examples.with_examples(data, prompt, editor.example_ids)
         checked, notes = library.checked(data.store, typed.prompt, data.study)
         for note in notes:
@@ -132,6 +140,14 @@ def _try(editor: Editor, draft: Draft, before: JudgeVersion | None, *, is_saved:
     else:
         order = replace(order, rated_only=bool(rated), criterion=criterion)
         _judge_all(view, order, limits, before)
+
+
+def _offer_pairs(start: JudgePrompt, *, is_saved: bool) -> None:
+    caption(
+        "Save a pairwise draft, and judge a few pairs with it. Compare two then shows the change."
+    )
+    if st.button("Judge pairs with it", disabled=not is_saved):
+        url.rerun_at({**url.shared_params(), "tab": "run", "with": "pairs", "text": start.name})
 
 
 def _offer(plan: JudgeCalls, limits: Limits, label: str, when_done: str) -> None:

@@ -1,0 +1,1 @@
+"""Asking an LLM judge which of two outputs is better, in both orders."""
