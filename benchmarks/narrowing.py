@@ -23,7 +23,9 @@ def misordered(seed, models, games, *, narrow):
     upper, chance = np.triu(np.ones((models, models), int), 1), expit(truth[:, None] - truth)
     for _ in range(BATCHES if narrow else 1):
         left = upper * (PROMPTS - (wins + wins.T).astype(int))
-        played = next_pairs(wins, left, games // BATCHES) if narrow else upper * games // upper.sum()
+        played = (
+            next_pairs(wins, left, games // BATCHES) if narrow else upper * games // upper.sum()
+        )
         won = rng.binomial(played, chance)
         wins += won + (played - won).T
     found = shrunk_strengths(wins, 0.25)
@@ -37,7 +39,9 @@ def main(seeds="200"):
             np.mean([misordered(seed, models, games, narrow=one) for seed in range(int(seeds))])
             for one in (False, True)
         )
-        print(f"{models} models, {games} pairs: {even:.1%} misordered evenly, {narrow:.1%} narrowing")
+        print(
+            f"{models} models, {games} pairs: {even:.1%} misordered evenly, {narrow:.1%} narrowing"
+        )
 
 
 if __name__ == "__main__":
