@@ -6,7 +6,7 @@ from vbench.ui import access, shell
 from vbench.ui.server import lifespan
 
 TASKS = {
-    "Compare models": ("Overview", "Failures", "Compare", "Suites"),
+    "Compare models": ("Overview", "Failures", "Compare", "Arena", "Suites"),
     "Check the judge": ("Agreement", "Judge", "Rate"),
     "Cut costs": ("Frontier", "Routing"),
     "Add data": ("Prompts", "Runs", "Upload"),

@@ -44,6 +44,7 @@ with st.container(gap="xsmall"):
         on_it = " on this criterion" if view.settings.criteria else ""
         lack = f"These generations have no scores{on_it} yet."
         notice("info", f"{lack} Add some on the Judge or Upload page.")
+        shell.point_to_arena(view)
     elif tab == "cases":
         finding(FAILURES.finding(FAILURES.run(view, score=source)))
         strongest(view, source)

@@ -8,8 +8,10 @@ from vbench.analysis.warnings.guesses import guess_warnings
 from vbench.domain.slices import FEW_SLICES, slice_values
 from vbench.reports.differences import DIFFERENCES
 from vbench.reports.leaderboard import LEADERBOARD, undecided_lead, weakest_cell
+from vbench.reports.preferences.sources import has_only_battles
 from vbench.ui import shell, url
 from vbench.ui.agreement import criteria_sections
+from vbench.ui.arena import summary
 from vbench.ui.failures.findings import strongest
 from vbench.ui.rate.deciding import offer_for_models
 from vbench.ui.widgets import report_blocks
@@ -17,6 +19,8 @@ from vbench.ui.widgets.safe_text import caption
 
 view = shell.open_page("Overview")
 shell.require_generations(view)
+if has_only_battles(view.data):
+    summary.in_place_of_scores(view)
 headline = st.container()
 # In older links, `cells` chose the scores of the heatmap alone.
 source = report_blocks.score_picker(
@@ -34,6 +38,7 @@ with headline:
     if rivals := undecided_lead(overall):
         offer_for_models(view, *rivals)
     strongest(view, source)
+    summary.link(view)
 
 report_blocks.chart(overall, "leaderboard_chart")
 report_blocks.table(overall, "leaderboard")

@@ -1,7 +1,11 @@
 """Putting preferences straight into a store, for tests that are not about importing them."""
 
+import random
+from itertools import permutations, product
+
 from vbench.analysis.data import load_study
-from vbench.domain.study import JudgeVersion
+from vbench.analysis.view import View
+from vbench.domain.study import Filters, JudgeVersion
 from vbench.store import studies
 from vbench.store.database import Store
 from vbench.store.results import preferences
@@ -38,3 +42,36 @@ def add_preferences(rows, study="s"):
         )
         preferences.add(connection, data.study.id, new)
         studies.note_additions(connection, data.study.id)
+
+
+def add_battles_from_scores(study="s"):
+    """Have each judge version, and two raters, prefer the output with the higher score."""
+    data, rows = load_study(Store(), study), []
+    for version in data.versions:
+        scores = View(data, Filters(), version).columns("prompt_id", "model", "judge_score")
+        scores = scores.drop_duplicates(["prompt_id", "model"])
+        pairs = scores.merge(scores, on="prompt_id", suffixes=("_a", "_b"))
+        for pair in pairs[pairs["model_a"] != pairs["model_b"]].to_dict("records"):
+            gap = pair["judge_score_a"] - pair["judge_score_b"]
+            battle = pair | {"winner": "a" if gap > 0 else "b" if gap < 0 else "tie"}
+            rows.append(battle | {"judge": version.judge, "judge_prompt": version.prompt})
+            if version in data.versions[:2]:
+                rows.append(battle | {"rater": str(version)})
+    add_preferences(rows, study)
+
+
+def battle_table(prompts=12, models=("heron", "kite", "wren"), seed=0):
+    """Invented battles in both orders, for the long table, with a judge and three raters."""
+    rng, rows = random.Random(seed), []
+    for at, (first, second) in product(range(prompts), permutations(models, 2)):
+        battle = {"prompt_id": f"p{at}", "prompt": f"sawal {at}", "bucket": ("qa", "math")[at % 2]}
+        for side, model in (("a", first), ("b", second)):
+            text = f"**{model}** {at} " + "aur " * ((at + 1) * (models.index(model) + 2) % 7)
+            battle |= {f"model_{side}": model, f"output_{side}": text}
+        gap = models.index(second) - models.index(first)
+        judge = {"judge": "j", "judge_prompt": "v1", "reasoning": f"Because <b>{at}</b>."}
+        for scorer in (judge, *({"rater": f"r{n}", "rater_note": f"Note {n}"} for n in range(3))):
+            seen = gap + rng.gauss(0, 1.5)
+            winner = "tie" if abs(seen) < 0.5 else "a" if seen > 0 else "b"
+            rows.append(battle | scorer | {"winner": winner})
+    return rows

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 import pytest
+from battle_steps import add_battles_from_scores
 from cachetools import LRUCache
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -185,6 +186,7 @@ def test_threads_derive_a_value_once_even_if_it_is_too_large(cli, monkeypatch):
 def test_every_chart_uses_only_what_plotly_knows(monkeypatch):
     monkeypatch.setattr("vbench.pipeline.samples.simulate", partial(simulate, prompts=48))
     add_sample_studies(store := Store())
+    add_battles_from_scores("simulated")
     charts = [(spec, *chart) for spec in REPORTS.values() for chart in spec.charts.items()]
     drawn, untagged = set(), load_study(store, "simulated")
     annotating.tag(untagged, untagged.generations.index[:3].tolist(), ["odd"])

@@ -84,7 +84,7 @@ def test_every_report_runs_under_a_tag_or_says_why_not(tagged):
         try:
             run_report(tagged, name, Query(filters=TAGGED, by="tag", against="v2"))
         except VbenchError as error:
-            assert "needs a fair sample" in str(error), name
+            assert "needs a fair sample" in str(error) or "has no one tag" in str(error), name
             refused.add(name)
     assert "routing" in refused and "leaderboard" not in refused
 

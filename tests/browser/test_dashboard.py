@@ -17,6 +17,7 @@ PAGES = (
     "Routing",
     "Suites",
     "Compare",
+    "Arena",
     "Agreement",
     "Judge",
     "Rate",

@@ -4,6 +4,7 @@ import shlex
 
 import pandas as pd
 import pytest
+from battle_steps import add_battles_from_scores
 from helpers import chromium, compiled
 from PIL import Image
 
@@ -125,6 +126,7 @@ def test_an_item_can_be_made_again_after_the_study_has_grown(cli, out, tmp_path)
 
 def test_every_report_knows_the_options_that_make_it(cli, db):
     cli.ok("simulate", "--study", "s", "--prompts", 60)
+    add_battles_from_scores()
     data = load_study(Store(db), "s")
     query = Query(
         filters=Filters(bucket=("qa", "math")),

@@ -4,6 +4,7 @@ import sys
 
 import pandas as pd
 import pytest
+from battle_steps import add_battles_from_scores
 from helpers import keyed
 from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.multitest import multipletests
@@ -231,6 +232,9 @@ NOTHING_TO_SIMULATE = {"findings", "tags", "annotations", "weak-slices", "ceilin
 def simulated_db(tmp_path_factory):
     path = tmp_path_factory.mktemp("simulated") / "store.db"
     simulate(Store(path), "s", 24)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VBENCH_DB", str(path))
+        add_battles_from_scores()
     return path
 
 

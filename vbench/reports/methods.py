@@ -4,10 +4,12 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 
+import numpy as np
 import pandas as pd
 
 from vbench.analysis.calls import verdict_costs
 from vbench.analysis.data import criteria_in_use
+from vbench.analysis.data.preferences import preferences_of
 from vbench.analysis.view import View
 from vbench.analysis.warnings.snapshots import SIGNS
 from vbench.checks import rules
@@ -21,6 +23,8 @@ from vbench.domain.writeup import Section
 from vbench.reports.agreement.between import RATERS
 from vbench.reports.agreement.with_people import AGREEMENT
 from vbench.reports.coverage import FEW_PROMPTS
+from vbench.reports.preferences.methods import battle_sections
+from vbench.reports.preferences.sources import has_only_battles
 from vbench.reports.ratings import how_drawn
 from vbench.reports.registry import REPORTS
 from vbench.reports.spend import SPEND
@@ -52,13 +56,11 @@ def methods(
     """Write the methods from a view with no filter. Each `described` report gets a section."""
     sections = [_prompts(view)]
     if len(view.data.generations):
-        sections += [
-            _models(view),
-            *_declared(view),
-            _scoring(view, prompts),
-            _ratings(view),
-            _cost(view),
-        ]
+        sections += [_models(view), *_declared(view)]
+        if not has_only_battles(view.data):
+            scoring = {str(v): prompts[str(v)] for v in view.data.versions if str(v) in prompts}
+            sections += [_scoring(view, scoring), _ratings(view)]
+        sections += [*battle_sections(view, prompts), _cost(view)]
     return [*sections, *_procedures(view, described), _limits(view, warnings)]
 
 
@@ -286,6 +288,9 @@ def _cost(view: View) -> Section:
     paid = [v for v in data.versions if v.judge not in CODE_JUDGES and v not in data.panels]
     if paid:
         lines.append(_total(pd.concat(verdict_costs(data, v) for v in paid), "verdict"))
+    pairwise = preferences_of(data)
+    if costs := [pairwise.costs[v][~np.isnan(own)] for v, own in pairwise.judged.items()]:
+        lines.append(_total(pd.Series(np.concatenate(costs)), "pairwise judgment"))
     if len((calls := SPEND.run(view)).table):
         lines.append(f"With retries, and without what was reused, {SPEND.finding(calls)}")
     return Section("Cost", [" ".join(lines)])

@@ -38,6 +38,7 @@ _COLUMNS = {
     "question_form": "Form",
     "split": "Held out",
     "n_ratings": "Ratings",
+    "n_battles": "Battles",
 }
 _VALUES = {
     ("bucket", "qa"): "QA",
@@ -246,7 +247,8 @@ def number(column: str, value: Any, form: str | None = None) -> str:
 
 def interval_columns(row: Any, column: str) -> tuple[str, str]:
     """The columns for an estimate's 95% interval. `low` and `high` belong to a row's main one."""
-    is_main = column in _MAIN_ESTIMATES and f"{column}_low" not in row
+    is_only_kappa = column == "kappa" and "kappa_quadratic" not in row
+    is_main = (column in _MAIN_ESTIMATES or is_only_kappa) and f"{column}_low" not in row
     return ("low", "high") if is_main else (f"{column}_low", f"{column}_high")
 
 
@@ -261,7 +263,7 @@ def estimate(row: Any, column: str, form: str | None = None) -> str:
     low, high = interval_columns(row, column)
     if low not in row or pd.isna(row[low]):
         return text
-    if column == "position":
+    if column in ("position", "rank"):
         return f"{row[column]:.0f}" + (
             "" if row[low] == row[high] else f" ({row[low]:.0f}–{row[high]:.0f})"
         )

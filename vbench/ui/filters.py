@@ -6,13 +6,15 @@ from functools import partial
 import streamlit as st
 
 from vbench.analysis.data import StudyData, criteria_in_use, load_study, on_criterion
+from vbench.analysis.data.preferences import preferences_of
 from vbench.analysis.name_lookup import resolve_filters, resolve_judge
 from vbench.analysis.view import View
 from vbench.domain.errors import VbenchError, quoted
-from vbench.domain.schema import schema_name
+from vbench.domain.schema import OVERALL, schema_name
 from vbench.domain.study import Filters, JudgeVersion
 from vbench.domain.vocabulary import FILTER_FIELDS, UNKNOWN
 from vbench.pipeline.samples import add_sample_studies
+from vbench.reports.preferences.sources import criteria_with_battles
 from vbench.store import studies
 from vbench.store.database import Store
 from vbench.text.labels import field_label, field_value_label, in_words
@@ -70,7 +72,10 @@ def _study(store: Store) -> str:
 def _criterion(usual: StudyData) -> StudyData:
     """Offer the criteria, if there are several."""
     criteria = criteria_in_use(usual)
-    if usual.criterion.name not in criteria:  # nothing is scored yet
+    # Either nothing is scored yet, or the overall criterion has battles and no scores.
+    if usual.criterion.name not in criteria or (
+        OVERALL not in criteria and OVERALL in criteria_with_battles(usual)
+    ):
         criteria = usual.study.settings.all_criteria
     if (spelt := schema_name(st.query_params.get("criterion", ""))) in criteria:
         url.write("criterion", [spelt])
@@ -147,6 +152,10 @@ def _judge(data: StudyData) -> JudgeVersion | None:
     wanted, versions = st.query_params.get("version"), data.versions
     if data.study.settings.criteria:  # the judge stays chosen from one criterion to the next
         versions = sorted(version for version in data.verdicts if not version.is_again)
+        if unscored := {*versions} - {*data.versions, data.study.primary}:
+            # A judge of battles alone is chosen on the Arena page.
+            unscored &= set(preferences_of(data).versions)
+            versions = [version for version in versions if version not in unscored]
     try:
         linked = resolve_judge(data, st.query_params.get("judge"), wanted)
     except VbenchError as error:
@@ -158,7 +167,8 @@ def _judge(data: StudyData) -> JudgeVersion | None:
         if wanted and linked and wanted != linked.prompt:
             url.warn(f"The judge {quoted(linked.judge)} has no version {quoted(wanted)}")
     if linked is None:
-        st.selectbox("Judge", [], placeholder="No verdicts yet", disabled=True)
+        lack = "No scores; see Arena" if preferences_of(data).versions else "No verdicts yet"
+        st.selectbox("Judge", [], placeholder=lack, disabled=True)
         return None
     judges = list(dict.fromkeys(version.judge for version in versions))
     judge = st.selectbox("Judge", judges, **url.bound("judge", linked.judge, judges.__contains__))

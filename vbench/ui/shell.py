@@ -14,6 +14,7 @@ from vbench.analysis.estimation.provenance import has_scores
 from vbench.analysis.view import View
 from vbench.analysis.warnings.unscored import unscored_warnings
 from vbench.domain.report import SIMULATED
+from vbench.reports.preferences.sources import has_only_battles
 from vbench.stats.correction import MIN_RATED_PROMPTS
 from vbench.text.labels import counted, filters_in_words, in_words
 from vbench.text.locales import locale_warning
@@ -118,6 +119,17 @@ def stop_for_lack(message: str, page: str | None = None) -> NoReturn:
     st.stop()
 
 
+def point_to_arena(view: View) -> None:
+    """Where a page lacks scores and the study has battles, say where to find those."""
+    if has_only_battles(view.data):
+        notice(
+            "info",
+            "This study has battles, which say which of two answers is better, and no scores. "
+            "Its results are on the Arena page.",
+        )
+        url.link_to("arena", "Go to Arena")
+
+
 def require_generations(view: View) -> None:
     if view.data.generations.empty:
         stop_for_lack(
@@ -146,6 +158,7 @@ def require_costs(view: View, for_what: str) -> None:
 
 def require_scores(view: View, source: str) -> None:
     require_generations(view)
+    point_to_arena(view)
     if source == "corrected":
         models = each_model(view, source)
         if all(one.scores.prompts < MIN_RATED_PROMPTS and not one.is_pooled for one in models):

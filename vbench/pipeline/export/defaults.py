@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from vbench.analysis.battles import pairwise_versions
 from vbench.analysis.data import StudyData
 from vbench.analysis.view import View, naming
 from vbench.domain.errors import VbenchError
@@ -11,19 +12,46 @@ from vbench.domain.slices import FEW_SLICES
 from vbench.domain.study import Filters
 from vbench.reports.criteria.scores import shared_source
 from vbench.reports.options import query_of
+from vbench.reports.preferences.sources import best_source, has_battles, has_only_battles, sources
 from vbench.reports.registry import REPORTS, run_report
 from vbench.reports.rendering import RenderedItem, as_item, render
 
 _FEW_MODELS = 8  # more have too many pairs for a table
+_MOST_IN_A_MATRIX = 14  # models, for a page's width
+# Each report, with its options and whether to show its chart, its table or both.
+_Wanted = Iterator[tuple[str, dict[str, Any], str]]
 
 
-def _wanted(view: View) -> Iterator[tuple[str, dict[str, Any], str]]:
-    """Each report, with its options and whether to show its chart, its table or both."""
-    data = view.data
+def _splits(data: StudyData) -> list[str]:
     # No demographic field, and none of the user's: a slice could show what the bundle blanks.
-    fields = [f for f in ("band", "bucket", "language") if 1 < len(data.values[f]) <= FEW_SLICES]
+    return [f for f in ("band", "bucket", "language") if 1 < len(data.values[f]) <= FEW_SLICES]
+
+
+def _of_battles(view: View) -> _Wanted:
+    if not has_battles(view.data):
+        return
+    version = next(iter(pairwise_versions(view.data, None, None)), None)
+    source, offered = best_source(view, version), sources(view)
+    yield "elo", {"score": source}, "both"
+    if len(view.data.models) <= _MOST_IN_A_MATRIX:
+        yield "wins", {"score": "judge" if source == "corrected" else source}, "chart"
+    if view.data.generations["cost_usd"].notna().any():
+        yield "elo-cost", {"score": source}, "chart"
+    if len(offered) > 1 or not has_only_battles(view.data):
+        yield "rankings", {}, "chart"
+    if version:
+        yield "preferences", {}, "both"
+        for by in [field for field in ("bucket", "language") if field in _splits(view.data)]:
+            yield "preferences", {"by": by, **naming([version])}, "chart"
+        yield "pairwise-biases", naming([version]), "both"
+
+
+def _of_scores(view: View) -> _Wanted:
+    data, fields = view.data, _splits(view.data)
     if data.generations.empty:
         yield "coverage", {}, "both"
+        return
+    if has_only_battles(data):
         return
     source = view.best_source(None, None)
     yield "leaderboard", {"score": source}, "both"
@@ -53,14 +81,15 @@ def _wanted(view: View) -> Iterator[tuple[str, dict[str, Any], str]]:
 
 
 def usual_reports(view: View) -> set[str]:
-    """Name the reports that are exported when nothing is pinned."""
-    return {name for name, _, _ in _wanted(view)}
+    """Name the reports that the standing sections of the methods describe."""
+    return {name for name, _, _ in _of_scores(view)}
 
 
 def default_items(data: StudyData) -> Iterator[RenderedItem]:
     """Make the items on the criterion that `data` was loaded with."""
     ranked: dict[str, list[str]] = {}  # the leaderboard's order, which its heatmaps keep
-    for name, options, shown in _wanted(View(data, Filters(), data.default_judge)):
+    view = View(data, Filters(), data.default_judge)
+    for name, options, shown in (*_of_scores(view), *_of_battles(view)):
         spec, options = REPORTS[name], options | {"criterion": data.criterion.name}
         with suppress(VbenchError):  # the study lacks what it needs
             taken = {option: value for option, value in options.items() if option in spec.fields}

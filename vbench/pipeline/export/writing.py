@@ -7,6 +7,7 @@ from pathlib import Path
 
 from vbench.analysis.data import StudyData
 from vbench.analysis.data.judge_prompts import known_prompts
+from vbench.analysis.data.preferences import preferences_of
 from vbench.analysis.view import View
 from vbench.charts import images
 from vbench.charts.paper import PrintFigure, for_paper
@@ -48,7 +49,8 @@ def _paths(items: Sequence[RenderedItem]) -> list[str]:
 
 
 def _known_prompts(data: StudyData) -> dict[str, JudgePrompt]:
-    return {str(v): one for v, one in known_prompts(data).items() if v in data.versions}
+    used = {*data.versions, *preferences_of(data).versions}
+    return {str(v): one for v, one in known_prompts(data).items() if v in used}
 
 
 def _summary(items: Sequence[RenderedItem]) -> list[str]:

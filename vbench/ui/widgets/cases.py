@@ -45,14 +45,14 @@ _CONTEXT = BEFORE_PROMPT | AFTER_OUTPUT
 _LISTS = ("failures", "compare", "judge", "suites")  # the pages from which a prompt is opened
 
 
-def _model(view: View, case: Case) -> str:
+def model_name(view: View, case: Case) -> str:
     name = case.labels["model"]
     colour = Palette(view.data.models).colour(name)
     dot = f'<span class="vb-dot" style="background:{colour}"></span>'
     return f'<span class="vb-model">{dot}<bdi>{escaped(name)}</bdi></span>'
 
 
-def _prompt_tags(case: Case) -> list[str]:
+def prompt_tags(case: Case) -> list[str]:
     fields = ("language", "band", "bucket", "state")
     known = [value_label(f, case.labels[f]) for f in fields if case.labels[f] != UNKNOWN]
     return [tag(label) for label in dict.fromkeys(known)]
@@ -89,7 +89,7 @@ def _key(case: Case, *, with_source: bool = False) -> str:
 
 def _score_tags(view: View, case: Case, judge: Scores) -> list[str]:
     """Give the model, and its scores on the chosen criterion."""
-    tags, name = [_model(view, case)], view.criterion.name
+    tags, name = [model_name(view, case)], view.criterion.name
     if name in judge:
         tags += [score_tag(view, judge[name], "Judge "), *mode_tags(judge[name])]
     tags += [_check_tag(*check) for check in case.checks[-1:]]
@@ -115,7 +115,7 @@ def _why(view: View, case: Case, judge: Scores) -> str:
     return why
 
 
-def _prompt(case: Case) -> str:
+def prompt_block(case: Case) -> str:
     prompt = prompt_html(case, "vb-short") + context_html(case.context, BEFORE_PROMPT)
     return labelled(f"Prompt {case.labels['prompt_id']}", prompt)
 
@@ -132,13 +132,13 @@ def _summary(view: View, case: Case, versions: list[JudgeVersion], measure: str)
     judge = next(iter(verdicts.values()), {}) if len(versions) == 1 else {}
     tags = _score_tags(view, case, judge) + ([tag(measure, "vb-sorted")] if measure else [])
     why = f'<div class="vb-why">{_why(view, case, judge)}</div>'
-    body = f'<div class="vb-case">{_prompt(case)}{_output(case, "vb-short")}{why}</div>'
+    body = f'<div class="vb-case">{prompt_block(case)}{_output(case, "vb-short")}{why}</div>'
     if len(versions) > 1:
         blocks = (score_block(view, case, str(version), own) for version, own in verdicts.items())
         body += f'<div class="vb-columns">{"".join(blocks)}</div>'
     more = (score_row(view, "Judge", judge) if has_criteria(judge) else "") + _raters(view, case)
     body += f'<div class="vb-more">{more}</div>' if more else ""
-    return tag_row(*tags, *_prompt_tags(case), *_field_tags(case.fields)), body
+    return tag_row(*tags, *prompt_tags(case), *_field_tags(case.fields)), body
 
 
 def _buttons(view: View, case: Case, scopes: Mapping[str, Ints]) -> None:
@@ -186,9 +186,9 @@ def pair_card(view: View, cases: list[Case], verdict: str, notes: list[str], pag
     with st.container(border=True, gap=None):
         with st.container(horizontal=True, vertical_alignment="center"):
             heading = f'<span class="vb-model"><bdi>{escaped(verdict)}</bdi></span>'
-            st.html(tag_row(heading, *_prompt_tags(first)))
+            st.html(tag_row(heading, *prompt_tags(first)))
             _buttons(view, first, {"These two": rows, "This page": page})
-        st.html(f'{_prompt(first)}<div class="vb-cards vb-pair">{"".join(sides)}</div>')
+        st.html(f'{prompt_block(first)}<div class="vb-cards vb-pair">{"".join(sides)}</div>')
 
 
 def _name(case: Case) -> str:
@@ -226,7 +226,7 @@ def _card(view: View, case: Case, shared: set[str], fields: set[str], opened: st
         rest = f"<details><summary>{len(verdicts) - 1} more verdicts</summary>{rest}</details>"
     own_fields = _field_tags({n: value for n, value in case.fields.items() if n not in fields})
     body = (
-        _model(view, case)
+        model_name(view, case)
         + context_html(case.context, {n: label for n, label in _CONTEXT.items() if n not in shared})
         + output_html(case, "vb-long")
         + (tag_row(*own_fields) if own_fields else "")
@@ -288,7 +288,7 @@ def prompt_view(view: View, prompt_id: str) -> None:
     fields = {n: v for n, v in first.fields.items() if all(c.fields.get(n) == v for c in found)}
     st.html(
         labelled(f"Prompt {prompt_id}", prompt_html(first, "vb-prompt vb-long"))
-        + tag_row(*_prompt_tags(first), *_field_tags(fields))
+        + tag_row(*prompt_tags(first), *_field_tags(fields))
         + _key(first, with_source=True)
         + context_html(first.context, {n: label for n, label in _CONTEXT.items() if n in shared})
     )

@@ -63,12 +63,13 @@ def slice_picker(
     default: str | None = None,
     split: bool = False,
     model: bool = False,
+    of_prompts: bool = False,
     usual: Sequence[str] = _USUAL_SPLITS,
 ) -> str | None:
     """Ask for one field to split by, or two, among those that the study has values for.
 
     Call it inside `controls`. `split` and `model` add those two fields, which only some reports
-    have a use for.
+    have a use for. `of_prompts` leaves out the fields of models and of generations.
     """
     data = view.data
     fields = [name for name in usual if data.values[name] != [UNKNOWN]]
@@ -83,7 +84,9 @@ def slice_picker(
     linked = (first, st.query_params.get("and_by"), default)
     fields += [name for name in data.fields if name in linked and name != "model"]
     fields = [name for name in fields if name != data.theme_field]
-    labels = {name: field_label(name) for name in [*data.own_fields, *fields] or ["bucket"]}
+    fields = [*data.own_fields, *fields]
+    fields = [name for name in fields if not of_prompts or data.fields[name].of == "prompt"]
+    labels = {name: field_label(name) for name in fields or ["bucket"]}
     unsplit = "-" if ALL in labels else ALL  # a field of the user's may be named so
     options = ({unsplit: "Overall"} if overall else {}) | labels
     is_long = len(options) > _MOST_BUTTONS
