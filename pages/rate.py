@@ -23,7 +23,7 @@ if tab == "sample":
     rating_admin.round_form(view)
 elif tab == "raters":
     rating_admin.rater_forms(view)
-elif not view.data.design.rounds:
+elif not progress.has_rounds:
     notice("info", "There is nothing to rate until you draw a round on the Sample tab.")
 elif tab == "sheets":
     rating_admin.sheet_forms(view)

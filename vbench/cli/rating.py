@@ -41,6 +41,9 @@ def sample(
             "or --trust."
         ),
     ] = None,
+    pairwise: Annotated[
+        bool, typer.Option("--pairwise", help="Draw battles: which of two outputs is better?")
+    ] = False,
     compare: Annotated[
         tuple[str, str] | None,
         typer.Option(
@@ -52,7 +55,8 @@ def sample(
         typer.Option("--trust", help="Draw to settle the judge's trust, within the filters."),
     ] = False,
     judge: Annotated[
-        str | None, typer.Option(help="For --trust or two models. Default: the primary judge.")
+        str | None,
+        typer.Option(help="For --trust, --pairwise or two models. Default: the primary judge."),
     ] = None,
     prompt: Annotated[str | None, typer.Option(help="That judge's prompt version.")] = None,
     threshold: Annotated[
@@ -74,15 +78,17 @@ def sample(
     """Draw generations for people to rate. Default: one for each of 15% of the prompts.
 
     With --compare or --trust, it says how many ratings would settle that, and draws as many.
+    With --pairwise, it draws pairs of outputs, and a rating is one vote.
     """
     flags = dict(locals())
+    from vbench.pipeline.rating.battle_rounds import BattleProposal
     from vbench.pipeline.rating.flags import read_order
     from vbench.pipeline.rating.rounds import Proposal
 
     order = read_order(options.load(study), flags)
     print_lines(*order.preface())
     proposal = order.carry_out()
-    if isinstance(proposal, Proposal):
+    if isinstance(proposal, Proposal | BattleProposal):
         print_table(proposal.table())
     print_lines("", order.outcome(proposal))
 

@@ -381,6 +381,37 @@ class ItemRow(_Row, table=True):
     criterion: str = _criterion()
 
 
+class BattleRoundRow(_Row, table=True):
+    """One draw of battles for raters. It has no bearing on the rounds of scores."""
+
+    study_id: int = owner("study", index=True)
+    seed: int
+    criterion: str = no_text()
+    chance: float  # of each pair of outputs that was not yet drawn or voted on
+    created_at: datetime = Field(sa_type=_TIME)
+
+
+class BattleCandidateRow(_Row, table=True):
+    """A generation that a round of battles could have drawn, and against which other.
+
+    With no rival, that is any of the round's candidates by another model for the same prompt.
+    """
+
+    round_id: int = Field(foreign_key="battle_round.id", index=True)
+    generation_id: int = owner("generation", index=True)
+    rival_id: int | None = owner("generation", index=True)
+
+
+class BattleItemRow(_Row, table=True):
+    """A battle that a round drew. All its raters see the sides in this order."""
+
+    round_id: int = Field(foreign_key="battle_round.id", index=True)
+    generation_a_id: int = owner("generation", index=True)
+    generation_b_id: int = owner("generation", index=True)
+    probability: float  # of its pair being drawn, over all rounds so far
+    wanted: int  # votes
+
+
 class RaterRow(_Row, table=True):
     __table_args__ = (sa.UniqueConstraint("study_id", "name"),)
 
@@ -391,11 +422,14 @@ class RaterRow(_Row, table=True):
 
 
 class TurnRow(_Row, table=True):
-    """An item in a rater's hands, with their draft."""
+    """An item to score or a battle in a rater's hands, with their draft."""
 
-    __table_args__ = (sa.UniqueConstraint("item_id", "rater_id"),)
+    __table_args__ = (
+        sa.UniqueConstraint("item_id", "rater_id"),
+        sa.UniqueConstraint("battle_item_id", "rater_id"),
+    )
 
-    item_id: int = owner("item")  # its first row
+    item_id: int | None = owner("item")  # its first row
     rater_id: int = Field(foreign_key="rater.id")
     code: str = no_text(unique=True)  # random, so that it says nothing of the model
     state: str = no_text()
@@ -403,6 +437,7 @@ class TurnRow(_Row, table=True):
     failure_mode: str | None = no_text()
     note: str | None = free_text()
     scores: dict[str, Any] | None = no_text(sa_type=_JSON)  # by criterion asked; None until given
+    battle_item_id: int | None = owner("battle_item")
 
 
 class AuxiliaryRow(_Row, table=True):

@@ -7,10 +7,19 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from unicodedata import bidirectional, east_asian_width
 
-from vbench.domain.records import Context
+from vbench.domain.records import Context, History
 from vbench.domain.schema import DEFAULT_FAILURE_MODES, OVERALL, Criterion
+from vbench.domain.sides import LETTERS, Side
 from vbench.domain.study import StudySettings
-from vbench.formats.table.rating_sheets import CODE, FAULT, NOTE, OUTPUT, PROMPT, score_heading
+from vbench.formats.table.rating_sheets import (
+    BETTER,
+    CODE,
+    FAULT,
+    NOTE,
+    OUTPUT,
+    PROMPT,
+    score_heading,
+)
 from vbench.text.anchors import (
     AFTER_OUTPUT,
     BEFORE_PROMPT,
@@ -20,7 +29,12 @@ from vbench.text.anchors import (
     title,
 )
 
-_WIDTHS = {CODE: 16, PROMPT: 45, OUTPUT: 70, FAULT: 24, NOTE: 35}
+_RATE, _COMPARE, _CRITERION = "Rate", "Compare", "Compare on"
+_OUTPUTS = [f"{OUTPUT} {letter}" for letter in LETTERS]
+_HISTORIES = [f"{BEFORE_PROMPT['history']} {letter}" for letter in LETTERS]
+_WIDTHS = {CODE: 16, PROMPT: 45, OUTPUT: 70, FAULT: 24, NOTE: 35, _CRITERION: 24}
+_WIDTHS |= dict.fromkeys(_OUTPUTS, 55)
+_VOTE = "Write A if Output A is better, B if Output B is, or Tie if neither is."
 _CONTEXT_WIDTH, _GUIDE_WIDTH = 35, 100
 _LINES_A_ROW, _LINE_POINTS = 20, 18  # Excel shows no more than 409 points of a row
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -34,6 +48,7 @@ class SheetItem:
     output: str
     context: Context = field(default_factory=Context)
     criteria: tuple[str, ...] = (OVERALL,)
+    sides: tuple[Side, Side] | None = None  # of a battle, in place of `output`
 
 
 class _Part(NamedTuple):
@@ -73,17 +88,29 @@ def _parts(text: str, width: int, label: str = "") -> list[_Part]:
     return [_Part(lines[at : at + _LINES_A_ROW], is_right_to_left) for at in starts]
 
 
+def _turns(history: History) -> list[_Part]:
+    """Start a row for each earlier turn, so that it has its own direction."""
+    return [
+        part
+        for role, content in history
+        for part in _parts(content, _CONTEXT_WIDTH, f"[{title(role)}]\n")
+    ]
+
+
 def _texts(item: SheetItem) -> dict[str, list[_Part]]:
-    """Give an item's texts by heading. Each earlier turn starts a row, to have its direction."""
+    """Give an item's texts by heading."""
     found = {PROMPT: _parts(item.prompt, _WIDTHS[PROMPT])}
-    found[OUTPUT] = _parts(item.output, _WIDTHS[OUTPUT])
+    if item.sides:
+        for side, output, history in zip(item.sides, _OUTPUTS, _HISTORIES, strict=True):
+            found[output] = _parts(side.output, _WIDTHS[output])
+            found[history] = _turns(side.history)
+        if item.criteria != (OVERALL,):
+            found[_CRITERION] = _parts(title(item.criteria[0]), _WIDTHS[_CRITERION])
+    else:
+        found[OUTPUT] = _parts(item.output, _WIDTHS[OUTPUT])
     for name, heading in (BEFORE_PROMPT | AFTER_OUTPUT).items():
         if name == "history":
-            found[heading] = [
-                part
-                for role, content in item.context.history
-                for part in _parts(content, _CONTEXT_WIDTH, f"[{title(role)}]\n")
-            ]
+            found[heading] = _turns(item.context.history)
         elif text := getattr(item.context, name):
             found[heading] = _parts(text, _CONTEXT_WIDTH)
     return {heading: parts for heading, parts in found.items() if parts}
@@ -105,7 +132,7 @@ def _add_item(
     sheet: Any, first: int, columns: dict[str, int], code: str, texts: dict[str, list[_Part]]
 ) -> range:
     """Write an item on as many rows as show all of it, and return those rows."""
-    from openpyxl.styles import Border, Font, Side
+    from openpyxl.styles import Border, Font, borders
 
     rows = range(first, first + max(map(len, texts.values())))
     for row in rows:
@@ -117,7 +144,7 @@ def _add_item(
         continued = _put(sheet, row, columns[PROMPT], _Part(["(continued)"]))
         continued.font = Font(italic=True, color="777777")
     for column in columns.values():
-        sheet.cell(first, column).border = Border(top=Side("thin"))
+        sheet.cell(first, column).border = Border(top=borders.Side("thin"))
     return rows
 
 
@@ -159,12 +186,10 @@ def _fault_rule(book: Any, settings: StudySettings) -> Any:
     )
 
 
-def _guide(
-    settings: StudySettings, criteria: Sequence[Criterion], continuous: Collection[str]
+def _score_guide(
+    criteria: Sequence[Criterion], continuous: Collection[str]
 ) -> Iterator[tuple[str, bool]]:
-    """Yield the lines that say how to rate, each with whether it is a heading."""
-    if settings.task:
-        yield from (("The task", True), (settings.task, False), ("", False))
+    """Yield the lines that say how to score, each with whether it is a heading."""
     is_one_score = [one.name for one in criteria] == [OVERALL]
     for one in criteria:
         kind = "number, such as 0.65," if one.name in continuous else "whole number"
@@ -177,12 +202,25 @@ def _guide(
         *([] if is_one_score else ["Score every criterion. A grey cell needs no score."]),
         f"The fault and the note are optional. To skip an item, leave its {empty} empty.",
         "A long item goes on in the next rows, with the same code. Score it on any one of them.",
-        "Do not change the item codes.",
     ):
         yield line, False
 
 
-def _add_guide(sheet: Any, lines: Iterator[tuple[str, bool]]) -> None:
+def _battle_guide(criteria: Sequence[Criterion]) -> Iterator[tuple[str, bool]]:
+    yield f"Read both outputs, and fill in the column {BETTER}. {_VOTE}", False
+    if any(not one.is_overall for one in criteria):
+        yield f"Where the column {_CRITERION} names a criterion, compare them on that alone.", False
+    for one in criteria:
+        if one.description:
+            yield f"{title(one.name)}: {one.description}", False
+    yield f"The note is optional. To skip a pair, leave {BETTER} empty.", False
+    yield (
+        "A long pair goes on in the next rows, with the same code. Vote on any one of them.",
+        False,
+    )
+
+
+def _add_guide(sheet: Any, lines: Sequence[tuple[str, bool]]) -> None:
     from openpyxl.styles import Font
 
     sheet.column_dimensions["A"].width = _GUIDE_WIDTH
@@ -191,43 +229,95 @@ def _add_guide(sheet: Any, lines: Iterator[tuple[str, bool]]) -> None:
         _put(sheet, row, 1, part).font = Font(bold=is_bold)
 
 
-def write_sheet(
-    items: Sequence[SheetItem], settings: StudySettings, continuous: Collection[str] = ()
-) -> bytes:
-    """Write a column for each criterion and each kind of context that any of the items has."""
-    from openpyxl import Workbook
-    from openpyxl.styles import Font, PatternFill
-    from openpyxl.utils import get_column_letter
+def _add_table(
+    sheet: Any, items: Sequence[SheetItem], shown: Sequence[str], asked: Sequence[str]
+) -> tuple[dict[str, int], list[range]]:
+    """Write the items, with those `shown` columns that any has. Returns columns and their rows."""
+    from openpyxl.styles import Font
 
-    texts, asked = list(map(_texts, items)), {name for item in items for name in item.criteria}
-    criteria = [one for one in settings.all_criteria.values() if one.name in asked]
-    shown = (*BEFORE_PROMPT.values(), PROMPT, OUTPUT, *AFTER_OUTPUT.values())
-    scores = {score_heading(one.name): one for one in criteria}
-    headings = [CODE, *(h for h in shown if any(h in own for own in texts)), *scores, FAULT, NOTE]
+    texts = list(map(_texts, items))
+    headings = [CODE, *(h for h in shown if any(h in own for own in texts)), *asked]
     columns = {heading: at for at, heading in enumerate(headings, 1)}
-
-    book = Workbook()
-    sheet: Any = book.active
-    sheet.title, sheet.freeze_panes = "Rate", "A2"
+    sheet.freeze_panes = "A2"
     sheet.append(headings)
     for cell in sheet[1]:
         cell.font = Font(bold=True)
-        usual = 3 + _width(cell.value) if cell.value in scores else _CONTEXT_WIDTH
+        usual = 3 + _width(cell.value) if cell.value in asked else _CONTEXT_WIDTH
         sheet.column_dimensions[cell.column_letter].width = _WIDTHS.get(cell.value, usual)
-    rows = range(2)
+    rows = [range(2)]
     for item, own in zip(items, texts, strict=True):
-        rows = _add_item(sheet, rows.stop, columns, item.code, own)
+        rows.append(_add_item(sheet, rows[-1].stop, columns, item.code, own))
+    return columns, rows[1:]
+
+
+def _add_rule(sheet: Any, column: int, rule: Any, *, is_binding: bool = True) -> None:
+    from openpyxl.utils import get_column_letter
+
+    rule.allow_blank = rule.showInputMessage = True
+    rule.showErrorMessage = is_binding
+    letter = get_column_letter(column)
+    rule.add(f"{letter}2:{letter}{max(2, sheet.max_row)}")
+    sheet.add_data_validation(rule)
+
+
+def _asked(items: Sequence[SheetItem], settings: StudySettings) -> list[Criterion]:
+    names = {name for item in items for name in item.criteria}
+    return [one for one in settings.all_criteria.values() if one.name in names]
+
+
+def _add_scoring(
+    sheet: Any, items: Sequence[SheetItem], settings: StudySettings, continuous: Collection[str]
+) -> None:
+    from openpyxl.styles import PatternFill
+
+    scores = {score_heading(one.name): one for one in _asked(items, settings)}
+    shown = (*BEFORE_PROMPT.values(), PROMPT, OUTPUT, *AFTER_OUTPUT.values())
+    columns, spans = _add_table(sheet, items, shown, (*scores, FAULT, NOTE))
+    for item, rows in zip(items, spans, strict=True):
         for heading in (h for h, one in scores.items() if one.name not in item.criteria):
             for row in rows:
                 sheet.cell(row, columns[heading]).fill = PatternFill("solid", fgColor="CCCCCC")
+    for heading, one in scores.items():
+        _add_rule(sheet, columns[heading], _score_rule(one, one.name in continuous))
+    _add_rule(sheet, columns[FAULT], _fault_rule(sheet.parent, settings))
 
-    _add_guide(book.create_sheet("How to rate"), _guide(settings, criteria, continuous))
-    rules = {heading: _score_rule(one, one.name in continuous) for heading, one in scores.items()}
-    for heading, rule in (rules | {FAULT: _fault_rule(book, settings)}).items():
-        rule.allow_blank = rule.showErrorMessage = rule.showInputMessage = True
-        letter = get_column_letter(columns[heading])
-        rule.add(f"{letter}2:{letter}{max(2, sheet.max_row)}")
-        sheet.add_data_validation(rule)
+
+def _add_battles(sheet: Any, items: Sequence[SheetItem]) -> None:
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    shown = (*BEFORE_PROMPT.values(), *_HISTORIES, PROMPT, *_OUTPUTS, *AFTER_OUTPUT.values())
+    columns, _ = _add_table(sheet, items, (*shown, _CRITERION), (BETTER, NOTE))
+    for row in range(2, sheet.max_row + 1):
+        sheet.cell(row, columns[BETTER]).number_format = "@"  # so that = starts no formula
+    rule = DataValidation(type="list", formula1='"A,B,Tie"', prompt=_VOTE)
+    _add_rule(sheet, columns[BETTER], rule, is_binding=False)
+
+
+def write_sheet(
+    items: Sequence[SheetItem], settings: StudySettings, continuous: Collection[str] = ()
+) -> bytes:
+    """Write a worksheet of the items to score, one of the battles, and a guide to both."""
+    from openpyxl import Workbook
+
+    battles = [item for item in items if item.sides]
+    scored = [item for item in items if not item.sides]
+    book = Workbook()
+    book.remove(book.worksheets[0])
+    tables = [
+        book.create_sheet(name) for name, own in ((_RATE, scored), (_COMPARE, battles)) if own
+    ]
+    lines = [("The task", True), (settings.task, False), ("", False)] if settings.task else []
+    guide = book.create_sheet("How to rate")
+    if scored and battles:
+        lines += [(f"Fill in both worksheets, {_RATE} and {_COMPARE}.", True), ("", False)]
+    if scored:
+        _add_scoring(tables[0], scored, settings, continuous)
+        lines += _score_guide(_asked(scored, settings), continuous)
+    if battles:
+        _add_battles(tables[-1], battles)
+        lines += [("", False), (_COMPARE, True)] if scored else []
+        lines += _battle_guide(_asked(battles, settings))
+    _add_guide(guide, [*lines, ("Do not change the item codes.", False)])
     content = io.BytesIO()
     book.save(content)
     return content.getvalue()

@@ -1,20 +1,44 @@
 """The headings of raters' offline sheets, and reading the sheets that come back."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from vbench.domain.errors import InputError, Origin, listing
 from vbench.domain.schema import OVERALL, schema_name
 from vbench.domain.study import StudySettings
-from vbench.formats.table.cells import RowCells
+from vbench.formats.table.cells import NOT_GIVEN, RowCells
 from vbench.formats.table.grids import Row, read_grid
 from vbench.text.anchors import USUAL_MODES, mode_labels, title
 from vbench.text.decoding import shown
 from vbench.text.names import squashed
 
 CODE, PROMPT, OUTPUT, FAULT, NOTE = "Item code", "Prompt", "Output", "Fault", "Note"
-_FIXED = {squashed(heading): heading for heading in (CODE, PROMPT, OUTPUT, FAULT, NOTE)}
+BETTER = "Better"
+_FIXED = {squashed(heading): heading for heading in (CODE, PROMPT, OUTPUT, FAULT, NOTE, BETTER)}
+# No 0: other tools mean the first by it, and people mean a tie.
+_SPELLINGS = {
+    "a": ("a", "1", "first", "1st", "left", "a>b", "b<a"),
+    "b": ("b", "2", "second", "2nd", "right", "b>a", "a<b"),
+    "tie": (
+        "tie",
+        "t",
+        "tied",
+        "=",
+        "==",
+        "a=b",
+        "b=a",
+        "same",
+        "equal",
+        "draw",
+        "both",
+        "neither",
+    ),
+}
+_WINNERS = {spelling: winner for winner, own in _SPELLINGS.items() for spelling in own}
+_NO_VOTE = {*NOT_GIVEN, "-", "–", "—", "skip", "skipped"}
+_AROUND_A_VOTE = re.compile(r"^(the )?(output|answer|response|option)?|(is )?better$")
 _SCORE = re.compile(r"\W*score(\W*|\s*:.+)", re.I | re.S)
 
 
@@ -24,13 +48,22 @@ def score_heading(criterion: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class ScoreCell:
+class _Cell:
     origin: Origin
     address: str  # such as D3
-    score: float
 
     def error(self, cause: str, fix: str) -> InputError:
         return InputError(self.origin, f"{cause} (cell {self.address})", fix)
+
+
+@dataclass(frozen=True, slots=True)
+class ScoreCell(_Cell):
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class VoteCell(_Cell):
+    winner: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +73,7 @@ class SheetRating:
     scores: Mapping[str, ScoreCell]  # by criterion, without the empty cells
     failure_mode: str | None
     note: str | None
+    vote: VoteCell | None = None
 
 
 def _rows(content: bytes, name: str) -> Iterator[RowCells]:
@@ -50,10 +84,10 @@ def _rows(content: bytes, name: str) -> Iterator[RowCells]:
             raise row
         # Every column keeps its place, also one with no heading, so that errors can name a cell.
         headings = [_FIXED.get(squashed(h), h) or f"#{at}" for at, h in enumerate(row.headings)]
-        if CODE not in headings or not any(map(_SCORE.fullmatch, headings)):
+        if CODE not in headings or not (BETTER in headings or any(map(_SCORE.fullmatch, headings))):
             raise InputError(
                 Origin(name),
-                "it has no Item code and Score columns",
+                "it has no Item code and Score columns, or Item code and Better",
                 "Give a sheet that vbench made, with its headings as they were.",
             )
         yield RowCells(row.origin, dict(zip(headings, row.values, strict=True)), grid.decimal_comma)
@@ -87,6 +121,23 @@ def _scores(cells: RowCells, criteria: Mapping[str, str]) -> Iterator[tuple[str,
             yield criteria[schema_name(heading)], cell
 
 
+def _vote(cells: RowCells) -> VoteCell | None:
+    """Read which output is better, however it is spaced, capitalised or numbered."""
+    if not (written := cells.name(BETTER)) or written.casefold() in _NO_VOTE:
+        return None
+    text = unicodedata.normalize("NFKC", written).casefold().strip("\"'“”‘’() ").rstrip(".!")
+    text = "".join(
+        str(unicodedata.decimal(char, char))
+        for char in _AROUND_A_VOTE.sub("", text)
+        if not char.isspace() and unicodedata.category(char) != "Cf"
+    )
+    address = _address(cells, BETTER)
+    if (winner := _WINNERS.get(text.removesuffix(".0"))) is None:
+        cause = f"{shown(written)} does not say which is better (cell {address})"
+        raise cells.error(cause, "Write A, B or tie, or leave the cell empty.")
+    return VoteCell(cells.origin, address, winner)
+
+
 def _fault(cells: RowCells, labels: Mapping[str, str]) -> str | None:
     """Read a failure mode by its name, its label, or its label while the study had the defaults."""
     if not (fault := cells.name(FAULT)):
@@ -112,8 +163,12 @@ def _one_each(given: Iterator[tuple[str, ScoreCell]]) -> dict[str, ScoreCell]:
 
 def _joined(rows: list[SheetRating]) -> SheetRating:
     """Make one mark from all the rows of an item."""
+    votes = [row.vote for row in rows if row.vote]
+    for cell in votes:
+        if cell.winner != votes[0].winner:
+            raise cell.error("its battle has two different votes", "Keep one of them.")
     return replace(
-        next((row for row in rows if row.scores), rows[0]),
+        next((row for row in rows if row.scores or row.vote), rows[0]),
         scores=_one_each(pair for row in rows for pair in row.scores.items()),
         failure_mode=next((row.failure_mode for row in rows if row.failure_mode), None),
         note=" ".join(dict.fromkeys(row.note for row in rows if row.note)) or None,
@@ -132,6 +187,7 @@ def read_sheet(content: bytes, name: str, settings: StudySettings) -> list[Sheet
             scores=_one_each(_scores(cells, criteria)),
             failure_mode=_fault(cells, labels),
             note=cells.text(NOTE),
+            vote=_vote(cells),
         )
         items.setdefault(mark.code or mark.origin, []).append(mark)
     return [_joined(rows) for rows in items.values()]

@@ -11,9 +11,13 @@ from vbench.domain import defaults
 from vbench.domain.arguments import as_list
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.study import Filters
-from vbench.pipeline.rating import questions, rounds, targeting
+from vbench.pipeline.rating import battle_rounds, questions, rounds, targeting
+from vbench.pipeline.rating.battle_rounds import BattleProposal
 from vbench.pipeline.rating.rounds import RoundRequest
 from vbench.pipeline.rating.targeting import Forecast
+
+AnyProposal = rounds.Proposal | targeting.TargetedProposal | BattleProposal
+_FURTHER = "For a further round, give --ratings or --budget."
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +28,7 @@ class SampleOrder:
     request: RoundRequest
     forecast: Forecast | None
     dry_run: bool
+    battles: BattleProposal | None = None
 
     def preface(self) -> list[str]:
         """Say how many ratings the question needs, how it stands, and how it is drawn for."""
@@ -32,9 +37,15 @@ class SampleOrder:
         question = self.forecast.question
         return [self.forecast.summary(self.request), question.standing, question.method]
 
-    def carry_out(self) -> rounds.Proposal | targeting.TargetedProposal | None:
+    def carry_out(self) -> AnyProposal | None:
         """Plan the round and, unless this is a dry run, draw it. None if there is none to plan."""
         data, request, forecast = self.data, self.request, self.forecast
+        if self.battles:
+            if not (self.battles.frame.is_first or request.has_budget or self.dry_run):
+                raise VbenchError("This study has its sample of battles already", _FURTHER)
+            if not self.dry_run:
+                battle_rounds.draw(self.battles)
+            return self.battles
         if forecast is not None:
             if self.dry_run and not (request.has_budget or forecast.is_affordable):
                 return None
@@ -45,15 +56,16 @@ class SampleOrder:
         if data.design.rounds and not request.has_budget and not self.dry_run:
             named = [data.study.settings.criterion(name).name for name in request.criteria]
             if not rounds.never_drawn(data, named or rounds.usual_criteria(data)):
-                fix = "For a further round, give --ratings or --budget."
-                raise VbenchError("This study has its sample already", fix)
+                raise VbenchError("This study has its sample already", _FURTHER)
         proposal = rounds.propose(data, request)
         if not self.dry_run:
             rounds.draw(proposal)
         return proposal
 
-    def outcome(self, proposal: rounds.Proposal | targeting.TargetedProposal | None) -> str:
+    def outcome(self, proposal: AnyProposal | None) -> str:
         done = "Nothing was drawn." if self.dry_run else "It is drawn."
+        if self.battles:
+            return f"{self.battles.summary()} {self.battles.source()} {done}"
         return f"{proposal.summary()} {done}" if proposal else done
 
 
@@ -80,8 +92,14 @@ def read_order(data: StudyData, flags: Mapping[str, Any]) -> SampleOrder:
     rounds.check_terms(request)
     if flags["threshold"] is not None and not flags["trust"]:
         raise VbenchError("--threshold is for a judge's trust", "Add --trust, or leave it out.")
+    if flags["pairwise"]:
+        if is_targeted or request.shares:
+            cause = "--compare, --trust and --share are for a round of scores"
+            raise VbenchError(cause, "Leave them out, and narrow the battles with filters.")
+        battles = battle_rounds.propose(data, request, flags["judge"], flags["prompt"])
+        return SampleOrder(data, request, None, flags["dry_run"], battles)
     if (flags["judge"] or flags["prompt"]) and not is_targeted:
-        fix = "Add --trust or --compare, or leave them out."
+        fix = "Add --trust, --compare or --pairwise, or leave them out."
         raise VbenchError("--judge and --prompt are for a round that settles a question", fix)
     if not is_targeted:
         return SampleOrder(data, request, None, flags["dry_run"])

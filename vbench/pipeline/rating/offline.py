@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
+from typing import Any
 
 from vbench.domain.errors import InputError, VbenchError
 from vbench.domain.study import StudyRecord, StudySettings
@@ -10,6 +11,7 @@ from vbench.formats.table.rating_sheets import SheetRating, read_sheet
 from vbench.pipeline.rating import recording
 from vbench.pipeline.rating.queue import cards
 from vbench.pipeline.rating.turns import TurnTable, move
+from vbench.pipeline.rating.voting import Ballot
 from vbench.store.database import Store
 from vbench.store.rating.raters import Item, Rater
 from vbench.text.anchors import title
@@ -30,8 +32,8 @@ def hand_out(
             table.hand_out(rater, item_id, criteria, "sheet")
         table = TurnTable(connection, study.id)
         items = [
-            SheetItem(card.code, card.prompt, card.output, card.context, tuple(card.scores))
-            for card in cards(connection, table, table.of(rater, "sheet"))
+            SheetItem(one.code, one.prompt, one.output, one.context, tuple(one.scores), one.sides)
+            for one in cards(connection, table, table.of(rater, "sheet"))
         ]
         if not items:
             raise VbenchError(
@@ -43,11 +45,12 @@ def hand_out(
 
 
 def take_back(store: Store, study: StudyRecord, files: Mapping[str, bytes]) -> str:
-    """Store the ratings on filled-in sheets, all or none, and say what was stored."""
+    """Store the ratings and votes on filled-in sheets, all or none, and say what was stored."""
     settings = study.settings
     marks = [mark for name, data in files.items() for mark in read_sheet(data, name, settings)]
     counts: Counter[str] = Counter()
     scored: dict[str, dict[str, float]] = {}  # by code, over all the sheets
+    voted: dict[str, str] = {}
     unknown, outdated = [], []
     with store.writing() as connection:
         table = TurnTable(connection, study.id)
@@ -58,12 +61,23 @@ def take_back(store: Store, study: StudyRecord, files: Mapping[str, bytes]) -> s
             turn = turns.get(mark.code)
             if turn is None:
                 unknown.append(mark)
-            elif not mark.scores:
+            elif not (mark.scores or mark.vote):
                 counts["empty"] += 1
-                if turn.state == "sheet" and mark.code not in scored:
+                if turn.state == "sheet" and mark.code not in scored and mark.code not in voted:
                     move(connection, turn, "returned")
+            elif turn.battle_item_id or mark.vote:
+                winner, ballot = _checked_vote(mark, turn, voted), Ballot(connection, table, turn)
+                note, earlier = recording.safe_note(mark.note, settings.locale), ballot.standing()
+                is_asked_again = turn.state == "sheet" and not earlier
+                if not is_asked_again and ballot.is_outdated(winner, note):
+                    outdated.append(mark)
+                elif ballot.cast(winner, note):
+                    counts["votes"] += 1
+                    counts["changed"] += earlier is not None
+                else:
+                    counts["stored"] += 1
             else:
-                item, rater = table.items[turn.item_id], people[turn.rater_id]
+                item, rater = table.item_of(turn), people[turn.rater_id]
                 scores = scored.setdefault(mark.code, {})
                 _add_checked(scores, mark, item, settings, continuous)
                 note = recording.safe_note(mark.note, settings.locale)
@@ -86,7 +100,20 @@ def take_back(store: Store, study: StudyRecord, files: Mapping[str, bytes]) -> s
                 f"the item code {shown(unknown[0].code)} is not from this study",
                 "Import the sheet into the study that it was made for.",
             )
-    return _summary(counts, outdated, unknown)
+    return _summary(counts, outdated, unknown, has_scores=bool(scored), has_votes=bool(voted))
+
+
+def _checked_vote(mark: SheetRating, turn: Any, voted: dict[str, str]) -> str:
+    """Give a battle's winner on one sheet, and add it to those on the others."""
+    fix = "Clear the cell, or put the row's own code back."
+    for cell in mark.scores.values() if turn.battle_item_id else ():
+        raise cell.error("this item is a battle, which takes no score", fix)
+    assert mark.vote is not None
+    if not turn.battle_item_id:
+        raise mark.vote.error("this item has one output, and takes no vote", fix)
+    if voted.setdefault(mark.code, mark.vote.winner) != mark.vote.winner:
+        raise mark.vote.error("its battle has two different votes", "Import the newer sheet alone.")
+    return mark.vote.winner
 
 
 def _add_checked(
@@ -108,9 +135,18 @@ def _add_checked(
             raise cell.error("its item has two different scores", "Import the newer sheet alone.")
 
 
-def _summary(counts: Counter[str], outdated: list[SheetRating], unknown: list[SheetRating]) -> str:
+def _summary(
+    counts: Counter[str],
+    outdated: list[SheetRating],
+    unknown: list[SheetRating],
+    *,
+    has_scores: bool,
+    has_votes: bool,
+) -> str:
     scores = f", with {counts['scores']:,} scores" if counts["scores"] > counts["new"] else ""
-    told = [f"Added {counted(counts['new'], 'rating')}{scores}."]
+    added = [counted(counts["new"], "rating") + scores] if has_scores or not has_votes else []
+    added += [counted(counts["votes"], "vote")] if has_votes else []
+    told = [f"Added {' and '.join(added)}."]
     labels = {
         "changed": "Of those, corrections of an earlier rating",
         "partial": "Scored in part, with the rest still to be rated",

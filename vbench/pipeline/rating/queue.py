@@ -7,9 +7,12 @@ from typing import Any
 
 from vbench.domain.errors import VbenchError, listing
 from vbench.domain.records import Context
+from vbench.domain.sides import Side, blind_sides
 from vbench.domain.study import StudyRecord
+from vbench.domain.vocabulary import WINNERS
 from vbench.pipeline.rating import recording
 from vbench.pipeline.rating.turns import TurnTable, move
+from vbench.pipeline.rating.voting import Ballot
 from vbench.store import studies
 from vbench.store.database import Connection, Store
 from vbench.store.rating import raters
@@ -18,6 +21,7 @@ from vbench.store.results import verdicts
 from vbench.text.anchors import title
 
 Scores = Mapping[str, float | None]  # by criterion
+_VOTES = {"a": "your vote for A", "b": "your vote for B", "tie": "your tie"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +35,7 @@ class Card:
     scores: Scores  # every criterion to rate
     failure_mode: str | None = None
     note: str | None = None
+    sides: tuple[Side, Side] | None = None  # of a battle, whose `context` is what they share
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +50,16 @@ class RaterState:
 
 
 def cards(connection: Connection, table: TurnTable, turns: list[Any]) -> list[Card]:
-    cases = verdicts.cases(connection, [turn.generation_id for turn in turns])
-    return [
-        Card(one.code, *cases[one.generation_id], table.scores(one), one.failure_mode, one.note)
-        for one in turns
-    ]
+    items = [table.item_of(turn) for turn in turns]
+    ids = {one for item in items for one in (item.generation_id, item.generation_b_id) if one}
+    cases, found = verdicts.cases(connection, ids), []
+    for turn, item in zip(turns, items, strict=True):
+        (prompt, output, context), sides = cases[item.generation_id], None
+        if item.generation_b_id is not None:
+            context, sides = blind_sides((output, context), cases[item.generation_b_id][1:])
+        draft = table.scores(turn), turn.failure_mode, turn.note
+        found.append(Card(turn.code, prompt, output, context, *draft, sides))
+    return found
 
 
 class Queue:
@@ -76,23 +86,27 @@ class Queue:
             if not table.of(rater, "open") and (waiting := table.open_to(rater)):
                 table.hand_out(rater, *next(iter(waiting.items())), "open")
                 table = TurnTable(connection, rater.study_id)
-            last, opened = None, table.of(rater, "open")
-            for turn in table.of(rater, "rated", "skipped")[-1:]:
-                standing = raters.ratings_by(connection, turn.generation_id, rater.name)
-                newest = {one.criterion: f"{one.score:g}" for one in standing}
-                given = [newest[name] for name in table.scores(turn) if name in newest]
-                last = (
-                    f"your {listing(given, 4)}" if given and turn.state == "rated" else "the skip"
-                )
+            opened, ended = table.of(rater, "open"), table.of(rater, "rated", "skipped")
             return RaterState(
                 study=table.study,
                 card=next(iter(cards(connection, table, opened[-1:])), None),
                 continuous=recording.continuous_criteria(connection, table.study),
                 rated=table.count(rater, "rated"),
                 skipped=table.count(rater, "skipped"),
-                left=len({turn.item_id for turn in opened} | set(table.open_to(rater))),
-                last=last,
+                left=len({table.item_of(turn).id for turn in opened} | set(table.open_to(rater))),
+                last=self._in_words(connection, table, ended[-1]) if ended else None,
             )
+
+    def _in_words(self, connection: Connection, table: TurnTable, turn: Any) -> str:
+        """Say what the rater did with a turn that has ended."""
+        if turn.state == "skipped":
+            return "the skip"
+        if turn.battle_item_id:
+            return _VOTES.get(Ballot(connection, table, turn).standing() or "", "your vote")
+        standing = raters.ratings_by(connection, table.item_of(turn).generation_id, self.rater.name)
+        newest = {one.criterion: f"{one.score:g}" for one in standing}
+        given = [newest[name] for name in table.scores(turn) if name in newest]
+        return f"your {listing(given, 4)}" if given else "the skip"
 
     def draft(
         self, code: str, failure_mode: str | None, note: str | None, scores: Scores | None = None
@@ -115,13 +129,26 @@ class Queue:
         with self._step() as (connection, table):
             recording.check_mode(table.study.settings, failure_mode)
             for turn in self._open(table, code):
+                if turn.battle_item_id:
+                    raise VbenchError("A battle takes no score", "Choose A, B or a tie.")
                 asked = list(table.scores(turn))
                 named = scores if isinstance(scores, Mapping) else {asked[0]: scores}
                 given = _checked(connection, table.study, {c: named.get(c) for c in asked})
-                item = table.items[turn.item_id]
+                item = table.item_of(turn)
                 safe = recording.safe_note(note, table.study.settings.locale)
                 ratings = recording.ratings_of(self.rater, item, given, failure_mode, safe)
                 recording.record(connection, table, turn, ratings)
+
+    def vote(self, code: str, winner: str, note: str | None = None) -> None:
+        """Store which side of a battle is better: `a`, `b`, or neither with `tie`."""
+        if winner not in WINNERS:
+            raise VbenchError("That is no vote", "Choose A, B or a tie.")
+        with self._step() as (connection, table):
+            for turn in self._open(table, code):
+                if not turn.battle_item_id:
+                    raise VbenchError("This item has only one output", "Give it a score.")
+                safe = recording.safe_note(note, table.study.settings.locale)
+                Ballot(connection, table, turn).cast(winner, safe)
 
     def skip(self, code: str) -> None:
         with self._step() as (connection, table):
@@ -132,9 +159,11 @@ class Queue:
         """Open the last card again, as it was filled in. Its ratings stay, and no longer count."""
         with self._step() as (connection, table):
             for turn in table.of(self.rater, "rated", "skipped")[-1:]:
-                if turn.state == "rated":
-                    asked = table.scores(turn)
-                    raters.retract(connection, turn.generation_id, self.rater.name, asked)
+                if turn.state == "rated" and turn.battle_item_id:
+                    Ballot(connection, table, turn).undo()
+                elif turn.state == "rated":
+                    item, asked = table.item_of(turn), table.scores(turn)
+                    raters.retract(connection, item.generation_id, self.rater.name, asked)
                     studies.note_additions(connection, self.rater.study_id)
                 move(connection, turn, "open")
 

@@ -83,11 +83,15 @@ def _new(connection: Connection, item: Item, ratings: Sequence[Rating]) -> list[
 
 
 def _is_same(stored: Any, rating: Rating) -> bool:
-    """Compare two ratings. The stored note may since have lost words to a redaction."""
-    note = ".+?".join(map(re.escape, re.split(f"{REDACTED}|{NAME}", stored.note or "")))
     compared = ("criterion", "score", "failure_mode")
     is_alike = all(getattr(stored, name) == getattr(rating, name) for name in compared)
-    return is_alike and bool(re.fullmatch(note, rating.note or "", re.S))
+    return is_alike and is_same_note(stored.note, rating.note)
+
+
+def is_same_note(stored: str | None, given: str | None) -> bool:
+    """Compare two notes. The stored one may since have lost words to a redaction."""
+    pattern = ".+?".join(map(re.escape, re.split(f"{REDACTED}|{NAME}", stored or "")))
+    return bool(re.fullmatch(pattern, given or "", re.S))
 
 
 def record(
@@ -97,7 +101,7 @@ def record(
 
     The turn ends once all its criteria are rated. If a sheet left some out, those open again.
     """
-    item, first = table.items[turn.item_id], ratings[0]
+    item, first = table.item_of(turn), ratings[0]
     new = _new(connection, item, ratings)
     for rating in new:
         raters.add_rating(connection, item.generation_id, rating)

@@ -123,10 +123,13 @@ def propose(data: StudyData, request: RoundRequest) -> Proposal:
     count = int(buckets["added"].sum())
     if count < 1:
         raise VbenchError("That leaves nothing to draw", "Give a larger budget, or other shares.")
+    return Proposal(data, request, frame, buckets, second_ratings(request, count, ratings))
+
+
+def second_ratings(request: RoundRequest, count: int, ratings: int) -> int:
+    """Work out how many of `count` items go to two raters, within a budget of `ratings`."""
     twice = min(round(count * request.twice), ratings - count)
-    if twice == ratings - count - 1 < count:
-        twice += 1
-    return Proposal(data, request, frame, buckets, twice)
+    return twice + 1 if twice == ratings - count - 1 < count else twice
 
 
 def usual_criteria(data: StudyData) -> list[str]:

@@ -8,8 +8,8 @@ from typing import Any
 from vbench.domain.vocabulary import UNKNOWN
 from vbench.store import studies
 from vbench.store.database import Connection
-from vbench.store.rating import raters
-from vbench.store.rating.raters import Item, Rater
+from vbench.store.rating import battles, raters
+from vbench.store.rating.raters import Item, ItemId, Rater
 
 _HELD_SECONDS = 30 * 60  # then someone else may get an item that was left open
 
@@ -26,12 +26,18 @@ class TurnTable:
         self._rated_by: dict[tuple[int, str], set[str | None]] = defaultdict(set)
         for generation_id, criterion, name in raters.rated(connection, study_id):
             self._rated_by[generation_id, criterion].add(name)
+        self._voted_by: dict[tuple[int | None, str], set[str | None]] = defaultdict(set)
+        for battle_id, criterion, name in battles.voters(connection, study_id):
+            self._voted_by[battle_id, criterion].add(name)
         active = {rater.id for rater in self.raters if rater.token_hash}
-        self._holders: dict[int, dict[int, list[str]]] = defaultdict(dict)  # by item, then rater
+        self._holders: dict[ItemId, dict[int, list[str]]] = defaultdict(dict)  # then by rater
         for turn in self.turns:
             is_fresh = turn.state == "open" and time.time() < turn.changed_at + _HELD_SECONDS
             if turn.rater_id in active and (is_fresh or turn.state == "sheet"):
-                self._holders[turn.item_id][turn.rater_id] = list(self.scores(turn))
+                self._holders[self.item_of(turn).id][turn.rater_id] = list(self.scores(turn))
+
+    def item_of(self, turn: Any) -> Item:
+        return self.items[ItemId(turn.item_id, turn.battle_item_id)]
 
     def of(self, rater: Rater, *states: str) -> list[Any]:
         return [turn for turn in self.turns if turn.rater_id == rater.id and turn.state in states]
@@ -41,14 +47,16 @@ class TurnTable:
 
     def scores(self, turn: Any) -> dict[str, float | None]:
         """Give the criteria that a turn asks for, each with the rater's score so far."""
-        every, own = self.items[turn.item_id].probabilities, turn.scores or {}
+        every, own = self.item_of(turn).probabilities, turn.scores or {}
         return {name: own[name] for name in every if name in own} or dict.fromkeys(every)
 
     def rated_by(self, item: Item, criterion: str) -> set[str | None]:
+        if item.generation_b_id is not None:
+            return self._voted_by[item.id.battle_item_id, criterion]
         return self._rated_by[item.generation_id, criterion]
 
     def _could_rate(self, rater: Rater) -> list[tuple[Item, str]]:
-        skipped = {turn.item_id for turn in self.of(rater, "skipped")}
+        skipped = {self.item_of(turn).id for turn in self.of(rater, "skipped")}
         return [
             (item, criterion)
             for item in self.items.values()
@@ -57,7 +65,7 @@ class TurnTable:
             if rater.name not in self.rated_by(item, criterion)
         ]
 
-    def open_to(self, rater: Rater) -> dict[int, list[str]]:
+    def open_to(self, rater: Rater) -> dict[ItemId, list[str]]:
         """Give the ids of the items that a rater may take, in order, with the criteria to ask."""
         found = defaultdict(list)
         for item, criterion in self._could_rate(rater):
@@ -77,16 +85,16 @@ class TurnTable:
             lacking[item.language or UNKNOWN] += max(0, item.wanted - fewest)
         return +lacking
 
-    def hand_out(self, rater: Rater, item_id: int, criteria: list[str], state: str) -> None:
+    def hand_out(self, rater: Rater, item_id: ItemId, criteria: list[str], state: str) -> None:
         """Give a rater a turn at an item. If they had one before, its code and draft stay."""
         for turn in self.turns:
-            if (turn.item_id, turn.rater_id) == (item_id, rater.id):
+            if turn.rater_id == rater.id and self.item_of(turn).id == item_id:
                 draft = self.scores(turn)
                 move(self._connection, turn, state, scores={c: draft.get(c) for c in criteria})
                 return
         raters.add_turn(
             self._connection,
-            item_id=item_id,
+            **item_id._asdict(),
             rater_id=rater.id,
             code=f"r{secrets.token_hex(6)}",  # with a letter first, a spreadsheet keeps it as text
             state=state,

@@ -1,9 +1,10 @@
 """Raters, their turns at items, and the ratings that they give."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, exists, select
 
@@ -25,15 +26,24 @@ class Rater:
     token_hash: str | None  # None once revoked
 
 
+class ItemId(NamedTuple):
+    """How a turn names its item: by the first row of an item to score, or by a battle's row."""
+
+    item_id: int | None = None
+    battle_item_id: int | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Item:
-    """A generation that a round drew. Its id is that of its first row."""
+    """A generation that a round drew to be scored, or the two of a battle."""
 
-    id: int
+    id: ItemId
     generation_id: int
     wanted: int
     language: str | None
     probabilities: dict[str, float]  # of being drawn by then, for each criterion that it asks for
+    drawn_at: datetime
+    generation_b_id: int | None = None  # in a battle, the one that is shown second
 
 
 def find_raters(connection: Connection, **having: object) -> list[Rater]:
@@ -54,21 +64,50 @@ def languages(connection: Connection, study_id: int) -> set[str | None]:
     return set(connection.scalars(query))
 
 
-def items(connection: Connection, study_id: int, criteria: Collection[str]) -> dict[int, Item]:
+def items(connection: Connection, study_id: int, criteria: Collection[str]) -> dict[ItemId, Item]:
     """Give the items by id, in the order of handing out. `criteria` orders what each asks for."""
-    query = select(t.ITEM, t.PROMPT.c.language)
+    every = [*_to_score(connection, study_id, criteria), *_battles(connection, study_id)]
+    return {item.id: item for item in sorted(every, key=lambda item: item.drawn_at)}
+
+
+def _battles(connection: Connection, study_id: int) -> Iterator[Item]:
+    item, of_round = t.BATTLE_ITEM, t.BATTLE_ROUND.c["criterion", "created_at"]
+    first = t.GENERATION.c.id == item.c.generation_a_id
+    query = select(item, *of_round, t.PROMPT.c.language).where(
+        t.BATTLE_ROUND.c.study_id == study_id
+    )
+    query = query.select_from(item.join(t.BATTLE_ROUND).join(t.GENERATION, first).join(t.PROMPT))
+    for row in connection.execute(query.order_by(item.c.id)):
+        yield Item(
+            ItemId(battle_item_id=row.id),
+            row.generation_a_id,
+            row.wanted,
+            row.language,
+            {row.criterion: row.probability},
+            row.created_at,
+            row.generation_b_id,
+        )
+
+
+def _to_score(connection: Connection, study_id: int, criteria: Collection[str]) -> Iterator[Item]:
+    query = select(t.ITEM, t.ROUND.c.created_at, t.PROMPT.c.language)
     query = query.select_from(t.ITEM.join(t.ROUND).join(t.GENERATION).join(t.PROMPT))
     drawn: dict[tuple[int, int], list[Any]] = defaultdict(list)
     for row in connection.execute(
         query.where(t.ROUND.c.study_id == study_id).order_by(t.ITEM.c.id)
     ):
         drawn[row.round_id, row.generation_id].append(row)
-    found = {}
     for rows in drawn.values():
         first, own = rows[0], {row.criterion: row.probability for row in rows}
         asked = {name: own[name] for name in criteria if name in own}
-        found[first.id] = Item(first.id, first.generation_id, first.wanted, first.language, asked)
-    return found
+        yield Item(
+            ItemId(first.id),
+            first.generation_id,
+            first.wanted,
+            first.language,
+            asked,
+            first.created_at,
+        )
 
 
 def rated(connection: Connection, study_id: int) -> list[Any]:
@@ -96,8 +135,7 @@ def has_fractions(connection: Connection, study_id: int, criterion: str) -> bool
 
 def turns(connection: Connection, study_id: int) -> list[Any]:
     """List the study's turns, oldest change first."""
-    query = select(t.TURN, t.ITEM.c.generation_id).join_from(t.TURN, t.ITEM)
-    query = query.join(t.ROUND).where(t.ROUND.c.study_id == study_id)
+    query = select(t.TURN).join(t.RATER).where(t.RATER.c.study_id == study_id)
     return list(connection.execute(query.order_by(t.TURN.c.changed_at, t.TURN.c.id)))
 
 

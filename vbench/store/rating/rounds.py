@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, func, select, update
 
+from vbench.store.rating import battles
 from vbench.store.rows import add_row, add_rows, study_rows
 from vbench.store.tables import ITEM, ROUND, TURN, now
 
@@ -36,6 +37,7 @@ def renumbered(
 
 def stop_asking(connection: Connection, study_id: int, criterion: str) -> None:
     """Take a criterion out of the rounds. Items that ask for nothing else go, with their turns."""
+    battles.drop_rounds(connection, study_id, criterion)
     of_study = ITEM.c.round_id.in_(select(ROUND.c.id).filter_by(study_id=study_id))
     dropped = select(ITEM.c.id).where(of_study, ITEM.c.criterion == criterion)
     other = ITEM.alias()

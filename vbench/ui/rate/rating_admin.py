@@ -6,11 +6,14 @@ from functools import partial
 
 import streamlit as st
 
+from vbench.analysis.battles import pairwise_versions
+from vbench.analysis.data import on_criterion
 from vbench.analysis.view import View
 from vbench.domain import defaults
 from vbench.domain.errors import VbenchError
+from vbench.domain.schema import OVERALL
 from vbench.domain.study import Filters
-from vbench.pipeline.rating import offline, roster, rounds
+from vbench.pipeline.rating import battle_rounds, offline, roster, rounds
 from vbench.reports.ratings import SAMPLE
 from vbench.store.rating.raters import Rater
 from vbench.text.anchors import title
@@ -44,32 +47,38 @@ def _filters(view: View) -> Filters:
     return view.filters if st.toggle("Draw only from what the filters keep") else Filters()
 
 
-def terms_inputs(twice: float) -> rounds.RoundRequest:
+def terms_inputs(twice: float, noun: str = "rating") -> rounds.RoundRequest:
     """Ask for a round's price, its share for two raters and its seed."""
     price = st.number_input(
-        "Dollars a rating", 0.01, value=defaults.RATING_PRICE, step=0.05, width=170
+        f"Dollars a {noun}", 0.01, value=defaults.RATING_PRICE, step=0.05, width=170
     )
     percent = st.number_input("% for two raters", 0, 100, round(100 * twice), 5, width=170)
     seed = st.number_input("Seed", 0, width=170)
     return rounds.RoundRequest(price=price, twice=percent / 100, seed=seed)
 
 
-def _request(view: View) -> rounds.RoundRequest:
-    criteria = _criteria(view)
-    is_first = not view.data.design.rounds or rounds.never_drawn(view.data, criteria)
+def _budget(noun: str, default: str | None) -> rounds.RoundRequest:
+    """Ask for a round's size, in ratings or votes as `noun` says, and for its terms."""
     units = {
         "prompts": "15% of the prompts",
-        "ratings": "A number of ratings",
+        "ratings": f"A number of {noun}s",
         "dollars": "Dollars",
     }
-    unit = url.choice("Budget", "budget", units, None if is_first else "dollars")
+    unit = url.choice("Budget", "budget", units, default)
     ratings = budget = None
     with st.container(horizontal=True):
         if unit == "ratings":
-            ratings = st.number_input("Ratings", 1, value=100, step=10, width=170)
+            ratings = st.number_input(f"{noun.capitalize()}s", 1, value=100, step=10, width=170)
         elif unit == "dollars":
             budget = st.number_input("Dollars", 0.0, value=40.0, step=5.0, width=170)
-        terms = terms_inputs(defaults.RATED_TWICE)
+        terms = terms_inputs(defaults.RATED_TWICE, noun)
+    return replace(terms, ratings=ratings, budget=budget)
+
+
+def _request(view: View) -> rounds.RoundRequest:
+    criteria = _criteria(view)
+    is_first = not view.data.design.rounds or rounds.never_drawn(view.data, criteria)
+    terms = _budget("rating", None if is_first else "dollars")
     shares = {}
     with st.expander("Set a bucket's share yourself"), st.container(horizontal=True):
         for bucket in view.data.values["bucket"]:
@@ -77,17 +86,41 @@ def _request(view: View) -> rounds.RoundRequest:
             share = st.number_input(label, 0, 100, None, 5, placeholder="Auto", width=170)
             if share is not None:
                 shares[bucket] = share / 100
-    return replace(
-        terms,
-        ratings=ratings,
-        budget=budget,
-        shares=shares,
-        criteria=criteria,
-        filters=_filters(view),
-    )
+    return replace(terms, shares=shares, criteria=criteria, filters=_filters(view))
 
 
 def round_form(view: View) -> None:
+    questions = {"scores": "How good is it?", "battles": "Which is better?"}
+    if url.choice("Ask raters", "ask", questions) == "battles":
+        _battle_round_form(view)
+    else:
+        _score_round_form(view)
+
+
+def _battle_round_form(view: View) -> None:
+    study_id, every, criterion = view.data.study.id, list(view.settings.all_criteria), OVERALL
+    judge = prompt = None
+    with st.container(horizontal=True):
+        if len(every) > 1:
+            at, key = every.index(view.criterion.name), f"battle_criterion_{study_id}"
+            criterion = st.selectbox("Raters compare", every, at, title, key=key, width=260)
+        versions = pairwise_versions(on_criterion(view.data, criterion), None, None)
+        if len(versions) > 1:
+            key = f"battle_judge_{study_id}_{criterion}"
+            chosen = st.selectbox("Among the battles of", versions, key=key, width=340)
+            judge, prompt = chosen.judge, chosen.prompt
+    request = replace(_budget("vote", "ratings"), criteria=[criterion], filters=_filters(view))
+    proposal = battle_rounds.propose(view.data, request, judge, prompt)
+    finding(proposal.summary())
+    dataframe(proposal.table(), "round", height="content")
+    caption(proposal.source())
+    if st.button(f"Draw round {proposal.number} of battles", type="primary"):
+        battle_rounds.draw(proposal)
+        st.query_params["tab"] = "raters"
+        flash(f"Drew round {proposal.number} of battles.")
+
+
+def _score_round_form(view: View) -> None:
     proposal = rounds.propose(view.data, _request(view))
     finding(proposal.summary())
     table = proposal.table()

@@ -1,4 +1,4 @@
-"""One prompt and output to rate, by tap or key. Saving it brings the next."""
+"""One output to score or two to compare, by tap or key. Saving it brings the next."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,7 @@ from vbench.domain.schema import OVERALL
 from vbench.pipeline.rating.queue import Card, Queue, RaterState
 from vbench.text.anchors import AFTER_OUTPUT, BEFORE_PROMPT, is_plain
 from vbench.ui import access
-from vbench.ui.rate import score_form
+from vbench.ui.rate import battle_form, score_form
 from vbench.ui.rate.score_form import typed_remarks, typed_scores
 from vbench.ui.widgets.context import context_html
 from vbench.ui.widgets.safe_text import caption, labelled, notice, stored_text
@@ -55,7 +55,7 @@ def rating_card(queue: Queue) -> None:
         caption(
             f"{queue.rater.name}: {progress.rated:,} rated, {progress.left:,} to go.{simulated}"
         )
-        if progress.card is None or _takes_one_tap(progress):
+        if progress.card is None or progress.card.sides or _takes_one_tap(progress):
             _show_error()
     if card := progress.card:
         _show(queue, progress, card)
@@ -78,20 +78,31 @@ def rating_card(queue: Queue) -> None:
 def _show(queue: Queue, progress: RaterState, card: Card) -> None:
     """Show a card. Every key holds its code, so that a late tap cannot land on the next one."""
     run_script("to_top", card.code)
+
+    def keep_draft() -> None:
+        _attempt(queue.draft, card.code, *typed_remarks(card), typed_scores(card))
+
+    def vote(winner: str) -> None:
+        _attempt(queue.vote, card.code, winner, typed_remarks(card)[1])
+
+    settings = progress.study.settings
+    if card.sides:
+        criterion = settings.all_criteria[next(iter(card.scores))]
+        battle_form.texts(card, card.sides)
+        battle_form.criterion_description(criterion)
+        score_form.note_field(card, keep_draft)
+        battle_form.vote_buttons(card, criterion, vote)
+        return
     with st.container(border=True, gap=None):
         asked = labelled("Someone asked", stored_text(card.prompt, "vb-prompt"))
         st.html(context_html(card.context, BEFORE_PROMPT, is_open=True) + asked)
         answer = labelled("The answer", stored_text(card.output, "vb-answer"))
         st.html(answer + context_html(card.context, AFTER_OUTPUT, is_open=True))
 
-    def keep_draft() -> None:
-        _attempt(queue.draft, card.code, *typed_remarks(card), typed_scores(card))
-
     def rate(score: int | None = None) -> None:
         scores = typed_scores(card) if score is None else score
         _attempt(queue.rate, card.code, scores, *typed_remarks(card))
 
-    settings = progress.study.settings
     if _takes_one_tap(progress):
         score_form.remarks(card, settings, keep_draft)
         score_form.one_tap_score(card, settings.all_criteria[OVERALL], rate)

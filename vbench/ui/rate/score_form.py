@@ -56,6 +56,10 @@ def remarks(card: Card, settings: StudySettings, on_change: Callable[[], None]) 
             )
             if not is_open and (label := labels.get(chosen or "")) in meanings:
                 st.html(_legend({label: meanings[label]}, "vb-modes"))
+    note_field(card, on_change)
+
+
+def note_field(card: Card, on_change: Callable[[], None]) -> None:
     st.text_input(
         "Note",
         card.note or "",

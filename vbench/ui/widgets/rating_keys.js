@@ -3,6 +3,9 @@
 const SKIP = '.st-key-rater_page [class*="st-key-skip_"] button';
 const SAVE = '.st-key-rater_page [class*="st-key-save_"] button';
 const CRITERION = '.st-key-rater_page [class*="st-key-criterion_"]';
+// A battle's buttons have the shortcuts A, T and B. These keys do the same.
+const VOTES = { 1: "a", ArrowLeft: "a", 2: "b", ArrowRight: "b", "=": "tie" };
+const voteButton = (key) => document.querySelector(`[class*="st-key-vote_${VOTES[key]}_"] button`);
 
 const levels = (criterion) => [...criterion.querySelectorAll('button[role="radio"]')];
 const isChosen = (level) => level.getAttribute("aria-checked") === "true";
@@ -21,12 +24,19 @@ function moveTo(criterion) {
 // A key that is held down, or pressed twice, must not rate the next item unseen. So keys wait for
 // the same animation in style.css as taps do.
 function isTooSoon(event, skip) {
-  if (event.target.matches("input, textarea") || !/^([0-9su]|Enter)$/i.test(event.key)) return false;
+  const isStep = /^([0-9suabt]|Enter)$/i.test(event.key) || voteButton(event.key);
+  if (event.target.matches("input, textarea") || !isStep) return false;
   const isNew = skip.getAnimations().some((one) => one.animationName === "vb-not-yet");
   return event.repeat || (isNew && event.key.toLowerCase() !== "u");
 }
 
-// Returns whether the key is used up.
+// This and `fillIn` return whether the key is used up.
+function vote({ key, target }) {
+  if (target.matches('input, textarea, [role="tab"], [role="radio"]') || !voteButton(key)) return false;
+  voteButton(key).click();
+  return true;
+}
+
 function fillIn({ key, target }, criteria) {
   const focused = target.closest(CRITERION);
   const after = (one) => criteria[criteria.indexOf(one) + 1];
@@ -85,7 +95,7 @@ export default function () {
     if (isTooSoon(event, skip)) {
       event.stopImmediatePropagation();
       if (event.key === "Enter") event.preventDefault();
-    } else if (criteria.length && isPlainKey && fillIn(event, criteria)) {
+    } else if (isPlainKey && (criteria.length ? fillIn(event, criteria) : vote(event))) {
       event.stopImmediatePropagation();
       event.preventDefault();
     }
