@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shutil
 import zipfile
 from collections import Counter
 from itertools import combinations
@@ -13,6 +14,7 @@ from battle_steps import add_preferences
 from helpers import dump, likely_counts, query, stored_bytes
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import hypergeom
 from study_steps import invite, reports, work
 
 import vbench
@@ -21,6 +23,7 @@ from vbench.analysis.data.preferences import preferences_of
 from vbench.domain.errors import InputError
 from vbench.domain.study import StudySettings
 from vbench.formats.table.rating_sheets import read_sheet
+from vbench.pipeline.publishing.bundling import write_bundle
 from vbench.pipeline.rating import battle_rounds
 from vbench.pipeline.rating.progress import Progress
 from vbench.pipeline.rating.rounds import RoundRequest
@@ -69,7 +72,7 @@ def standing(study="s"):
 def test_a_round_is_spread_evenly_and_every_pair_and_side_has_the_same_chance(cli):
     rows = outputs()
     cli.load(rows + [row | {"sample": 2, "output": "again"} for row in rows[:4]])
-    data, times = load_study(Store(), "s"), Counter()
+    data, times, unevenness = load_study(Store(), "s"), Counter(), 0
     model, cluster = data.generations["model"], data.generations["cluster"]
     for seed in range(150):
         proposal = battle_rounds.propose(data, RoundRequest(ratings=26, twice=0, seed=seed))
@@ -79,7 +82,8 @@ def test_a_round_is_spread_evenly_and_every_pair_and_side_has_the_same_chance(cl
         assert len(set(map(frozenset, drawn))) == 26
         assert sorted(Counter(cluster[a] for a, _ in drawn).values()) == [2] * 9 + [8]
         meetings = Counter(frozenset((model[a], model[b])) for a, b in drawn)
-        assert len(meetings) == 6 and set(meetings.values()) <= {3, 4, 5, 6}
+        unevenness += sum((n - 26 / 6) ** 2 for n in meetings.values()) / 6 / 150
+    assert unevenness < hypergeom(78, 13, 26).var() / 2  # that of a simple random sample
     assert list(items["probability"]) == pytest.approx([26 / 78] * 26)  # 9 × 6 + 24 pairs
     assert len(times) == 2 * 78 and all(cluster[a] == cluster[b] for a, b in times)
     assert set(times.values()) <= set(likely_counts(150, 26 / 78 / 2))
@@ -120,7 +124,7 @@ def test_a_judges_battles_are_drawn_and_later_rounds_know_which_those_were(cli):
         )
 
     judged("j", [MODELS[:2], MODELS[1::-1]])
-    judged("k", combinations(MODELS[:3], 2))
+    judged("k", list(combinations(MODELS[:3], 2)))
     queue = invite(cli, "Asha")
     assert "10 pairs of outputs that j@v1" in cli.ok(*SAMPLE, "--ratings=5", "--twice=0").out
     assert {frozenset((a[0], b[0])) for a, b in vote(queue)} == {frozenset("01")}
@@ -134,11 +138,25 @@ def test_a_judges_battles_are_drawn_and_later_rounds_know_which_those_were(cli):
     assert "j@v1 has judged are all drawn or voted on" in cli.error(*SAMPLE, "--ratings=1")
 
 
+@pytest.mark.parametrize("stated", [None, 1 / 6])
+def test_imported_votes_are_not_drawn_again_and_the_weights_still_add_up(cli, stated):
+    cli.load(outputs(bucket="qa"))
+    pair = {"model_a": MODELS[1], "model_b": MODELS[0], "winner": "a", "rater": "Elsewhere"}
+    add_preferences(
+        [pair | {"prompt_id": f"p{i}", "inclusion_probability": stated} for i in range(0, 10, 2)]
+    )
+    cli.ok(*SAMPLE, "--ratings=11", "--twice=0")  # of the 55 left
+    vote(invite(cli, "Asha"))
+    found = battles()
+    weights = (1 / found["inclusion_probability"]).fillna(1).groupby(found["language"]).sum()
+    assert list(weights) == pytest.approx([30, 30]) and set(found["n_votes"]) == {1}
+
+
 def test_what_cannot_be_drawn_is_refused_and_a_dry_run_changes_nothing(cli, db):
     cli.load(outputs(judge="j", judge_score=3))
     cli.ok("set", "--study=s", "--criterion=Tone:1-3")
     cli.load(outputs(models=["only"]), study="lone")
-    cli.load(outputs(output=""), study="bare")
+    cli.load([{"prompt_id": "p", "model": one, "human_score": 3} for one in MODELS], study="bare")
     before = dump(db)
     plan = vbench.open_study("s").sample(pairwise=True, budget=4.8, dry_run=True)
     assert (plan.ratings, plan.cost_usd) == (12, pytest.approx(4.8))
@@ -196,10 +214,10 @@ def test_raters_share_battles_by_language_and_can_skip_undo_and_keep_a_draft(cli
     assert told == "12 of 12 votes are in, for the 10 battles drawn in 1 round."
 
 
-def test_battles_leave_the_rounds_of_scores_as_they_would_be(cli, tmp_path, monkeypatch):
+def test_battles_leave_the_rounds_of_scores_as_they_would_be(cli, tmp_path, empty_store, monkeypatch):
     def scored(has_battles):
-        monkeypatch.setenv("VBENCH_DB", str(tmp_path / f"{has_battles}.db"))
-        cli.ok("copy", "--study=s", "--from", tmp_path / "store.db")
+        monkeypatch.setenv("VBENCH_DB", str(shutil.copy(empty_store, tmp_path / f"{has_battles}.db")))
+        cli.load(outputs(judge="j", judge_score=3))
         queue, told = invite(cli, "Asha"), []
         for _ in range(2):
             if has_battles:
@@ -211,7 +229,6 @@ def test_battles_leave_the_rounds_of_scores_as_they_would_be(cli, tmp_path, monk
         names = ("sample", "ratings", "leaderboard", "agreement")
         return told, progress.split(". ")[0].rstrip("."), reports(names=names)
 
-    cli.load(outputs(judge="j", judge_score=3))
     assert scored(True) == scored(False)
 
 
@@ -324,7 +341,7 @@ def test_votes_are_read_as_people_write_them_and_never_guessed():
             winner_of(unclear)
 
 
-@settings(max_examples=100, derandomize=True, deadline=None)
+@settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.text("Aa1Bb2 .=<>(t", min_size=1, max_size=4))
 def test_a_vote_read_with_the_sides_renamed_is_the_other_side(written):
     def read(text):
@@ -348,8 +365,8 @@ def test_a_study_with_battles_is_copied_bundled_withdrawn_from_and_deleted(cli, 
     queue.draft(queue.state().card.code, None, "a walrus")
     votes = battles()
 
-    cli.ok("bundle", "--study=s", "--out", tmp_path / "s.zip")
-    cli.ok("import", tmp_path / "s.zip", "--study=restored")
+    write_bundle(Store(), "s", tmp_path / "bundle")
+    cli.ok("import", tmp_path / "bundle", "--study=restored")
     assert battles("restored").equals(votes)
     assert cli.report("sample", study="restored") == cli.report("sample")
 

@@ -172,6 +172,7 @@ def _joined(rows: list[SheetRating]) -> SheetRating:
         scores=_one_each(pair for row in rows for pair in row.scores.items()),
         failure_mode=next((row.failure_mode for row in rows if row.failure_mode), None),
         note=" ".join(dict.fromkeys(row.note for row in rows if row.note)) or None,
+        vote=next(iter(votes), None),
     )
 
 

@@ -67,11 +67,30 @@ def battle_frame(
     drawn = np.isin(pairs, stored_keys(data, items["generation_a_id"], items["generation_b_id"]))
     voted = preferences_of(data).battles.query("n_votes > 0")
     imported = np.isin(pairs, pair_keys(data, voted["row"], voted["row_b"])) & ~drawn
-    # Imported votes count as a random round before the first.
-    missed = np.full(len(pairs), 1 - imported.mean())
+    stated = voted.dropna(subset="inclusion_probability")
+    is_sampled = imported & np.isin(pairs, pair_keys(data, stated["row"], stated["row_b"]))
+    missed = 1 - _imported_chances(data, pairs, is_sampled, imported & ~is_sampled)
     for one, reached in zip(own, reaches, strict=True):
         missed[reached] *= 1 - one.chance
     return BattleFrame(judge, pairs, drawn | imported, 1 - missed, len(rounds), not own)
+
+
+def strata_of(data: StudyData, rows: Ints) -> Ints:
+    """Number the bucket and language of each of these generations."""
+    every = np.arange(len(data.generations))
+    labels = View(data, Filters(), None).columns("bucket", "language", rows=every)
+    return np.asarray(labels.groupby(list(labels), dropna=False).ngroup(), np.int64)[rows]
+
+
+def _imported_chances(data: StudyData, pairs: Ints, is_sampled: Mask, is_given: Mask) -> Floats:
+    """Work out the chances behind imported votes, as a round before the first.
+
+    Those with a stated probability are taken to be random within their bucket and language. One
+    with none is given: it stands for itself alone, so it gives no other pair a chance.
+    """
+    strata = strata_of(data, pair_rows(data, pairs)[0])
+    shares = np.bincount(strata, is_sampled) / np.maximum(1, np.bincount(strata, ~is_given))
+    return np.asarray(shares[strata], np.float64)
 
 
 def _judged_pairs(

@@ -20,6 +20,7 @@ from vbench.pipeline.rating.battle_frame import (
     candidates_of,
     pair_rows,
     stored_keys,
+    strata_of,
 )
 from vbench.pipeline.rating.rounds import RoundRequest, second_ratings, size_of
 from vbench.stats import sampling
@@ -136,13 +137,10 @@ def choose(proposal: BattleProposal) -> pd.DataFrame:
 def _spread(data: StudyData, pairs: Ints, count: int, rng: np.random.Generator) -> Ints:
     """Give the positions of pairs drawn with one chance, evenly over prompts and models."""
     rows, rivals = pair_rows(data, pairs)
-    every = np.arange(len(data.generations))
-    labels = View(data, Filters(), None).columns("bucket", "band", "language", rows=every)
-    stratum = labels.groupby(list(labels), dropna=False).ngroup().to_numpy()[rows]
     lot = rng.permutation(len(data.prompts))[data.generations["cluster"].to_numpy()[rows]]
     model = rng.permutation(len(data.cells.models))[codes(data.generations["model"])]
     low, high = np.minimum(model[rows], model[rivals]), np.maximum(model[rows], model[rivals])
-    order = np.lexsort((rng.random(len(pairs)), high, low, lot, stratum))
+    order = np.lexsort((rng.random(len(pairs)), high, low, lot, strata_of(data, rows)))
     return np.asarray(order[sampling.draw(lot[order], count, rng)])
 
 
