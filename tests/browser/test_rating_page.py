@@ -1,11 +1,22 @@
+import math
 import re
 import sys
 
-from helpers import dump
+import pytest
+from helpers import dump, keyed
 from playwright.sync_api import expect
 
 PASSWORD = "a long password"
 PATHS = ("failures", "runs?tab=prices", "rate?tab=raters&study=s", "upload", "pages/judge.py")
+# Votes for a tie, and tells whether the next battle's button takes no tap when it appears.
+SECOND_TAP_IS_IGNORED = """() => new Promise(answer => {
+    const tie = () => document.querySelector('[class*="st-key-vote_tie_"] button');
+    const first = tie();
+    new MutationObserver(() => {
+        if (tie() && tie() !== first) answer(getComputedStyle(tie()).pointerEvents === "none");
+    }).observe(document.body, { childList: true, subtree: true });
+    first.click();
+})"""
 
 
 def study():
@@ -189,3 +200,56 @@ def test_criteria_are_rated_by_key_and_touch_and_shown_on_the_case_cards(cli, ow
     expect(reference).to_be_hidden()
     owner.page.get_by_text("Reference answer").first.click()
     expect(reference).to_be_visible()
+
+
+def test_a_rater_votes_on_a_phone_and_the_ratings_change(cli, owner):
+    rows = [
+        {"prompt_id": i, "prompt": f"सवाल {i}", "language": "hi", "model": f"secret-{n}"}
+        | {"output": f"<b>{word}</b>" + "\nऔर" * 40}
+        for i in range(12)
+        for n, word in enumerate(("poor", "good"))
+    ]
+    cli.load(rows, study="voted")
+    owner.open("rate?study=voted&ask=battles")
+    owner.click("Draw round 1 of battles")
+    link = cli.ok("raters", "add", "A", "--study=voted", "--language=hi", "--url", owner.url).out
+    page, frames = owner.visitor(width=390, has_touch=True), []
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda one: frames.append(one)))
+    answers = page.locator(".vb-answer")
+
+    def ready(rated):
+        expect(page.get_by_text(f"A: {rated} rated")).to_be_visible()
+        expect(page.locator("[data-stale=true]")).to_have_count(0)
+        owner.settle(page)
+        expect(page.get_by_role("button", name="Skip")).to_have_css("pointer-events", "auto")
+
+    def side_of(word):
+        return "A" if answers.first.inner_text().startswith(f"<b>{word}") else "B"
+
+    def lead():
+        found = keyed(cli.report("elo", "--score=human", study="voted"), "model")
+        return found["secret-1"]["rating"] - found["secret-0"]["rating"]
+
+    page.goto(link.strip())
+    ready(0)
+    first, second = (one.bounding_box() for one in answers.all())
+    assert first["y"] + first["height"] < second["y"] and first["x"] == second["x"]
+    tie = page.get_by_role("button", name="Tie")
+    expect(tie).to_be_in_viewport(ratio=1)
+    assert page.evaluate(SECOND_TAP_IS_IGNORED)
+    ready(1)
+    assert lead() == pytest.approx(0, abs=0.01)
+
+    page.get_by_role("textbox", name="Note").press_sequentially("a b t 1")  # no shortcuts here
+    page.get_by_role("button", name=f"{side_of('good')} is better").tap()
+    ready(2)
+    assert lead() == pytest.approx(400 * math.log10(1.5 / 0.5), abs=0.1)
+
+    page.get_by_role("button", name="Undo your vote").tap()
+    ready(1)
+    expect(page.get_by_role("textbox", name="Note")).to_have_value("a b t 1")
+    page.keyboard.press({"A": "1", "B": "b"}[side_of("poor")])
+    ready(2)
+    assert lead() == pytest.approx(400 * math.log10(0.5 / 1.5), abs=0.1)
+    sees_nothing_of_the_study(page)
+    assert frames and not any(b"secret-" in frame for frame in frames)

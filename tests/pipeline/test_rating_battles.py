@@ -214,9 +214,13 @@ def test_raters_share_battles_by_language_and_can_skip_undo_and_keep_a_draft(cli
     assert told == "12 of 12 votes are in, for the 10 battles drawn in 1 round."
 
 
-def test_battles_leave_the_rounds_of_scores_as_they_would_be(cli, tmp_path, empty_store, monkeypatch):
+def test_battles_leave_the_rounds_of_scores_as_they_would_be(
+    cli, tmp_path, empty_store, monkeypatch
+):
     def scored(has_battles):
-        monkeypatch.setenv("VBENCH_DB", str(shutil.copy(empty_store, tmp_path / f"{has_battles}.db")))
+        monkeypatch.setenv(
+            "VBENCH_DB", str(shutil.copy(empty_store, tmp_path / f"{has_battles}.db"))
+        )
         cli.load(outputs(judge="j", judge_score=3))
         queue, told = invite(cli, "Asha"), []
         for _ in range(2):
@@ -375,7 +379,9 @@ def test_a_study_with_battles_is_copied_bundled_withdrawn_from_and_deleted(cli, 
     chances = []
     for name in "st":
         cli.ok("sample", "--pairwise", "--ratings=25", "--twice=0", "--study", name)
-        rounds = f"SELECT id FROM battle_round WHERE study_id = {load_study(Store(), name).study.id}"
+        rounds = (
+            f"SELECT id FROM battle_round WHERE study_id = {load_study(Store(), name).study.id}"
+        )
         own = query(db, f"SELECT probability FROM battle_item WHERE round_id IN ({rounds})")
         chances.append(sorted(round(one, 4) for (one,) in own))
     assert chances[0] == chances[1] and set(chances[0]) == {0.5, 0.6667}

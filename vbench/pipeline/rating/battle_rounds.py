@@ -9,10 +9,8 @@ from vbench.analysis.battles import pairwise_versions
 from vbench.analysis.data import StudyData, on_criterion
 from vbench.analysis.data.cells import codes
 from vbench.analysis.name_lookup import resolve_filters
-from vbench.analysis.view import View
 from vbench.domain.errors import VbenchError, quoted
 from vbench.domain.schema import OVERALL
-from vbench.domain.study import Filters
 from vbench.pipeline.rating import voting
 from vbench.pipeline.rating.battle_frame import (
     BattleFrame,
