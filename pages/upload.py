@@ -12,13 +12,13 @@ from vbench.ui.widgets.tables import dataframe
 
 view = shell.open_page("Upload", one_criterion=False)
 store = view.data.store
-finding("Add prompts, outputs, verdicts and ratings, in one table or several.")
+finding("Add prompts, outputs, verdicts, ratings and battles, in one table or several.")
 with st.container():
     importer.last_import(view)
 importer.import_form(
     store,
-    "Tables, logs of Inspect AI, promptfoo, Kaggle or lm-evaluation-harness, or a zipped "
-    "PARIKSHA or MT-Bench folder",
+    "Tables, Chatbot Arena's battles, logs of Inspect AI, promptfoo, Kaggle or "
+    "lm-evaluation-harness, or a zipped PARIKSHA or MT-Bench folder",
 )
 
 with st.expander("The columns of a long table"):
@@ -36,7 +36,9 @@ A row fills whichever groups it has, and finds earlier rows by `prompt_id`, `mod
 `latency_ms`, `cost_usd`, `finish_reason`, `returned_model`, `system_fingerprint` |
 | Verdict | `judge`, `judge_prompt`, `judge_score`, `failure_mode`, `reasoning` |
 | Rating | `rater`, `human_score`, `inclusion_probability`, `human_failure_mode`, `rater_note` |
-| Verdict or rating | `criterion`, if it is not the overall score |
+| Preference | `model_a`, `model_b`, `output_a`, `output_b` and `winner` (`a`, `b` or `tie`), with \
+a `judge` and `judge_prompt`, or a `rater` |
+| Verdict, rating or preference | `criterion`, if it is not the overall score |
 
 Other headings, nested JSON and a column for each criterion work too: give them their roles under \
 Columns, once the file is chosen.

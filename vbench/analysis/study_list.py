@@ -16,12 +16,14 @@ def _row(store: Store, study: StudyRecord) -> dict[str, str]:
     """Describe a study. It is counted once a revision, and without loading it."""
     with store.reading() as connection:
         sizes = frames.sizes(connection, study.id)
+    preferences = sizes.pop("preferences", 0)
     settings = study.settings
     named = [one for one in settings.criteria if not one.is_overall]
     return {
         "Study": study.name,
         "Data": "simulated" if settings.simulated else "real",
         **{name.capitalize(): f"{size:,}" for name, size in sizes.items()},
+        "Preferences": f"{preferences:,}" if preferences else "",
         "Scale": str(settings.scale),
         "Pass mark": f"{settings.pass_mark:g}",
         "Primary judge": str(study.primary or "none"),

@@ -25,6 +25,7 @@ class ImportResult:
     verdicts: int
     ratings: int
     skipped: int  # bad rows
+    preferences: int = 0
 
     def __repr__(self) -> str:
         return self.summary

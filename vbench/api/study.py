@@ -87,6 +87,7 @@ class Study(Annotating, JudgePrompts):
             generations=result.added.generations,
             verdicts=result.added.verdicts,
             ratings=result.added.ratings,
+            preferences=result.added.preferences,
             skipped=len(result.skipped),
         )
 

@@ -73,7 +73,7 @@ def import_(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Draws a suite's numeric items afresh.")] = 0,
 ) -> None:
-    """Add prompts, generations, verdicts and ratings to a study, without their personal data."""
+    """Add prompts, outputs, scores and preferences to a study, without their personal data."""
     from vbench.formats.table.rating_sheets import is_sheet
     from vbench.pipeline.intake.flags import ImportFlags, import_inputs
     from vbench.text.decoding import read_bytes
@@ -126,11 +126,12 @@ def inspect(
     )
     sources = open_inputs(file, flags, locale)
     tell(*(warning for source in sources for warning in source.warnings))
-    for inspected in inspect_sources(sources, settings):
+    previews = inspect_sources(sources, settings)
+    for inspected in previews:
         # Escaped, since many readers of lines would split at these.
         line = json.dumps(inspected.row, ensure_ascii=False)
         print(line.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}))
-    tell(*dict.fromkeys(note for source in sources for note in source.notes))
+    tell(*dict.fromkeys(note for source in sources for note in source.notes), *previews.notes)
 
 
 def withdraw(

@@ -29,6 +29,7 @@ _READERS = (
     "vbench.formats.logs.mt_bench:READER",
     "vbench.formats.suites.dosa:READER",
     "vbench.formats.suites.shipped:FOLDER_READER",
+    "vbench.formats.logs.pair_judgments:READER",
     "vbench.formats.logs.inspect_ai:READER",
     "vbench.formats.logs.kaggle:READER",
     "vbench.formats.logs.lm_eval:READER",

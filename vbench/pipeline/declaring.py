@@ -17,6 +17,7 @@ from vbench.formats.own_files.declarations import CriterionDeclaration, Declarat
 from vbench.store import studies, usage
 from vbench.store.database import Connection
 from vbench.store.rating.rounds import stop_asking
+from vbench.store.results import frames
 from vbench.text.labels import counted
 from vbench.text.locales import using_locale
 from vbench.text.personal import scrub
@@ -155,6 +156,8 @@ class _Editor:
         criteria = self.settings.criteria
         name = self._known(_without(criteria, OVERALL), typed, "criterion").name
         _refuse_if_used("criterion", name, self._results_with("criterion", name))
+        if count := frames.count_preferences(self._connection, self._study.id, name):
+            _refuse_if_used("criterion", name, counted(count, "preference"))
         stop_asking(self._connection, self._study.id, name)
         self.settings = replace(self.settings, criteria=_without(criteria, name))
 

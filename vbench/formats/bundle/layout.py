@@ -1,11 +1,11 @@
 """The bundle's data files. A column never changes its meaning, so that old bundles still open."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from vbench.domain.annotations import KINDS
 from vbench.domain.config import PROVIDER_SETTINGS
-from vbench.domain.vocabulary import BANDS, CHECK_RESULTS
+from vbench.domain.vocabulary import BANDS, CHECK_RESULTS, WINNERS
 
 MANIFEST = "vbench-bundle.json"
 CHECKSUMS = "vbench-checksums.txt"
@@ -68,6 +68,13 @@ _OF_A_CONFIG = {
 } | dict.fromkeys(PROVIDER_SETTINGS, BundleColumn(since=2))
 _OF_A_GENERATION = _OF_A_CONFIG | {"sample": _NUMBER}
 _OF_A_VERDICT = _OF_A_GENERATION | _all(_NAME, "judge judge_prompt")
+# A battle names two generations of one prompt, by these columns with _a and with _b.
+OF_A_SIDE = [name for name in _OF_A_GENERATION if name != "prompt_id"]
+_OF_A_BATTLE = {"prompt_id": _NAME} | {
+    f"{name}_{side}": replace(_OF_A_GENERATION[name], since=1)
+    for side in "ab"
+    for name in OF_A_SIDE
+}
 
 # In the order in which they are read. Rows are oldest first, and that order is part of the data.
 TABLES = {
@@ -122,6 +129,16 @@ TABLES = {
         | {"stated_probability": BundleColumn("chance"), "human_failure_mode": _MODE}
         | {"rater_note": _TEXT},
         retired={"human_parts": _PARTS},
+    ),
+    "preferences": BundleTable(
+        "One row a judge's or a rater's choice between two outputs, of which a was shown first",
+        _OF_A_BATTLE
+        | _ON_A_CRITERION
+        | {"winner": BundleColumn(required=True, among=tuple(WINNERS))}
+        | _all(_TEXT, "judge judge_prompt rater")
+        | {"inclusion_probability": BundleColumn("chance"), "reasoning": _TEXT}
+        | {"judge_cost_usd": _AMOUNT, "judge_called": _FLAG}
+        | _all(_TEXT, "judge_returned_model judge_system_fingerprint"),
     ),
     "draws": BundleTable(
         "One row an output that a round drew for rating on one criterion",

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from vbench.domain.errors import quoted
+from vbench.domain.errors import InputError, quoted
 from vbench.domain.records import Entry, Generation, Preference, Prompt
 from vbench.formats.table.cells import RowCells
 from vbench.text.decoding import shown
@@ -55,3 +55,18 @@ def pair_entries(
                 reasoning=cells.text(f"{game}_judgment"),
             ),
         )
+
+
+def last_judgments(
+    entries: Iterable[Entry | InputError], gaps: Counter[str]
+) -> list[Entry | InputError]:
+    """Keep a judge's last word on each battle, since FastChat's scripts append to their files."""
+    last: dict[object, Entry | InputError] = {}
+    for at, entry in enumerate(entries):
+        key: object = at
+        if isinstance(entry, Entry) and (one := entry.preference):
+            key = entry.prompt.key, entry.generations, one.judge, one.judge_prompt
+        if key in last:
+            gaps["pairwise judgments were made again, and the last counts."] += 1
+        last[key] = entry
+    return list(last.values())

@@ -1,7 +1,6 @@
 """An MT-Bench folder, as FastChat's `llm_judge` scripts save it."""
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ from vbench.domain.errors import InputError, Origin, listing, quoted
 from vbench.domain.records import Entry, Generation, Prompt, Source, Turn, Verdict
 from vbench.domain.schema import Scale, SliceField
 from vbench.domain.vocabulary import canonical
+from vbench.formats.logs.fastchat import judge_version, last_judgments, pair_entries, turn_prompt
 from vbench.formats.logs.reading import json_rows
 from vbench.formats.spec import File, Reader, ReadOptions, expecting_layout
 from vbench.formats.table.cells import RowCells
@@ -21,8 +21,6 @@ from vbench.text.labels import counted
 _QUESTIONS = "question.jsonl"
 _FOLDERS = _ANSWERS, _JUDGMENTS, _REFERENCES = "model_answer", "model_judgment", "reference_answer"
 _FAILED_CALL, _NO_SCORE = "$ERROR$", -1
-# FastChat words one judge prompt four ways, and its means are over all four.
-_WORDING = re.compile(r"-math|-multi-turn")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,14 +77,12 @@ class _Bench:
             category, turns = row.cells.name("category"), list[Prompt]()
             for at, text in enumerate(row.texts(row.cells.values["turns"])):
                 hint, reference = _stripped(hints.get(at)), _stripped(references.get(at))
-                prompt = Prompt(
-                    key=f"{row.question}-turn{at + 1}",
+                prompt = replace(
+                    turn_prompt(row.question, at + 1),
                     text=_stripped(text),
                     bucket=category and canonical(category),
                     reference=reference or hint,
                     rubric=f"Expected: {hint}" if reference and hint else None,
-                    follows=turns[-1].key if turns else None,
-                    fields=(("turn", str(at + 1)),),
                 )
                 turns.append(prompt)
                 yield Entry(origin=row.cells.origin, prompt=prompt)
@@ -122,8 +118,12 @@ class _Bench:
 
     def _judgments(self) -> Iterator[Entry | InputError]:
         newest: dict[tuple[object, ...], Entry] = {}
+        battles: list[Entry] = []
         for row in self._rows(f"{_JUDGMENTS}/*.jsonl"):
             try:
+                if "model_1" in row.cells.values:
+                    battles += self._battles(row)
+                    continue
                 entry = self._judgment(row)
             except InputError as error:
                 yield error
@@ -136,16 +136,26 @@ class _Bench:
                     self._gaps[f"{said} FastChat's own means count them all."] += 1
                 newest[same] = entry
         yield from newest.values()
+        yield from last_judgments(battles, self._gaps)
+
+    def _key(self, row: _Row) -> str | None:
+        turn, turns = row.cells.count("turn") or 1, self._prompts.get(row.question, [])
+        if turn > len(turns):
+            raise _no_such_turn(row, turn)
+        return turns[turn - 1].key
+
+    def _battles(self, row: _Row) -> list[Entry]:
+        named, key = [str(row.cells.values[f"model_{at}"]) for at in (1, 2)], self._key(row)
+        first, second = (self._models.get(one, one) for one in named)
+        if not self._failed.isdisjoint([(first, key), (second, key)]):
+            return []
+        if not self._models.keys() >= set(named):
+            self._gaps[f"judgments are of models with no file in {_ANSWERS}."] += 1
+        return list(pair_entries(row.cells, Prompt(key=key), (first, second), self._gaps))
 
     def _judgment(self, row: _Row) -> Entry | None:
         cells = row.cells
-        if "model_1" in cells.values:
-            self._gaps["judgments compare two answers, and were left out."] += 1
-            return None
-        turn, turns = cells.count("turn") or 1, self._prompts.get(row.question, [])
-        if turn > len(turns):
-            raise _no_such_turn(row, turn)
-        named, key = str(cells.values["model"]), turns[turn - 1].key
+        key, named = self._key(row), str(cells.values["model"])
         model = self._models.get(named, named)
         if (model, key) in self._failed:
             return None
@@ -155,9 +165,10 @@ class _Bench:
         if named not in self._models:
             self._gaps[f"judgments are of models with no file in {_ANSWERS}."] += 1
         judge, wording = row.texts(cells.values["judge"])
+        judge, wording = judge_version(judge or row.file, wording or "single")
         verdict = Verdict(
-            judge=judge or row.file,
-            judge_prompt=_WORDING.sub("", wording or "single"),
+            judge=judge,
+            judge_prompt=wording,
             score=score,
             reasoning=cells.text("judgment"),
         )

@@ -15,6 +15,7 @@ EACH = "*"
 _INDEX = re.compile(r"-?[0-9]{1,9}")
 _BRACKETED = re.compile(r"\[(-?[0-9]+|\*)\]")
 _OPENS_A_VALUE = re.compile(r"""\s*(?:\{\s*["']|\[\s*[\]"'{\[\d-])""")
+_BETWEEN_OBJECTS = re.compile(r"\}\r?\n *\{")  # in a string, a line break would be escaped
 _UNPARSABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 _ITEMS_SPELT_OUT = 4
 _KEYS_LISTED = 50
@@ -25,10 +26,15 @@ def dotted(path: str) -> str:
     return _BRACKETED.sub(r".\1", path.strip()).removeprefix("$").removeprefix(".")
 
 
+def _as_python_prints(text: str) -> Any:
+    """An array of objects, as a data set saved by pandas has, has line breaks for its commas."""
+    return ast.literal_eval(_BETWEEN_OBJECTS.sub("}, {", text))
+
+
 def structured(cell: Any) -> Any:
     """The list or object that a cell spells out, as JSON or as pandas writes it; else the cell."""
     if isinstance(cell, str) and _OPENS_A_VALUE.match(cell):
-        for parse in (json.loads, ast.literal_eval):
+        for parse in (json.loads, _as_python_prints):
             with suppress(*_UNPARSABLE):
                 return value if isinstance(value := parse(cell.strip()), dict | list) else cell
     return cell

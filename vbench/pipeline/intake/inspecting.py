@@ -17,6 +17,7 @@ from vbench.pipeline.intake.labelling import label, uses_our_buckets
 from vbench.store import studies
 from vbench.store.database import Store
 from vbench.store.transfer.import_buffer import ImportBuffer, PromptSlot
+from vbench.text.labels import counted
 from vbench.text.locales import using_locale
 from vbench.text.personal import PersonalData, scrub
 from vbench.text.personal.known_names import NAME
@@ -30,13 +31,24 @@ class PromptPreview:
     found: tuple[PersonalData, ...]  # to show to the person who uploaded it
 
 
-def _distinct(sources: Sequence[Source]) -> list[tuple[Source, Entry]]:
+class Previews(list[PromptPreview]):
+    """The prompts of some sources, with a count of the preferences that come with them."""
+
+    preferences = 0
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"Found {counted(self.preferences, 'preference')}."] if self.preferences else []
+
+
+def _distinct(sources: Sequence[Source], previews: Previews) -> list[tuple[Source, Entry]]:
     """The rows with a prompt's text, but only one of a prompt's several rows of results."""
     rows: dict[object, tuple[Source, Entry]] = {}
     for source in sources:
         for entry in source.entries:
             if isinstance(entry, InputError):
                 raise entry
+            previews.preferences += entry.preference is not None
             if entry.prompt.text:
                 said = entry.prompt.text, entry.prompt.history, entry.person
                 by_text = said if entry.generation else len(rows)
@@ -45,7 +57,7 @@ def _distinct(sources: Sequence[Source]) -> list[tuple[Source, Entry]]:
 
 
 def _cleaned(
-    sources: Sequence[Source], settings: StudySettings
+    sources: Sequence[Source], settings: StudySettings, previews: Previews
 ) -> Iterator[tuple[Entry, CleanPrompt]]:
     """Run the import's own cleaner. It keeps its hashes in a store, so it gets an empty one."""
     with TemporaryDirectory() as folder:
@@ -56,7 +68,7 @@ def _cleaned(
             cleaner = Cleaner(keyring, connection, study.id, ImportBuffer(connection, study.id))
             for source in sources:
                 cleaner.admission.learn(source)
-            for source, entry in _distinct(sources):
+            for source, entry in _distinct(sources, previews):
                 cleaner.start_source(source)
                 if not source.needs_cleaning:
                     yield entry, CleanPrompt(entry.prompt, None, frozenset())
@@ -82,17 +94,17 @@ def _context(prompt: Prompt) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value}
 
 
-def inspect_sources(sources: Sequence[Source], settings: StudySettings) -> list[PromptPreview]:
+def inspect_sources(sources: Sequence[Source], settings: StudySettings) -> Previews:
     """Clean and label the prompts as an import into a new study would, in input order."""
     with using_locale(settings.locale):
         return _inspected(sources, settings)
 
 
-def _inspected(sources: Sequence[Source], settings: StudySettings) -> list[PromptPreview]:
-    cleaned = list(_cleaned(sources, settings))
+def _inspected(sources: Sequence[Source], settings: StudySettings) -> Previews:
+    inspected = Previews()
+    cleaned = list(_cleaned(sources, settings, inspected))
     slots = [PromptSlot(clean.prompt) for _, clean in cleaned]
     label(slots, settings, suggest=uses_our_buckets(slot.record for slot in slots))
-    inspected = []
     for slot, (given, clean) in zip(slots, cleaned, strict=True):
         labels = slot.labels
         disagrees = language_disagrees(slot.record.language, labels.detected_language)

@@ -10,7 +10,7 @@ from vbench.domain.annotations import SavedView, one_line
 from vbench.domain.config import SETTINGS
 from vbench.domain.errors import InputError, Origin, VbenchError, listing, quoted
 from vbench.domain.study import Example, JudgePrompt, JudgeVersion, StudySettings
-from vbench.formats.bundle.layout import MANIFEST, TABLES
+from vbench.formats.bundle.layout import MANIFEST, OF_A_SIDE, TABLES
 from vbench.formats.bundle.parts import GET_IT_AGAIN, Part
 from vbench.formats.bundle.reading import Bundle
 from vbench.formats.logs import pariksha
@@ -229,20 +229,37 @@ class _Restorer:
         lost = rows["config_row"].isna() & rows["model"].notna()
         part.refuse(lost, "its model and settings are not in the configs")
 
-    def _link(self, table: str, part: Part) -> None:
-        """Give a result the ids of what it belongs to."""
+    def _link_to_generation(self, part: Part, is_result: Any) -> None:
         self._link_to_config(part)
         rows = part.rows
-        is_result = np.ones(len(rows), bool)
-        if table == "calls":
-            part.refuse(rows["judge"].isna() & rows["model"].isna(), "it names no model or judge")
-            is_result = (rows["judge"].notna() & rows["prompt_id"].notna()).to_numpy()
         keys = rows[["prompt_row", "config_row", "sample"]].fillna(-1).astype("int64")
         found = self._generations.index.get_indexer(pd.MultiIndex.from_frame(keys))
         part.refuse(is_result & (found < 0), "its generation is not among the generations")
         ids = np.full(len(rows), None)
         ids[is_result] = self._generations.to_numpy()[found[is_result]].tolist()
         _set(part, "generation_row", ids)
+
+    def _link_to_battle(self, part: Part, is_result: Any) -> None:
+        rows = part.rows
+        for side in "ab":
+            own = {name: rows[f"{name}_{side}"] for name in OF_A_SIDE}
+            shown = Part(part.file, rows[["prompt_id"]].assign(**own))
+            self._link_to_generation(shown, is_result)
+            _set(part, f"generation_{side}_row", shown.rows["generation_row"])
+            _set(part, f"config_{side}_row", shown.rows["config_row"])
+        is_alone = rows["config_a_row"] == rows["config_b_row"]
+        part.refuse(is_alone, "its model is in a battle against itself")
+        part.refuse(rows["judge"].notna() & rows["rater"].notna(), "it has a judge and a rater")
+
+    def _link(self, table: str, part: Part) -> None:
+        """Give a result the ids of what it belongs to."""
+        rows = part.rows
+        is_result = np.ones(len(rows), bool)
+        if table == "calls":
+            part.refuse(rows["judge"].isna() & rows["model"].isna(), "it names no model or judge")
+            is_result = (rows["judge"].notna() & rows["prompt_id"].notna()).to_numpy()
+        link = self._link_to_battle if table == "preferences" else self._link_to_generation
+        link(part, is_result)
         if "judge" in rows:
             versions = _tuples(part, "judge", "judge_prompt")
             _set(part, "judge_version_row", map(self._versions.get, versions))
@@ -257,7 +274,7 @@ class _Restorer:
         elif table == "annotations":
             self._scrubber.check_annotations(part)
             annotations.note_change(self._connection, self._study_id)
-        elif table == "verdicts":
+        elif table in ("verdicts", "preferences"):
             said = _tuples(part, "judge_called", "judge_returned_model", "judge_system_fingerprint")
             _set(part, "call_row", (self._snapshot(one[1:]) if one[0] else None for one in said))
 

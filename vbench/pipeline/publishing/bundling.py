@@ -27,7 +27,7 @@ from vbench.store import annotations, saved_views, studies
 from vbench.store.database import Connection, Store
 from vbench.store.privacy import people
 from vbench.store.rating.rounds import renumbered
-from vbench.store.results import frames, judge_prompts, spoilt_scores
+from vbench.store.results import frames, judge_prompts, preferences, spoilt_scores
 from vbench.store.results.generations import config_ids
 from vbench.store.results.spoilt_scores import SpoiltScore
 from vbench.store.transfer import bundle_rows
@@ -46,7 +46,8 @@ def write_bundle(store: Store, study_name: str, folder: Path) -> list[str]:
         endpoints = bundle_rows.judge_endpoints(connection, data.study.id)
         control = DisclosureControl(redactor(connection, data, notes), endpoints)
         ratings, public = _ratings(connection, data), 0
-        for table, rows in _tables(connection, data, ratings, control, notes):
+        votes = preferences.standing(connection, data.study.id)
+        for table, rows in _tables(connection, data, ratings, votes["id"], control, notes):
             writer.add_rows(table, rows, simulated=data.study.settings.simulated)
             public += int(rows["public"].astype(bool).sum()) if table == "prompts" else 0
         views = _views(connection, data, control, notes)
@@ -61,7 +62,11 @@ def write_bundle(store: Store, study_name: str, folder: Path) -> list[str]:
     writer.add_manifest(manifest)
     writer.add_text(layout.CARD, card(manifest, writer.rows, changes, public))
     writer.add_text(layout.KAGGLE, kaggle_metadata(manifest, changes))
-    return [*changes, *notes, *_advice(data, ratings, public)]
+    return [
+        *changes,
+        *notes,
+        *_advice(data, {*ratings["rater"].dropna(), *votes["rater"].dropna()}, public),
+    ]
 
 
 def _ratings(connection: Connection, data: StudyData) -> pd.DataFrame:
@@ -73,12 +78,11 @@ def _ratings(connection: Connection, data: StudyData) -> pd.DataFrame:
     )
 
 
-def _advice(data: StudyData, ratings: pd.DataFrame, public: int) -> Iterator[str]:
+def _advice(data: StudyData, raters: set[str], public: int) -> Iterator[str]:
     if public:
         yield f"The bundle holds {counted(public, 'public prompt')}, and their results, unscrubbed."
-    raters = sorted(ratings["rater"].dropna().unique())
     if raters and not data.study.settings.simulated:
-        yield f"The bundle names its raters as the study does: {listing(raters, 6)}."
+        yield f"The bundle names its raters as the study does: {listing(sorted(raters), 6)}."
     if data.annotations.ids:
         yield (
             f"The bundle has your tags, notes and scores on "
@@ -122,6 +126,7 @@ def _tables(
     connection: Connection,
     data: StudyData,
     ratings: pd.DataFrame,
+    preference_ids: "pd.Series[int]",
     control: DisclosureControl,
     notes: list[str],
 ) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -166,6 +171,8 @@ def _tables(
             rows = _completed(table, rows, data, ratings)
             if table == "annotations":  # what was removed or rewritten stays behind
                 rows = rows[rows["row"].isin(standing)].fillna({"criterion": OVERALL})
+            elif table == "preferences":
+                rows = rows[rows["row"].isin(preference_ids)].copy()
             control.clean_results(table, rows)
             if len(rows):
                 yield table, rows
@@ -190,6 +197,10 @@ def _names(
     return {
         "prompt_row": by_id(keys, "prompt_id"),
         "config_row": by_id(configs, "model", *SETTINGS),
+        **{
+            f"config_{side}_row": by_id(configs, "model", *SETTINGS).add_suffix(f"_{side}")
+            for side in "ab"
+        },
         "judge_version_row": by_id(versions, "judge", "judge_prompt"),
         "round_row": by_id({one.id: (n,) for n, one in enumerate(data.design.rounds, 1)}, "round"),
     }
@@ -203,7 +214,7 @@ def _completed(
     if table == "generations":
         costs = data.generations[["cost_usd", "cost_estimated"]].reindex(ids)
         return rows.assign(**{str(name): cells.to_numpy() for name, cells in costs.items()})
-    if table == "verdicts":
+    if table in ("verdicts", "preferences"):
         return rows.assign(judge_called=rows["call_row"].notna())
     if table == "calls":  # a withdrawal may have passed one on to another study's generation
         return rows.assign(sample=rows["sample"].where(rows["prompt_id"].notna(), None))

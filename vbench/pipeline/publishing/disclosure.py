@@ -30,6 +30,7 @@ from vbench.text.personal.passage import TokenisedText
 
 Redact = Callable[[str, str, bool], str]  # a text, its prompt's id, and whether names may stay
 _TEXTS_REMEMBERED = 100_000
+_GENERATIONS = ("generation_row", "generation_a_row", "generation_b_row")  # that a text is about
 # What each column is called, and the reports that show it or depend on it.
 _SCRUBBED = {
     "prompt": ("prompt", ("prompts", "generations", "suite")),
@@ -37,6 +38,7 @@ _SCRUBBED = {
     "model_reasoning": ("reasoning trace", ("generations",)),
     "reasoning": ("verdict", ("generations",)),
     "rater_note": ("rater's note", ("ratings",)),
+    "preferences": ("preference", ()),
     "check_reason": ("check", ("generations",)),
     "annotation_text": ("annotation", ("tags", "annotations", "generations")),
     "cause": ("failure message", ("judging",)),
@@ -84,6 +86,7 @@ class DisclosureControl:
         self._lost: dict[int, tuple[PersonalData, ...]] = {}
         self._scrub = lru_cache(_TEXTS_REMEMBERED)(_scrubbed)
         self._scrubbed: Counter[str] = Counter()
+        self._has_preferences = False
         self._blanked: dict[str, int] = {}  # participants, by field
         self._rare: set[tuple[str, str]] = set()  # the names and values of generations' fields
         # What was blanked, as a field and a value, by prompt. A tag or a note may repeat it.
@@ -172,6 +175,7 @@ class DisclosureControl:
             self._clean_context(column, prompts, prompts["row"].tolist())
 
     def clean_results(self, table: str, rows: pd.DataFrame) -> None:
+        self._has_preferences |= table == "preferences" and len(rows) > 0
         if table == "generations" and self._rare:
             cells = [
                 self._without(self._rare, prompt, fields)
@@ -203,13 +207,16 @@ class DisclosureControl:
         rows[column] = pd.Series(cells, rows.index, dtype=object)
 
     def _clean_column(self, table: str, column: str, rows: pd.DataFrame) -> None:
-        generations = rows["row" if table == "generations" else "generation_row"].tolist()
+        links = ["row"] if table == "generations" else [c for c in _GENERATIONS if c in rows]
+        generations = rows[links].to_numpy().tolist()
         texts: list[Any] = rows[column].tolist()
         for at, prompt in enumerate(rows["prompt_row"].tolist()):
             if not (text := texts[at]):
                 continue
-            context, generation = self._contexts[prompt], generations[at]
+            context, (generation, *rivals) = self._contexts[prompt], generations[at]
             lost_before = self._lost.get(generation, context.lost)
+            for rival in rivals:
+                lost_before = tuple(dict.fromkeys((*lost_before, *self._lost.get(rival, ()))))
             if column == "cause":
                 text = self._endpoint.sub("<ENDPOINT>", text)
             if table == "annotations":  # the owner's words, even about published text
@@ -220,7 +227,7 @@ class DisclosureControl:
                 self._lost[generation] = tuple(dict.fromkeys((*lost_before, *lost)))
             if (text := self._redacted(context, text)) != texts[at]:
                 texts[at] = text
-                self._scrubbed[column] += 1
+                self._scrubbed[table if table == "preferences" else column] += 1
         rows[column] = pd.Series(texts, rows.index, dtype=object)
 
     def _cleaned(
@@ -253,9 +260,12 @@ class DisclosureControl:
             )
         for column, (noun, reports) in _SCRUBBED.items():
             if times := self._scrubbed[column]:
+                if column == "output" and self._has_preferences:  # it compares their lengths
+                    reports = (*reports, "preferences")
+                effect = f"Stored scores stay, but this can change {_named(reports)}."
                 sentences.append(
-                    f"Private details were removed from {counted(times, noun)}. Stored scores "
-                    f"stay, but this can change {_named(reports)}."
+                    f"Private details were removed from {counted(times, noun)}. "
+                    + (effect if reports else "Their winners stay.")
                 )
         return sentences
 

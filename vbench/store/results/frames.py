@@ -194,16 +194,33 @@ def rating_details(connection: Connection, generation_ids: Iterable[int]) -> pd.
 
 
 def sizes(connection: Connection, study_id: int) -> dict[str, int]:
-    """Count a study's rows. A verdict or a rating counts once, however many criteria it has."""
+    """Count a study's rows. A verdict or a rating counts once, however many criteria it has.
+
+    Preferences are counted only in a study that has some.
+    """
     scores = ratings(connection, study_id)
     by_criterion = scores.groupby(["generation_id", "rater", "criterion"], dropna=False).size()
     judged = select(func.count(t.VERDICT.c.generation_id.distinct()))
     by_version = judged.join(t.JUDGE_VERSION).filter_by(study_id=study_id)
     prompts = select(func.count()).where(t.PROMPT.c.study_id == study_id)
     generations = select(func.count()).join_from(t.GENERATION, t.CONFIG)
-    return {
+    counts = {
         "prompts": connection.scalar(prompts) or 0,
         "generations": connection.scalar(generations.filter_by(study_id=study_id)) or 0,
         "verdicts": sum(connection.scalars(by_version.group_by(t.VERDICT.c.judge_version_id))),
         "ratings": int(by_criterion.groupby(level=[0, 1], dropna=False).max().sum()),
     }
+    preferences = count_preferences(connection, study_id)
+    return counts | ({"preferences": preferences} if preferences else {})
+
+
+def count_preferences(connection: Connection, study_id: int, criterion: str | None = None) -> int:
+    """Count those that `preferences.standing` reads, without reading them."""
+    table = t.PREFERENCE
+    own = [table.c.study_id == study_id, *([table.c.criterion == criterion] if criterion else [])]
+    is_named = table.c.judge_version_id.is_not(None) | table.c.rater.is_not(None)
+    asked = table.c["generation_a_id", "generation_b_id", "criterion", "judge_version_id", "rater"]
+    newest = select(func.max(table.c.id)).where(*own, is_named).group_by(*asked).correlate(None)
+    decided = select(func.count(table.c.winner))
+    queries = decided.where(*own, ~is_named), decided.where(table.c.id.in_(newest))
+    return sum(connection.scalar(query) or 0 for query in queries)

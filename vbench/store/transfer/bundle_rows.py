@@ -1,7 +1,7 @@
 """A whole study in bulk, out and in again, under the long table's column names.
 
-Frames hold Python values, with None for a missing one. A foreign key is named after the table that
-it refers to, as `prompt_row` is. It is a database id, which no file may hold. Of the other
+Frames hold Python values, with None for a missing one. A foreign key is named after what it
+refers to, as `prompt_row` is. It is a database id, which no file may hold. Of the other
 columns, only those that the caller names as `wanted` are read.
 """
 
@@ -14,7 +14,7 @@ from sqlalchemy import Column, Connection, Table, func, select
 from vbench.store import tables as t
 from vbench.store.backends.bulk_insert import insert_columns
 from vbench.store.engine.calls import WITHOUT_TEXT
-from vbench.store.ownership import parent, text_columns
+from vbench.store.ownership import text_columns
 from vbench.store.rows import Query, add_row
 
 _MODEL_IDENTITY = ("returned_model", "system_fingerprint")  # what a provider says of its model
@@ -38,6 +38,7 @@ _TABLES: dict[str, tuple[Table, str, dict[str, str]]] = {
     "generations": (t.GENERATION, "", _GENERATION_NAMES),
     "verdicts": (t.VERDICT, "judge_", _VERDICT_NAMES),
     "ratings": (t.RATING, "human_", _RATING_NAMES),
+    "preferences": (t.PREFERENCE, "", {"cost_usd": "judge_cost_usd"}),
     "draws": (t.ITEM, "", {"probability": "draw_probability"}),
     "checks": (t.CHECK, "check_", {"result": "check"}),
     "annotations": (t.ANNOTATION, "annotation_", {"score": "own_score", "criterion": "criterion"}),
@@ -49,7 +50,7 @@ _TABLES: dict[str, tuple[Table, str, dict[str, str]]] = {
 def _columns(name: str, wanted: Collection[str]) -> dict[str, Column[Any]]:
     """Give a table's foreign keys and its wanted columns, by their names in a frame."""
     table, prefix, renamed = _TABLES[name]
-    links = {f"{parent(column).name}_row": column for column in table.c if column.foreign_keys}
+    links = {f"{c.name.removesuffix('_id')}_row": c for c in table.c if c.foreign_keys}
     own = {renamed.get(c.name, prefix + c.name): c for c in table.c if not c.foreign_keys}
     return links | {outside: column for outside, column in own.items() if outside in wanted}
 
@@ -71,13 +72,18 @@ def _query(name: str, wanted: Collection[str], study_id: int) -> Query:
         for link in ("prompt", "config"):  # a call that made a generation has these itself
             own, inherited = columns.get(f"{link}_row"), t.GENERATION.c[f"{link}_id"]
             columns[f"{link}_row"] = inherited if own is None else func.coalesce(own, inherited)
-    if table is t.VERDICT:
-        source = source.outerjoin(t.CALL, t.CALL.c.id == t.VERDICT.c.call_id)
+    for side in "ab" if table is t.PREFERENCE else ():
+        shown = t.GENERATION.alias(f"shown_{side}")
+        source = source.join(shown, shown.c.id == table.c[f"generation_{side}_id"])
+        columns |= {f"config_{side}_row": shown.c.config_id, f"sample_{side}": shown.c.sample}
+        columns["prompt_row"] = shown.c.prompt_id
+    if table in (t.VERDICT, t.PREFERENCE):
+        source = source.outerjoin(t.CALL, t.CALL.c.id == table.c.call_id)
         columns |= {f"judge_{name}": t.CALL.c[name] for name in _MODEL_IDENTITY}
     query = select(*(column.label(outside) for outside, column in columns.items()))
     query = query.select_from(source).order_by(table.c.id)
-    if table is t.PROMPT:
-        return query.where(t.PROMPT.c.study_id == study_id)
+    if table in (t.PROMPT, t.PREFERENCE):
+        return query.where(table.c.study_id == study_id)
     configs = select(t.CONFIG.c.id).filter_by(study_id=study_id)
     versions = select(t.JUDGE_VERSION.c.id).filter_by(study_id=study_id)
     if table is t.CALL:  # those that this study paid for, whoever has their text now

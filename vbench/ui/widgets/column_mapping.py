@@ -16,6 +16,7 @@ from vbench.formats.table.roles import (
     OF_A_CRITERION,
     ROLES,
     SLICE,
+    TURN,
     UNDECIDED,
     role_name,
     stem,
@@ -39,6 +40,15 @@ _ROLE_LABELS = {
     "reference": "Reference (shown to judges)",
     "messages": "Messages (a conversation)",
     "human_score": "Rating",
+    **{
+        f"{role}_{side}": f"{role.capitalize()} {side.upper()} (of a battle)"
+        for role in ("model", "output", "conversation", "sample")
+        for side in "ab"
+    },
+    "winner": "Winner (a, b or tie)",
+    "winner_model_a": "1 if A won",
+    "winner_model_b": "1 if B won",
+    "winner_tie": "1 for a tie",
 }
 
 
@@ -50,7 +60,7 @@ def _one_line(text: str, look: str) -> str:
 def _role_choice(table: TablePreview, number: int, heading: str) -> str:
     guess, place = table.layout.roles[heading], list(table.layout.roles).index(heading) + 1
     st.html(_one_line(heading, "vb-model") + _one_line(table.examples[heading], "vb-caption"))
-    roles = [*([guess] if guess in (UNDECIDED, FOLLOWS) else []), IGNORED, SLICE, *ROLES]
+    roles = [*([guess] if guess in (UNDECIDED, FOLLOWS, TURN) else []), IGNORED, SLICE, *ROLES]
     key = hashlib.sha256(repr((number, table.name, heading, guess)).encode()).hexdigest()
     role = st.selectbox(
         f"Role of column {place}",
@@ -88,6 +98,7 @@ def layout_choice(table: TablePreview, number: int) -> Layout:
                 roles[heading] = _role_choice(table, number, heading)
         layout = guess.with_roles(roles)
         kind = "a form: one row a participant" if layout.is_form else "a long table"
+        kind += " with battles" if layout.has_battles else ""
         offer = " Any column can be a slice." if IGNORED in roles.values() else ""
         with heading_line:
             caption(f"{table.name}, read as {kind}.{offer}")

@@ -88,10 +88,11 @@ def last_import(view: View) -> None:
         with st.expander("The skipped rows"):
             dataframe(pd.DataFrame(rows, columns=["File", "Row", "Cause"]), "skipped_rows")
     with st.container(horizontal=True, vertical_alignment="center"):
-        if result.added.generations:
-            st.page_link(
-                "pages/overview.py", label="See the results", icon=":material/arrow_forward:"
-            )
+        added, arrow = result.added, ":material/arrow_forward:"
+        if added.generations and (added.scores or not added.preferences):
+            st.page_link("pages/overview.py", label="See the results", icon=arrow)
+        if added.preferences:
+            st.page_link("pages/arena.py", label="See the battles", icon=arrow)
         st.button(
             "Dismiss", type="tertiary", on_click=st.session_state.pop, args=("imported", None)
         )
@@ -169,8 +170,8 @@ def _preview(
         for item in sorted(inspected, key=lambda item: not item.found)
     ]
     caption(
-        f"{counted(len(rows), 'prompt')}; those with personal data come first. Nothing is stored "
-        "yet."
+        f"{counted(len(rows), 'prompt')}; those with personal data come first. "
+        + " ".join([*inspected.notes, "Nothing is stored yet."])
     )
     if rows:
         dataframe(pd.DataFrame(rows), "preview_rows")
