@@ -1,4 +1,8 @@
-"""Putting preferences straight into a store, for tests that are not about importing them."""
+"""Putting preferences straight into a store, and reading them back."""
+
+from collections import namedtuple
+
+import pandas as pd
 
 import random
 from itertools import permutations, product
@@ -8,8 +12,12 @@ from vbench.analysis.view import View
 from vbench.domain.study import Filters, JudgeVersion
 from vbench.store import studies
 from vbench.store.database import Store
-from vbench.store.results import preferences
+from vbench.store.results import frames, preferences
 from vbench.store.results.preferences import StoredPreference
+
+Stored = namedtuple(
+    "Stored", "prompt model_a output_a model_b output_b who winner criterion reasoning chance"
+)
 
 
 def add_preferences(rows, study="s"):
@@ -75,3 +83,25 @@ def battle_table(prompts=12, models=("heron", "kite", "wren"), seed=0):
             winner = "tie" if abs(seen) < 0.5 else "a" if seen > 0 else "b"
             rows.append(battle | scorer | {"winner": winner})
     return rows
+
+
+def stored_battles(study="s"):
+    """A study's preferences that count, by content and in no order of the store's."""
+    data = load_study(Store(), study)
+    with data.store.reading() as connection:
+        rows = preferences.details(connection, data.generations.index.tolist())
+        texts = frames.texts(connection, data.generations.index.tolist())
+    judges = {at: str(version) for version, at in data.version_ids.items()}
+    keys = data.prompts["prompt_id"].to_numpy()[data.generations["cluster"]]
+    sides = texts.assign(model=data.generations["model"].astype(str))
+    sides["prompt"] = sides["prompt"].fillna(pd.Series(keys, data.generations.index))
+    sides = sides.astype(object).where(sides.notna(), None)
+    found = []
+    for row in rows.astype(object).where(rows.notna(), None).itertuples():
+        first, second = sides.loc[row.generation_a_id], sides.loc[row.generation_b_id]
+        who = judges.get(row.judge_version_id, row.rater)
+        shown = first.prompt, first.model, first.output, second.model, second.output
+        found.append(
+            Stored(*shown, who, row.winner, row.criterion, row.reasoning, row.inclusion_probability)
+        )
+    return sorted(found, key=str)

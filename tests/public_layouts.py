@@ -5,6 +5,7 @@
 
 import json
 import uuid
+from itertools import permutations
 from random import Random
 
 import pandas as pd
@@ -57,6 +58,33 @@ def write_pariksha(folder, seed=0):
             path = f"gpt_eval/outputs/round1/individual/{part}/individual_{language}.json"
             write(path, json.dumps(records))
     return pd.DataFrame(rows)
+
+
+def write_pariksha_battles(folder, language="punjabi", seed=0):
+    """Add a language's battles to a checkout. Return their models, judge's winner and votes."""
+    rng, pairings, judged, battles = Random(seed), [], [], []
+    votes = ["pairing_id\tannotator_id\tbattle_outcome\tjustification_native"]
+    outputs = folder / f"outputs/round1/formatted/output_{language}.json"
+    for asked in json.loads(outputs.read_text("utf-8"))[:3]:
+        for models in permutations(_MODELS, 2):
+            key, outcomes = str(uuid.UUID(int=rng.getrandbits(128))), rng.choices(range(3), k=4)
+            pairing = {"pairing_id": key, "prompt_id": asked["prompt_id"]}
+            for side, model in enumerate(models, 1):
+                pairing |= {f"model{side}": model, f"response{side}": asked[model]["response"]}
+            pairings.append(pairing)
+            said = {"battle_outcome": "ABC"[outcomes[0]], "justification": "It is clearer."}
+            judged.append({"pairing_id": key} | said)
+            notes = enumerate(zip(outcomes[1:], ("none", "none", "ਵਧੀਆ"), strict=True))
+            votes += [f"{key}\t{rater}\t{one}\t{note}" for rater, (one, note) in notes]
+            battles.append((*models, *(("a", "b", "tie")[one] for one in outcomes)))
+    for path, text in {
+        f"pairings/round1/llm_eval/{language}_pairings.json": json.dumps(pairings),
+        f"gpt_eval/outputs/round1/pairwise/battle_outcomes_{language}.json": json.dumps(judged),
+        f"karya_eval/round1/pairwise/{language}_pairwise_ratings.tsv": "\n".join(votes),
+    }.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text, "utf-8")
+    return battles
 
 
 def write_hanna(folder, seed=0):

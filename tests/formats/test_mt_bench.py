@@ -106,7 +106,13 @@ def test_a_column_that_only_happens_to_be_called_follows_is_not_read(cli):
 
 def test_what_is_left_behind_is_told(tmp_path):
     judged = [judgment(1, 1, 3), judgment(1, 1, 4, "org/kiwi-v2"), judgment(1, 2, 1, "plum")]
-    pair = {"question_id": 1, "model_1": "kiwi", "model_2": "plum", "g1_winner": "tie"}
+    pair = {
+        "question_id": 1,
+        "model_1": "kiwi",
+        "model_2": "plum",
+        "g1_winner": "error",
+        "judge": ["owl", "pair-v2"],
+    }
     files = {"model_judgment/owl_single": judged, "model_judgment/owl_pair": [pair]}
     write_bench(tmp_path / "mt_bench", **files)
     shutil.copytree(tmp_path / "mt_bench", tmp_path / "other", ignore=lambda *_: ["model_answer"])
@@ -114,7 +120,7 @@ def test_what_is_left_behind_is_told(tmp_path):
     kept = [(e.generation.model, v.score) for e in source.entries for v in e.verdicts]
     assert kept == [("kiwi", 4)]
     notes = " ".join(source.warnings)
-    assert "were made again" in notes and "compare two answers" in notes and "other/" in notes
+    assert "were made again" in notes and "gave no winner" in notes and "other/" in notes
 
 
 @pytest.mark.parametrize(

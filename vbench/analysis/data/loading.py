@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import chain
 from threading import RLock
 
 import numpy as np
@@ -23,7 +24,7 @@ from vbench.domain.study import FUNCTION_HASH, JudgeVersion, StudyRecord
 from vbench.store import studies
 from vbench.store.database import Connection, Store
 from vbench.store.rating import rounds
-from vbench.store.results import frames
+from vbench.store.results import frames, preferences
 from vbench.store.results.generations import config_ids
 from vbench.store.results.result_cache import LoadedRows, ResultCache
 
@@ -66,8 +67,10 @@ class _Loader:
         for data in map(on, study.settings.all_criteria.values()):
             if study.primary in data.versions or len(data.stored_ratings):
                 return data
-        every = map(on, study.settings.all_criteria.values())
-        return next((data for data in every if len(data.design.items)), self.data[OVERALL])
+        every = list(map(on, study.settings.all_criteria.values()))
+        drawn = (data for data in every if len(data.design.items))
+        compared = (d for d in every if preferences.has_any(connection, study.id, d.criterion.name))
+        return next(chain(drawn, compared), self.data[OVERALL])
 
     def _read(
         self, store: Store, connection: Connection, study: StudyRecord, criterion: Criterion

@@ -132,6 +132,7 @@ class BattleTable:
         self._in_turns = {key for key, numbers in turns.items() if len(numbers) > 1}
         self._unkeyed: Counter[str] = Counter()  # battles that name no prompt, by their hash
         self._unmarked: set[Origin] = set()  # those of them with no time or id
+        self._names_a_scorer = any(map(layout.headings, ("judge", "judge_prompt", "rater")))
         self._names_people_as_judges = any(
             _A_PERSON.fullmatch(str(cell).strip())
             for heading in layout.headings("judge")
@@ -256,11 +257,17 @@ class BattleTable:
                 "prompt_id, so each counts as a prompt of its own. If they share prompts, the "
                 "intervals are too narrow."
             )
-        battles = (one for one in rows if isinstance(one, Entry) and one.opponent)
+        battles = [one for one in rows if isinstance(one, Entry) and one.opponent]
+        if not self._names_a_scorer and any(one.preference for one in battles):
+            source.notes.append(
+                f"{source.name} names no judge or rater, so its winners are taken for people's "
+                "votes. A judge's need a judge column, or its name with --set judge=NAME."
+            )
         if count := sum(one.preference is None for one in battles):
             source.warnings.append(
                 f"{source.name}: {counted(count, 'battle')} had no winner, and so no preference."
             )
+        battles.clear()
         table = _hashed(sorted(self._unkeyed.items()))
         rows.sort(key=_merge_rank)
         rows.reverse()

@@ -3,11 +3,11 @@
 A battle seldom gives its outputs' settings or sample numbers, so their text decides.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from vbench.domain.config import SETTINGS
+from vbench.domain.config import SETTINGS, Config
 from vbench.domain.errors import InputError, Origin, quoted
 from vbench.domain.records import Generation
 from vbench.pipeline.intake import comparing
@@ -18,10 +18,10 @@ class Side(NamedTuple):
     record: Generation  # what to store, if there is no slot
     slot: GenerationSlot | None = None
     gaps: dict[str, Any] | None = None
-    is_a_guess: bool = False  # it has no text or number, and its model has several samples
+    others: Sequence[GenerationSlot] = ()  # that it could mean too, for want of text or a number
 
 
-def _is_same_answer(stored: Generation, given: Generation) -> bool:
+def is_same_answer(stored: Generation, given: Generation) -> bool:
     """Whether two outputs may be one. A missing text or history contradicts nothing."""
     outputs, histories = (stored.output, given.output), (stored.history, given.history)
     return (None in outputs or stored.output == given.output or comparing.same(*outputs)) and (
@@ -29,7 +29,7 @@ def _is_same_answer(stored: Generation, given: Generation) -> bool:
     )
 
 
-def _next_sample(siblings: Sequence[GenerationSlot], like: Generation) -> int:
+def next_sample(siblings: Sequence[GenerationSlot], like: Generation) -> int:
     config = like.config
     return 1 + max(
         (s.record.sample or 0 for s in siblings if s.record.config == config), default=-1
@@ -54,10 +54,18 @@ def _of_one_config(
     return slots
 
 
+def first_side(given: Generation, configs: Collection[Config]) -> Side:
+    """Describe a model's first answer to a prompt. It takes the model's only settings."""
+    if len(configs) != 1 or given.config in configs:
+        return Side(given)
+    [config] = configs
+    if any(getattr(given, name) not in (None, getattr(config, name)) for name in SETTINGS):
+        return Side(given)
+    return Side(replace(given, **{name: getattr(config, name) for name in SETTINGS}))
+
+
 def match_side(siblings: Sequence[GenerationSlot], given: Generation, origin: Origin) -> Side:
     """Choose among a model's generations for a prompt, or describe one more."""
-    if not siblings:
-        return Side(given)
     stated = [name for name in SETTINGS if getattr(given, name) is not None]
     fitting = [
         s for s in siblings if all(getattr(s.record, n) == getattr(given, n) for n in stated)
@@ -65,7 +73,7 @@ def match_side(siblings: Sequence[GenerationSlot], given: Generation, origin: Or
     if not fitting:
         return Side(given)
     numbered = [one for one in fitting if given.sample in (None, one.record.sample)]
-    if alike := [one for one in numbered if _is_same_answer(one.record, given)]:
+    if alike := [one for one in numbered if is_same_answer(one.record, given)]:
         if given.output is not None:
             alike = [one for one in alike if one.record.output is not None] or alike
         alike = list(_of_one_config(alike, given, origin))
@@ -78,7 +86,8 @@ def match_side(siblings: Sequence[GenerationSlot], given: Generation, origin: Or
                 f"this output of {quoted(given.model)} already has another {(*names, clash)[0]}",
                 "Correct it, or leave that column out: it cannot differ between battles.",
             )
-        return Side(slot.record, slot, gaps, len(alike) > 1 and given.output is None)
+        others = [one for one in alike if one is not slot and given.output is None]
+        return Side(slot.record, slot, gaps, others)
     like = _of_one_config(fitting, given, origin)[0].record
     if given.sample is not None and any(one.record.config == like.config for one in numbered):
         raise InputError(
@@ -86,5 +95,5 @@ def match_side(siblings: Sequence[GenerationSlot], given: Generation, origin: Or
             f"sample {given.sample} of {quoted(given.model)} already has a different output",
             "Correct its number, or leave sample_a and sample_b out.",
         )
-    sample = _next_sample(siblings, like) if given.sample is None else given.sample
+    sample = next_sample(siblings, like) if given.sample is None else given.sample
     return Side(replace(given, sample=sample, **{name: getattr(like, name) for name in SETTINGS}))

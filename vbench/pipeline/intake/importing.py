@@ -12,7 +12,7 @@ from vbench.domain.records import MERGE_ORDER, Entry, Source, ToolLog
 from vbench.domain.study import StudyRecord
 from vbench.formats.bundle.reading import Bundle
 from vbench.pipeline.checking import check_missing, key_warnings
-from vbench.pipeline.intake import regrouping, system_prompts, voice
+from vbench.pipeline.intake import late_outputs, regrouping, system_prompts, voice
 from vbench.pipeline.intake.cleaning import Cleaner
 from vbench.pipeline.intake.counts import MergeCounts
 from vbench.pipeline.intake.declarations import Declarations
@@ -88,6 +88,8 @@ class _Intake:
             return iter(source.entries)
         entries = list(source.entries)
         system_prompts.move_to_prompts(entries, source, self.admission, self.buffer)
+        if not isinstance(source, ToolLog):
+            late_outputs.adopt_settings(entries, source, self.admission, self.buffer)
         entries.reverse()
         return (entries.pop() for _ in range(len(entries)))  # so that each is freed
 
@@ -220,9 +222,9 @@ def import_sources(
         options.on_study(connection, study_for(connection, name, sources, options).id)
         study = studies.get_study(connection, name)
         notes = list(dict.fromkeys(note for source in sources for note in source.notes))
-        if before and before.settings.scale != study.settings.scale:
-            before = None  # it was empty, and has taken the import's scale
-        if (former := (before or study).settings.pass_mark) != study.settings.pass_mark:
+        # If it had no scores, it may have taken the import's scale.
+        marked = before if before and before.settings.scale == study.settings.scale else study
+        if (former := marked.settings.pass_mark) != study.settings.pass_mark:
             notes.append(f"The pass mark was {former:g}, and is now changed.")
         declarations = Declarations(study, options, former)
         to_merge = [source for source in sources if not isinstance(source, Bundle)]

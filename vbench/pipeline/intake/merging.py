@@ -4,15 +4,16 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from vbench.domain.config import PROVIDER_SETTINGS
+from vbench.domain.config import PROVIDER_SETTINGS, Config
 from vbench.domain.errors import InputError, quoted
 from vbench.domain.records import Entry, Fields, Generation, History, Prompt, Source, updated
 from vbench.domain.vocabulary import PARTICULARS
 from vbench.pipeline.intake import comparing
-from vbench.pipeline.intake.battle_sides import Side, match_side
+from vbench.pipeline.intake.battle_sides import Side, first_side, match_side
 from vbench.pipeline.intake.comparing import differing_fields, same_history
 from vbench.pipeline.intake.counts import MergeCounts
 from vbench.pipeline.intake.declarations import Declarations
+from vbench.pipeline.intake.late_outputs import is_from_battles, make_room
 from vbench.pipeline.intake.preferences import PreferenceMerger
 from vbench.pipeline.intake.redactions import REDACTED
 from vbench.pipeline.intake.scores import ScoreMerger
@@ -59,6 +60,8 @@ class Merger:
         self._scores = ScoreMerger(buffer, declarations, self.added)
         self._preferences = PreferenceMerger(buffer, declarations, self.added)
         self._guessed = 0  # battles that could mean another sample
+        self._displaced = 0  # samples of battles that made way for another output
+        self._configs: dict[str, set[Config]] = {}  # each model's, before this source's battles
         self._retired = retired
         self._keys = (f"q-{number:05}" for number in count(len(buffer.prompts) + 1))
         self._buffer = buffer
@@ -74,6 +77,7 @@ class Merger:
         self._seen_source = self._buffer.note_source(source.digest)
         self._scores.start_source(source, self._seen_source)
         self._preferences.start_source(self._seen_source)
+        self._configs.clear()
         self.fields.start_source(source)
 
     def notes(self) -> list[str]:
@@ -81,7 +85,12 @@ class Merger:
             f"{counted(self._guessed, 'row')} of battles gave no text for a model with several "
             "samples, so its first was taken. To name another, add sample_a and sample_b."
         )
-        return self.fields.notes + ([guessed] if self._guessed else [])
+        displaced = (
+            f"{counted(self._displaced, 'output')} differed from the one in the study's battles, "
+            "which is kept as another sample."
+        )
+        own = ((guessed, self._guessed), (displaced, self._displaced))
+        return self.fields.notes + [note for note, count in own if count]
 
     def merge(self, entry: Entry) -> None:
         """Check the whole row, then apply it, so that a bad row leaves nothing behind."""
@@ -97,6 +106,8 @@ class Merger:
         if entry.prompt.history:
             entry = self._with_history_placed(entry)
         prompt, prompt_gaps = self._match_prompt(entry)
+        if prompt and self._buffer.has_preferences:
+            entry = self._with_room(entry, prompt)
         generation, gaps = self._match_generation(entry, prompt)
         self._scores.check(entry, generation)
 
@@ -109,6 +120,7 @@ class Merger:
                 generation.record, generation.changed = replace(generation.record, **gaps), True
             if entry.generation.output:
                 self._assumed_empty.discard(generation)
+                generation.is_listed = True
             self.has_generations = True
             self.has_outputs = self.has_outputs or bool(generation.record.output)
             is_new |= self._scores.add(entry, generation)
@@ -143,12 +155,10 @@ class Merger:
     def _merge_battle(self, entry: Entry) -> None:
         entry = self._with_sides_placed(entry)
         prompt, prompt_gaps = self._match_prompt(entry)
-        sides = [
-            match_side(self._buffer.generations_of(prompt, given.model), given, entry.origin)
-            if prompt
-            else Side(given)
-            for given in entry.generations
-        ]
+        sides = [self._match_side(entry, given, prompt) for given in entry.generations]
+        if self._preferences.is_on_other_samples(entry, *sides):
+            self._count_known_row(has_filled=False)
+            return
         self._preferences.check(entry, sides[0].slot, sides[1].slot)
 
         prompt = self._apply_prompt(entry, prompt, prompt_gaps)
@@ -160,9 +170,26 @@ class Merger:
         )
         if entry.prompt.fields:
             self.fields.add(entry, None)
-        self._guessed += sides[0].is_a_guess or sides[1].is_a_guess
+        self._guessed += bool(sides[0].others or sides[1].others)
         if not self._preferences.add(entry, first, second) and all(side.slot for side in sides):
             self._count_known_row(has_filled=bool(prompt_gaps or sides[0].gaps or sides[1].gaps))
+
+    def _match_side(self, entry: Entry, given: Generation, prompt: PromptSlot | None) -> Side:
+        if given.model not in self._configs:
+            self._configs[given.model] = set(self._buffer.configs(given.model))
+        if prompt and (siblings := self._buffer.generations_of(prompt, given.model)):
+            return match_side(siblings, given, entry.origin)
+        return first_side(given, self._configs[given.model])
+
+    def _with_room(self, entry: Entry, prompt: PromptSlot) -> Entry:
+        """Let the samples that battles added make way for a row's own output."""
+        given = entry.generation
+        siblings = self._buffer.generations_of(prompt, given.model) if given else ()
+        if not (given and given.output and any(map(is_from_battles, siblings))):
+            return entry
+        given, has_moved = make_room(siblings, given, self._buffer)
+        self._displaced += has_moved
+        return updated(entry, generation=given)
 
     def _with_sides_placed(self, entry: Entry) -> Entry:
         """Give both outputs of a battle the fields and history that the study keeps with those."""

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import product
 
 from vbench.domain.errors import InputError, Origin, quoted
 from vbench.domain.records import Entry, Preference
 from vbench.domain.schema import OVERALL
+from vbench.pipeline.intake.battle_sides import Side
 from vbench.pipeline.intake.counts import MergeCounts
 from vbench.pipeline.intake.declarations import Declarations
 from vbench.store.transfer.import_buffer import GenerationSlot, ImportBuffer, PreferenceKey
@@ -30,6 +32,15 @@ class PreferenceMerger:
         self._is_seen = is_seen
         self._rows.clear()
         self._unnamed.clear()
+
+    def is_on_other_samples(self, entry: Entry, first: Side, second: Side) -> bool:
+        """Whether an earlier import of this file took the row, when another sample was first."""
+        given, buffer = entry.preference, self._buffer
+        if not (self._is_seen and given and first.slot and second.slot):
+            return False
+        _, *pairs = product([first.slot, *first.others], [second.slot, *second.others])
+        keys = (PreferenceKey.of(*pair, given) for pair in pairs)
+        return any(k in buffer.preferences or buffer.unnamed_votes[k, given.winner] for k in keys)
 
     def check(
         self, entry: Entry, first: GenerationSlot | None, second: GenerationSlot | None

@@ -8,8 +8,10 @@ from vbench.domain.errors import VbenchError, quoted
 from vbench.domain.records import Source
 from vbench.domain.schema import OVERALL, Scale, schema_name
 from vbench.domain.study import HeavyBand, StudyRecord, StudySettings
-from vbench.store import studies
+from vbench.store import studies, usage
 from vbench.store.database import Connection
+from vbench.store.rating import rounds
+from vbench.store.results import preferences
 from vbench.text.amounts import AmountFormat
 from vbench.text.locales import load_locale
 
@@ -59,6 +61,10 @@ def study_for(
     )
     if studies.is_empty(connection, study.id):
         study = studies.save_settings(connection, study.id, _adopted(study, sources, options))
+    elif _has_only_battles(connection, study):  # which say nothing of a scale
+        new = _adopted(study, sources, options)
+        own = replace(study.settings, scale=new.scale, pass_mark=new.pass_mark)
+        study = studies.save_settings(connection, study.id, own)
     _check_fit(study, sources, options)
     settings = study.settings
     credit = settings.credit or next((one.credit for one in sources if one.credit), None)
@@ -67,6 +73,12 @@ def study_for(
     if (mark := options.criterion_pass_marks.get(OVERALL, usual)) is not None:
         settings = replace(settings, pass_mark=mark)
     return studies.save_settings(connection, study.id, replace(settings, credit=credit))
+
+
+def _has_only_battles(connection: Connection, study: StudyRecord) -> bool:
+    if not preferences.has_any(connection, study.id) or rounds.rounds_of(connection, study.id):
+        return False
+    return not any(usage.results_with(connection, study.id, "criterion", OVERALL).values())
 
 
 def _new_settings(sources: Sequence[Source], options: ImportOptions) -> StudySettings:

@@ -154,3 +154,8 @@ def endpoints(connection: Connection, config_id: int) -> set[str | None]:
     """Find where a config's generations came from."""
     query = select(CALL.c.endpoint).join(GENERATION, GENERATION.c.call_id == CALL.c.id).distinct()
     return set(connection.scalars(query.where(GENERATION.c.config_id == config_id)))
+
+
+def replace_config(connection: Connection, row_id: int, config: Config) -> None:
+    """Say what a config's settings were. It must have no call, whose request would differ."""
+    update_row(connection, CONFIG, row_id, key=config.key, settings=config.settings)

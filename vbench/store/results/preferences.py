@@ -57,3 +57,8 @@ def details(connection: Connection, first_ids: Collection[int]) -> pd.DataFrame:
     """Read those that count, with their text, in which one of these generations came first."""
     query = select(PREFERENCE).where(among(PREFERENCE.c.generation_a_id)).order_by(PREFERENCE.c.id)
     return _standing(frame_of(connection, query, first_ids))
+
+
+def has_any(connection: Connection, study_id: int, criterion: str | None = None) -> bool:
+    own = {"study_id": study_id} | ({"criterion": criterion} if criterion else {})
+    return connection.scalar(select(PREFERENCE.c.id).filter_by(**own).limit(1)) is not None

@@ -20,8 +20,9 @@ from vbench.domain.study import JudgeVersion
 from vbench.store import studies, tables
 from vbench.store.backends.bulk_insert import insert_columns
 from vbench.store.engine.calls import among, rows_among
+from vbench.store.results import preferences
 from vbench.store.results.contexts import history_as_json, history_from_json
-from vbench.store.results.generations import config_id, config_ids
+from vbench.store.results.generations import config_id, config_ids, replace_config
 from vbench.store.tables import (
     GENERATION,
     ITEM,
@@ -108,6 +109,7 @@ class GenerationSlot:
     scores: dict[_ScoreKey, tuple[float, Origin | None]] = field(default_factory=dict)
     ratings: tuple[Rating, ...] = ()  # oldest first
     is_compared: bool = False  # it has a preference
+    is_listed: bool = False  # a row of this import gave its output, and not in a battle
 
     @property
     def is_only_compared(self) -> bool:
@@ -150,6 +152,13 @@ class ImportBuffer:
         stored = config_ids(connection, study_id) if with_results else {}
         self._configs = {at: {"model": one.model, **one.settings} for one, at in stored.items()}
         self._config_ids = {_config_of(config): at for config, at in stored.items()}
+        self._configs_by_model: dict[str, set[Config]] = defaultdict(set)
+        for config in stored:
+            self._configs_by_model[config.model].add(config)
+        self._known_configs = set(self._config_ids)
+        self._renumbered: set[int] = set()  # stored generations
+        self._has_new_settings = False
+        self.has_preferences = preferences.has_any(connection, study_id)
         self._stored_versions = {
             row.id: (row.judge, row.prompt_name) for row in self._rows(tables.JUDGE_VERSION)
         }
@@ -174,7 +183,7 @@ class ImportBuffer:
             prompts[row.prompt_id].chosen[row.field] = row.value
 
     def load_results(self, prompts: Iterable[PromptSlot]) -> None:
-        """Load these prompts' results. Give many at once, since each call makes four queries."""
+        """Load these prompts' results. Give many at once, since each call makes several queries."""
         wanted = {one.id: one for one in prompts if one.generations is None}
         for prompt in wanted.values():
             prompt.generations = {}
@@ -196,7 +205,7 @@ class ImportBuffer:
         for at, rater, name, score, chance in rows(_RATINGS):
             rating = Rating(rater=rater, criterion=name, score=score, inclusion_probability=chance)
             slots[at].ratings += (rating,)
-        for first, second, version, *values in rows(_PREFERENCES):
+        for first, second, version, *values in rows(_PREFERENCES) if self.has_preferences else ():
             judge, name = self._stored_versions.get(version, (None, None))
             own = dict(zip(_PREFERENCE_FIELDS, values, strict=True))
             one = Preference(judge=judge, judge_prompt=name, **own)
@@ -261,7 +270,31 @@ class ImportBuffer:
         assert slot.prompt.generations is not None
         slot.prompt.generations.setdefault(slot.record.model, []).append(slot)
         self._generations.append(slot)
+        if slot.id is None and (config := _config_of(slot.record)) not in self._known_configs:
+            self._known_configs.add(config)
+            self._configs_by_model[slot.record.model].add(slot.record.config)
         return slot
+
+    def configs(self, model: str) -> set[Config]:
+        return self._configs_by_model[model]
+
+    def replace_config(self, old: Config, new: Config) -> None:
+        """Give a config other settings, which no other may have."""
+        settings = {name: getattr(new, name) for name in SETTINGS}
+        for slot in self._generations:
+            if slot.record.model == old.model and slot.record.config == old:
+                slot.record = replace(slot.record, **settings)
+        self._configs_by_model[old.model] ^= {old, new}
+        self._known_configs ^= {_config_of(old), _config_of(new)}
+        if (at := self._config_ids.pop(_config_of(old), None)) is not None:
+            replace_config(self._connection, at, new)
+            self._config_ids[_config_of(new)] = at
+            self._configs[at] = {"model": new.model, **new.settings}
+            self._has_new_settings = True
+
+    def renumber(self, slot: GenerationSlot, sample: int) -> None:
+        slot.record, slot.changed = replace(slot.record, sample=sample), True
+        self._renumbered.update([] if slot.id is None else [slot.id])
 
     def add_verdict(self, slot: GenerationSlot, verdict: Verdict, origin: Origin) -> None:
         key = verdict.judge, verdict.judge_prompt, verdict.criterion
@@ -275,6 +308,7 @@ class ImportBuffer:
 
     def add_preference(self, key: PreferenceKey, preference: Preference) -> None:
         self._note_preference(key, preference)
+        self.has_preferences = True
         self._new_preferences.append((key, preference))
 
     def _note_preference(self, key: PreferenceKey, preference: Preference) -> None:
@@ -295,7 +329,11 @@ class ImportBuffer:
     def save(self) -> None:
         prompts = [slot for slot in self.prompts.values() if slot.id is None or slot.changed]
         generations = [slot for slot in self._generations if slot.id is None or slot.changed]
-        rewrites = any(slot.id is not None for slot in generations)
+        rewrites = self._has_new_settings or any(slot.id is not None for slot in generations)
+        if self._renumbered:  # out of the way first, since two may swap their numbers
+            aside = update(GENERATION).where(GENERATION.c.id == bindparam("row_id"))
+            ids = [{"row_id": at} for at in self._renumbered]
+            self._connection.execute(aside.values(sample=-1 - GENERATION.c.sample), ids)
         for some in _in_parts(prompts):
             self._save(PROMPT, some, self._prompt_columns(some), ("study_id", "key"))
         for part in _in_parts(generations):
