@@ -1,11 +1,10 @@
 """Putting preferences straight into a store, and reading them back."""
 
+import random
 from collections import namedtuple
+from itertools import permutations, product
 
 import pandas as pd
-
-import random
-from itertools import permutations, product
 
 from vbench.analysis.data import load_study
 from vbench.analysis.view import View

@@ -67,7 +67,8 @@ def make_room(
 ) -> tuple[Generation, bool]:
     """Renumber the samples that battles added, so that a row's output gets its own number.
 
-    Returns the row's generation, with its number if it needs one, and whether a sample made way.
+    Returns the row's generation, with its number if it needs one, and whether it is a new one
+    for which a sample made way.
     """
     own = [one for one in siblings if one.record.config == given.config]
     twins = [one for one in own if is_same_answer(one.record, given)]
@@ -77,8 +78,9 @@ def make_room(
         return given, False
     if holder and not is_from_battles(holder):
         return given, False
+    twin = next((one for one in twins if one.record.output and is_from_battles(one)), None)
     if holder:
-        buffer.renumber(holder, next_sample(own, given))
-    if twin := next((s for s in twins if s.record.output and is_from_battles(s)), None):
+        buffer.renumber(holder, (twin.record.sample or 0) if twin else next_sample(own, given))
+    if twin:
         buffer.renumber(twin, wanted)
-    return (replace(given, sample=wanted), True) if holder else (given, False)
+    return (replace(given, sample=wanted), twin is None) if holder else (given, False)

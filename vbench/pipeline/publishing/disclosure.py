@@ -38,7 +38,6 @@ _SCRUBBED = {
     "model_reasoning": ("reasoning trace", ("generations",)),
     "reasoning": ("verdict", ("generations",)),
     "rater_note": ("rater's note", ("ratings",)),
-    "preferences": ("preference", ()),
     "check_reason": ("check", ("generations",)),
     "annotation_text": ("annotation", ("tags", "annotations", "generations")),
     "cause": ("failure message", ("judging",)),
@@ -262,11 +261,15 @@ class DisclosureControl:
             if times := self._scrubbed[column]:
                 if column == "output" and self._has_preferences:  # it compares their lengths
                     reports = (*reports, "preferences")
-                effect = f"Stored scores stay, but this can change {_named(reports)}."
                 sentences.append(
-                    f"Private details were removed from {counted(times, noun)}. "
-                    + (effect if reports else "Their winners stay.")
+                    f"Private details were removed from {counted(times, noun)}. Stored scores "
+                    f"stay, but this can change {_named(reports)}."
                 )
+        if times := self._scrubbed["preferences"]:
+            sentences.append(
+                f"Private details were removed from {counted(times, 'preference')}. Their winners "
+                "stay."
+            )
         return sentences
 
 
