@@ -113,6 +113,10 @@ def test_the_loop_can_be_seen_with_no_key(cli, owner):
     owner.open("judge?study=demo")
     owner.click("Try it with a simulated judge")
     owner.shows("Simulated: sim-judge-wren is a few lines of code")
+    draft = owner.page.get_by_role("textbox", name="Edit a copy")
+    draft.fill(f"{draft.input_value()}\nAn answer in another script scores 2.")
+    owner.click("Try the draft")  # with no pause after typing
+    owner.shows("it fixed")
     owner.click("Improve", "tab")
     owner.click("Improve")
 

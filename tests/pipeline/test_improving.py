@@ -53,7 +53,7 @@ def test_it_finds_the_rule_and_measures_the_gain_on_the_held_out_prompts(cli, se
 
     assert "better agrees with people better than v1" in said.out
     assert f"\n+{RULE}\n" in said.out
-    assert "have been used once" in said.err
+    assert "have been used once" in said.out
     assert "It was made from v1" in cli.ok("prompts", "show", "better").err
     paid, row = len(server.requests), result(cli)
     assert len(server.requests) == paid
@@ -109,9 +109,18 @@ def test_with_no_better_wording_nothing_is_saved(cli, server):
     [row] = json.loads(said.out)
     assert [row[name] for name in ("saved", "difference", "low", "high")] == [None, 0, 0, 0]
     assert row["kappa_before"] == row["kappa_after"] < 0.6
-    assert "There is no gain" in said.err
+    assert "There is no gain: no new wording beat v1" in said.err
     assert "no wording in a code fence (1), a wording with other placeholders (1)" in said.err
     assert "better" not in cli.ok("prompts", "list").out
+
+
+def test_a_writer_that_says_nothing_is_asked_again_by_the_next_search(cli, server):
+    server.answer = both(writer=lambda _: " ")
+    said = cli.ok(*improve("--rounds=1", "--limit=20"))
+    assert "had no new wording to try" in said.out and "1 of 1 round came to nothing" in said.err
+
+    server.answer = both()
+    assert result(cli, "--rounds=1", "--limit=20")["result"] == "gain"
 
 
 def test_a_wording_that_helps_only_on_the_working_prompts_is_not_called_a_gain(cli, server):

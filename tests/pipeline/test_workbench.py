@@ -71,6 +71,13 @@ def test_a_draft_is_tried_unsaved_and_its_calls_are_reused(cli, server, rated, t
     assert sum(row["calls"] for row in cli.report("spend")) == 120
 
 
+def test_a_trial_counts_the_cases_on_which_a_draft_fails(cli, server, rated, text):
+    cli.ok(*judge("v1", "--limit=20"))
+    server.answer = lambda request: "Hm." if "dollars" in shown(request) else rule_judge(request)
+    said = cli(*judge("v1", f"--draft={text(RULE)}", "--limit=5")).out
+    assert "It gave no verdict on 3 of 5 cases. Beside" in said
+
+
 def test_a_limit_takes_the_same_working_cases_whatever_the_scores(cli, server, rated, text):
     cli.ok(*judge("v1", "--limit=5"))
     first = {numbers_in(one)[0] for one in server.requests}
@@ -276,7 +283,7 @@ def test_an_unused_version_is_archived_and_nothing_is_lost(cli, server, rated):
     assert "v1 is in use" in cli.error("prompts", "archive", "v1")
     for name in ("v2", "v3"):
         cli.ok("prompts", "archive", name)
-    assert re.findall(r"^\w+", cli.ok("prompts", "list").out, re.M) == ["v1", "pariksha"]
+    assert re.findall(r"^v\d", cli.ok("prompts", "list").out, re.M) == ["v1"]
     assert re.findall(r"^\w+", cli.ok("prompts", "list", "--archived").out, re.M) == ["v2", "v3"]
     assert {row["judge_prompt"] for row in cli.report("agreement")} == {"v1", "v2"}
     cli.ok("prompts", "archive", "v3", "--undo")

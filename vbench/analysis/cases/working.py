@@ -157,6 +157,12 @@ def changes(view: View, rows: Ints, before: Floats, after: Floats) -> list[str |
 
 def changes_in_words(view: View, rows: Ints, version: JudgeVersion | None, after: Floats) -> str:
     """Say what a draft or a new version fixed and broke, beside this version's verdicts."""
+    missing = int(np.isnan(after).sum())
+    failed = f"It gave no verdict on {missing} of {counted(len(rows), 'case')}." if missing else ""
+    return " ".join(filter(None, [failed, _changes_in_words(view, rows, version, after)]))
+
+
+def _changes_in_words(view: View, rows: Ints, version: JudgeVersion | None, after: Floats) -> str:
     before = view.data.judged(version)[0][rows]
     if found := [one for one in changes(view, rows, before, after) if one]:
         fixed, broken, wrong, right = map(found.count, CHANGES)

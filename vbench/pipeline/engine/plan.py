@@ -143,7 +143,7 @@ class CallPlan(Plan):
         return list(dict.fromkeys(task.model for task in self.to_call))
 
     def calls_and_cost(self) -> str:
-        tokens = [(task.model, task.input_tokens, task.output_tokens) for task in self.to_call]
+        tokens = tokens_of(self.to_call)
         return f"{counted(len(tokens), 'call')}, {estimate_in_words(tokens)}"
 
     def savings(self) -> dict[str, int]:
@@ -226,6 +226,10 @@ class AdaptivePlan(Plan):
 
 def row_ids(tasks: Iterable[Task]) -> list[int]:
     return list({target.row_id for task in tasks for target in task.targets})
+
+
+def tokens_of(tasks: Iterable[Task]) -> list[tuple[Model, float, float]]:
+    return [(task.model, task.input_tokens, task.output_tokens) for task in tasks]
 
 
 def likely_cost(tokens: Sequence[tuple[Model, float, float]]) -> float:

@@ -29,6 +29,7 @@ class Gain:
     start: JudgePrompt
     saved: JudgePrompt | None
     judge: str
+    tried: int  # new wordings
 
     @property
     def versions(self) -> tuple[JudgeVersion, JudgeVersion]:
@@ -50,9 +51,11 @@ class Gain:
         before, after = (number(name, row[name]) for name in ("kappa_before", "kappa_after"))
         pairs = counted(row["n_pairs"], "held-out pair")
         if not self.saved:
+            why = f"no new wording beat {start} on the working prompts"
+            why = why if self.tried else "the search had no new wording to try"
             return (
-                f"There is no gain: no new wording beat {start} on the working prompts, so nothing "
-                f"was saved. Its κ is {before} on {pairs}."
+                f"There is no gain: {why}, so nothing was saved. With {start}, κ is {before} on "
+                f"{pairs}."
             )
         name = self.saved.name
         claim = {

@@ -22,6 +22,7 @@ from vbench.pipeline.engine.plan import (
     estimate_in_words,
     likely_cost,
     most_cost,
+    tokens_of,
 )
 from vbench.pipeline.engine.progress import Progress
 from vbench.pipeline.improving import writer
@@ -120,24 +121,32 @@ class SearchPlan(AdaptivePlan):
         unpaid = [*self.on_working.tasks, *self.on_held_out.tasks]
         new = self.on_working.every_task * rounds + self.on_held_out.every_task
         return [
-            *((one.model, one.input_tokens, one.output_tokens) for one in unpaid),
+            *tokens_of(unpaid),
             *(
                 (one.model, one.input_tokens * GROWTH, one.output_tokens)
                 for one in new + self.writing.every_task * rounds
             ),
         ]
 
+    def _most_cost(self, plan: CallPlan) -> float:
+        task = max(plan.every_task, key=lambda one: one.input_tokens)
+        if not isinstance(price := task.model.price, TokenPrice):
+            return 0.0
+        with self.store.reading() as connection:
+            return sum(most_cost(price, one) for one in plan.requests(connection, [task]).values())
+
     @cached_property
-    def reserve(self) -> float:
-        """What the engine sets aside before the dearest call, and so must be left unspent."""
-        found = [0.0]
-        for plan in (self.writing, self.on_working, self.on_held_out):
-            task = max(plan.every_task, key=lambda one: one.input_tokens)
-            with self.store.reading() as connection:
-                requests = plan.requests(connection, [task]).values()
-            if isinstance(task.model.price, TokenPrice):
-                found += [most_cost(task.model.price, request) for request in requests]
-        return max(found)
+    def _reserves(self) -> tuple[float, float]:
+        judging = max(map(self._most_cost, (self.on_working, self.on_held_out)))
+        return self._most_cost(self.writing), judging
+
+    def budget_for(self, before: float, rest: float) -> float:
+        """Give the budget for a last round, from the costs before it and from it to the end.
+
+        The engine starts a call only if the budget covers the most that it could cost.
+        """
+        writing, judging = self._reserves
+        return before + max(writing, rest + judging)
 
     def summary(self) -> str:
         order, likely = self.order, self.likely_calls(self.order.rounds)
@@ -152,7 +161,7 @@ class SearchPlan(AdaptivePlan):
         self.gain = Searcher(self, progress, make_calls).run()
 
     def result(self) -> list[str]:
-        return [self.gain.finding()] if self.gain else []
+        return [self.gain.finding(), *self.gain.report.warnings] if self.gain else []
 
 
 def _require_ratings(view: View, working_rows: Ints, held_out: Ints) -> None:
@@ -200,12 +209,14 @@ def plan_search(data: StudyData, order: SearchOrder) -> SearchPlan:
         working=working.shuffled(view, rows)[: order.limit],
         held_out=working.shuffled(view, held_out)[: order.limit * _HELD_OUT_FOR_EACH],
     )
-    least = likely_cost(plan.likely_calls(rounds=1)) + plan.reserve
+    likely, first = likely_cost(plan.likely_calls(1)), likely_cost(tokens_of(plan.on_working.tasks))
+    least = plan.budget_for(first, likely - first)
     if order.budget is not None and order.budget < least:
         raise VbenchError(
             f"A budget of {money(order.budget)} is too small to search: one round and the "
-            f"measurement take about {money(least)}",
-            "Give a larger one, or search on fewer cases (--limit).",
+            f"measurement take about {money(likely)}, and a call starts only if the most that it "
+            "could cost is left",
+            f"Give at least {money(least * 1.01)}, or search on fewer cases (--limit).",
         )
     notes = [*judge.notes, *plan.writing.warnings]
     plan.warnings = list(dict.fromkeys(notes + [w for m in plan.models for w in m.warnings()]))

@@ -15,6 +15,7 @@ from vbench.domain.study import Draft, JudgePrompt, JudgeVersion
 from vbench.pipeline.engine.plan import (
     CallPlan,
     likely_cost,
+    tokens_of,
 )
 from vbench.pipeline.engine.progress import Progress
 from vbench.pipeline.improving import gain, writer
@@ -116,8 +117,8 @@ class Searcher:
             earlier = calls.outcomes(connection, plan.on_held_out.keys.values())
         judged = sum(not one.is_auxiliary for one in earlier.values())
         cases = GROWTH * (len(plan.working) + len(plan.held_out)) + len(plan.held_out) - judged
-        writing = [(t.model, t.input_tokens, t.output_tokens) for t in plan.writing.every_task]
-        return spent + a_case * cases + GROWTH * likely_cost(writing) + plan.reserve
+        writing = GROWTH * likely_cost(tokens_of(plan.writing.every_task))
+        return plan.budget_for(spent, a_case * cases + writing)
 
     def run(self) -> gain.Gain:
         plan, progress, view = self.plan, self.progress, self.plan.view
@@ -133,12 +134,20 @@ class Searcher:
         progress.total = progress.settled + plan.answers_left(0)
         before, after = (self._judged(wording, plan.held_out) for wording in (start.text, best))
         self._require_verdicts(before + after, "held-out")
+        collected, progress.total = progress.done, progress.settled
         saved = self._save(best) if best != start.text else None
+        progress.done = collected  # storing them as verdicts is no more work
         uses = working.held_out_uses(load_study(plan.store, plan.study.name, view.criterion.name))
         new = JudgeVersion(plan.judge.name, (saved or start).name)
         report = gain.measure(view, plan.held_out, {plan.judge.version: before, new: after}, uses)
-        self._finish(report.warnings)
-        return gain.Gain(report=report, start=start, saved=saved, judge=plan.judge.name)
+        self._finish(search.rounds)
+        return gain.Gain(
+            report=report,
+            start=start,
+            saved=saved,
+            judge=plan.judge.name,
+            tried=len(self.answers) - 1,
+        )
 
     def _require_verdicts(self, scores: Floats, part: str) -> None:
         if np.isnan(scores).mean() > 0.5:
@@ -168,7 +177,7 @@ class Searcher:
                 self.make_calls(storing)
         return saved
 
-    def _finish(self, warnings: Sequence[str]) -> None:
+    def _finish(self, rounds: int) -> None:
         """Close the counts. A call that failed was a poor result for its wording, and is over."""
         progress = self.progress
         if progress.failed:
@@ -178,6 +187,8 @@ class Searcher:
             )
         if self.useless:
             causes = listing(f"{cause} ({times})" for cause, times in self.useless.items())
-            progress.warn(f"Some rounds were lost, since the writer gave {causes}.")
-        progress.warnings += warnings
+            progress.warn(
+                f"{self.useless.total()} of {counted(rounds, 'round')} came to nothing, since the "
+                f"writer gave {causes}. Its replies are cached, so try another writer or --seed."
+            )
         progress.failed, progress.total, progress.stage = 0, progress.done, None

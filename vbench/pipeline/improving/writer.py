@@ -129,8 +129,9 @@ class WriterPlan(AuxiliaryPlan[tuple[Feedback, ...], str]):
         )
         return SafeText(text)
 
-    def review(self, task: Task, request: Request, reply: Reply) -> None:
-        """Take any reply. One of no use costs its round, and is not paid for again on resuming."""
+    def review(self, task: Task, request: Request, reply: Reply) -> tuple[str, None] | None:
+        """Take any text. One of no use costs its round, and is not paid for again on resuming."""
+        return None if reply.text.strip() else ("it is empty", None)
 
     def parse(self, item: tuple[Feedback, ...], reply: str) -> str:
         return reply

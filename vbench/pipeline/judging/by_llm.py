@@ -34,7 +34,7 @@ class LlmPlan(JudgeCalls):
 
     done: int = 0
     without_text: int = 0
-    own_examples: int = 0
+    own_examples: list[int] = field(default_factory=list)  # generations
     outdated: int = 0  # of those that are done
     replaced: int = 0
     imported: set[int] = field(default_factory=set)  # generations whose verdict is still another's
@@ -51,7 +51,7 @@ class LlmPlan(JudgeCalls):
             "Of those, from another request, and kept unless you ask (--rejudge)": self.outdated,
             **self.savings(),
             "Left out for lack of text": self.without_text,
-            "Left out as its own examples": self.own_examples,
+            "Left out as its own examples": len(self.own_examples),
             "Judged before, and to be superseded": self.replaced,
         }
         work = f"{counted(self.total, 'generation')} to judge with {self.version}"

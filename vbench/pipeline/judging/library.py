@@ -80,12 +80,13 @@ def frozen_in_words(prompt: JudgePrompt) -> list[str]:
         *([] if has_usual_modes else [f"Its failure modes are: {modes}."]),
         *([f"It asks for prose that ends in {score_forms.shown(form)}."] if form else []),
         *([f"Its reasoning may have {limit:,} characters."] if limit else []),
-        *([f"It shows {counted(examples, 'example')}."] if examples else []),
+        *([f"It was saved with {counted(examples, 'example')}."] if examples else []),
     ]
 
 
 def origin_in_words(prompt: JudgePrompt) -> list[str]:
-    return list(filter(None, [prompt.parent and f"It was made from {prompt.parent}.", prompt.note]))
+    note = prompt.note and f"Note: {prompt.note.rstrip('.')}."
+    return list(filter(None, [prompt.parent and f"It was made from {prompt.parent}.", note]))
 
 
 def usual_criteria(data: StudyData) -> list[str]:
@@ -212,6 +213,12 @@ def save_prompt(
 ) -> tuple[JudgePrompt, list[str]]:
     """Store a new version, and its examples in the study. Returns it, and what to tell."""
     prompt, notes = checked(store, draft.prompt, study)
+    parent = all_prompts(store).get(prompt.parent or "")
+    if parent and parent.text == prompt.text and parent.scale != prompt.scale:
+        notes.append(
+            f"This text was written for the scale {parent.scale}, and is now on {prompt.scale}. If "
+            "it names scores, reword those and save it under another name."
+        )
     with store.writing() as connection:
         require_free(_shipped() | judge_prompts.stored_prompts(connection), prompt)
         judge_prompts.keep_prompt(connection, prompt)

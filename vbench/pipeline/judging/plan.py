@@ -81,7 +81,7 @@ def plan_judging(data: StudyData, order: JudgingOrder) -> JudgingPlan:
         )
     plan.without_text = without_text
     if isinstance(plan, LlmPlan) and criterion and order.limit and not order.stability:
-        plan.sample = Sample(readable.index.tolist(), criterion)
+        plan.sample = Sample(readable.index.drop(plan.own_examples).tolist(), criterion)
     if isinstance(judge, LlmJudge) and plan.total and not order.stability:
         plan.warnings += library.fit_notes(judge.prompt, data.study, order.criterion)
     return plan
@@ -234,7 +234,7 @@ def _by_llm(
         for at, model, sample in batch[["model", "sample"]].itertuples():
             old_key = judged.get(at)
             if cases[at][:2] in judge.examples.cases and at not in judged:
-                plan.own_examples += 1  # it would only read people's score back
+                plan.own_examples.append(at)  # it would only read people's score back
                 continue
             if at in judged and not (old_key or rejudge):
                 plan.done += 1

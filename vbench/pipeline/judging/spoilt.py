@@ -111,8 +111,13 @@ def plan_spoilt(study: StudyData, order: JudgingOrder) -> SpoiltPlan:
         if case and case[1].strip() and len(by_prompt) < count:
             by_prompt.setdefault(case[0], item)
     if not (chosen := list(by_prompt.values())):
-        fix = "Widen the filters, or import the prompt and output columns."
-        raise VbenchError("No output here has text and is good enough to spoil", fix)
+        if len(rows):
+            fix = "Widen the filters, or import the prompt and output columns."
+            raise VbenchError("No output here has text to spoil", fix)
+        cause = f"Every output here scores under the pass mark, {view.criterion.pass_mark:g}"
+        raise VbenchError(
+            f"{cause}, so none is good enough to spoil", "Widen the filters, or lower it."
+        )
 
     def donor(place: int) -> int | None:
         """Find another prompt's output, in the same language if there is one."""

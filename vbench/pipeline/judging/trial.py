@@ -121,8 +121,9 @@ class TrialPlan(TrialCalls):
     before: JudgeVersion | None
 
     def result(self) -> list[str]:
-        after = self.scores(self.view.criterion.name)
-        found = working.changes_in_words(self.view, self.rows, self.before, after)
+        asked = list(self.keys)
+        after = self.scores(self.view.criterion.name)[asked]
+        found = working.changes_in_words(self.view, self.rows[asked], self.before, after)
         return [found] if found else []
 
 

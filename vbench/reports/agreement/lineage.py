@@ -74,7 +74,7 @@ def lineage(view: View) -> Report:
     report = view.report(
         table.sort_values("step", kind="stable", ignore_index=True),
         used=pd.concat(used),
-        headline=("judge_prompt", "part", "n_pairs", "kappa_quadratic", "note"),
+        headline=("judge_prompt", "part", "n_pairs", "kappa_quadratic"),
         judges=line,
         ci=BOOTSTRAP,
         method=(

@@ -109,7 +109,8 @@ def better_on_pairs(report: Report) -> str:
     if not row["n_voted"]:
         return (
             f"{a} and {b} choose alike in {row['same']:.0%} of "
-            f"{counted(row['n_battles'], 'battle')}. Nobody has voted on those, so neither can be called better."
+            f"{counted(row['n_battles'], 'battle')}. Nobody has voted on those, so neither can be "
+            "called better."
         )
     return which_is_better(row, "battles with votes", counted(row["n_voted"], "battle"))
 

@@ -59,7 +59,7 @@ def spoilt(view: View, versions: list[JudgeVersion] | None = None) -> Report:
     columns = ("judge", "judge_prompt", "fault", "n", *_MEASURED)
     return view.report(
         table_of(rows, columns, _MEASURED, n=int),
-        headline=(*columns[:5], *columns[7:]),
+        headline=(*columns[0 if len(tested) > 1 else 2 : 5], *columns[7:]),
         judges=tested,
         asked=naming(versions),
         ci="95-wilson",
@@ -109,7 +109,7 @@ def spoilt_chart(report: Report, context: ChartContext) -> go.Figure:
     dots(
         builder, series, "caught", "n", Palette([*dict.fromkeys([*context.judges.names, *series])])
     )
-    title = "Share that the judge marks down, with 95% interval"
+    title = "Share marked down"
     builder.axis("x", title=title, range=[-0.03, 1.03], tickformat=".0%", showgrid=True)
     name_rows(builder, [value_label("fault", fault) for fault in faults])
     stripe_rows(builder, len(faults))
@@ -136,7 +136,7 @@ SPOILT = ReportSpec(
         "mean_change": Column("Mean change", "+z.2f"),
     },
     finding=what_it_catches,
-    charts={"spoilt": Chart(spoilt_chart, "caught", narrow=True)},
+    charts={"spoilt": Chart(spoilt_chart, "caught", narrow=True, key="Bars are 95% intervals.")},
     needs="results of `vbench judge --spoilt`",
     one_judge=False,
 )

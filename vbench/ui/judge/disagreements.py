@@ -39,7 +39,7 @@ def in_words(view: View, version: JudgeVersion | None, found: Disagreements) -> 
     )
     for field, value, rows, size in found.slices(view, found.wrong)[:1]:
         where = slice_phrase(field, value, {})
-        sentence += f" It disagrees with people on {len(rows):,} of {size:,} among {where}."
+        sentence += f" It is furthest off on {where}: wrong on {len(rows):,} of {size:,}."
     return sentence
 
 

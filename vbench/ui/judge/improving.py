@@ -23,10 +23,16 @@ from vbench.ui.widgets.safe_text import caption, finding, notice
 _FORM = "writer"
 
 
-def improve_tab(view: View) -> None:
+def latest_gain(view: View) -> Gain | None:
+    """Give the result of the study's latest run, if that was a search."""
     job = run_controls.latest_job(view)
-    if job and job.finished.is_set() and isinstance(job.run.plan, SearchPlan) and job.run.plan.gain:
-        _result(job.run.plan.gain)
+    plan = job.run.plan if job and job.finished.is_set() else None
+    return plan.gain if isinstance(plan, SearchPlan) else None
+
+
+def improve_tab(view: View) -> None:
+    if gain := latest_gain(view):
+        _result(gain)
         st.subheader("Search again", anchor=False)
     caption(
         "A writer model reads the working cases that the judge gets wrong, and proposes new "
@@ -47,7 +53,7 @@ def _result(gain: Gain) -> None:
             report_blocks.csv_button(
                 report_blocks.file_name("improve"), lambda: gain.report, "gain"
             )
-    caption(" ".join(gain.report.footnotes()))
+    caption(" ".join([*gain.report.footnotes(), *gain.report.warnings]))
 
 
 def _form(view: View) -> None:

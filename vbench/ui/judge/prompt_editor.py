@@ -17,9 +17,11 @@ from vbench.domain.vocabulary import MAX_REASONING
 from vbench.pipeline.judging import examples, library, placeholders
 from vbench.text.labels import counted, in_words
 from vbench.ui import url
+from vbench.ui.judge import judge_form
 from vbench.ui.widgets import safe_text
 
 _PREFIX = "draft_"
+_REMEMBERED = (_PREFIX, f"{judge_form.FORM}_")
 _BALANCED = 6
 # What each browser has typed, by the token in its URL, so that a reload loses nothing.
 _typed: LRUCache[str, dict[str, Any]] = LRUCache(200)
@@ -35,7 +37,9 @@ def recall_drafts() -> None:
 
 def remember_drafts() -> None:
     token = st.session_state.setdefault("typing_token", secrets.token_urlsafe(9))
-    own = {str(key): one for key, one in st.session_state.items() if str(key).startswith(_PREFIX)}
+    own = {
+        str(key): one for key, one in st.session_state.items() if str(key).startswith(_REMEMBERED)
+    }
     with _lock:
         _typed[token] = own
     url.write("draft", [token])
@@ -159,6 +163,8 @@ class Editor:
 
     def examples_box(self, before: JudgeVersion | None) -> None:
         view, ids = self.view, self.example_ids
+        if view.data.ratings.empty and not ids:
+            return
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             safe_text.caption(
                 f"{counted(len(ids), 'example')}, which this version will not score."

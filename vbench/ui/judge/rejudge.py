@@ -19,6 +19,7 @@ from vbench.pipeline.judging.trial import TrialPlan
 from vbench.text.labels import counted, in_words
 from vbench.ui import url
 from vbench.ui.judge import judge_form
+from vbench.ui.judge.improving import latest_gain
 from vbench.ui.judge.pairwise import pairs_form
 from vbench.ui.judge.prompt_picker import prompt_picker
 from vbench.ui.judge.workbench import compare
@@ -122,4 +123,6 @@ def judge_status(view: View) -> None:
         if len(view.data.versions) > 1 and st.query_params.get("tab"):
             st.button("Compare with another version", on_click=compare, args=(plan.version,))
 
+    if (gain := latest_gain(view)) and st.query_params.get("tab") != "improve":
+        notice("info", gain.finding())
     run_controls.status(view, follow_up, quiet_for=TrialPlan)

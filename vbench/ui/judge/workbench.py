@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import streamlit as st
 
@@ -13,6 +14,7 @@ from vbench.domain.defaults import TRIAL_CASES
 from vbench.domain.errors import VbenchError
 from vbench.domain.study import Draft, JudgePrompt, JudgeVersion
 from vbench.pipeline.engine.control import Limits
+from vbench.pipeline.engine.plan import Task, estimate_in_words, likely_cost, tokens_of
 from vbench.pipeline.engine.run import Run
 from vbench.pipeline.judging import examples, library
 from vbench.pipeline.judging.by_llm import LlmPlan
@@ -38,6 +40,7 @@ from vbench.ui.widgets.safe_text import (
 )
 
 _ALL, _NOTHING = "all", ""
+_PRICE_MARGIN = 1.25  # about what a few more sentences cost
 
 
 def _version_to_beat(view: View, start: JudgePrompt) -> JudgeVersion | None:
@@ -134,7 +137,7 @@ def _try(editor: Editor, draft: Draft, before: JudgeVersion | None, *, is_saved:
         is_repeat = is_saved and plan.judge.name == (before and before.judge) and not plan.tasks
         if not (plan.tasks or is_repeat):
             st.session_state["trial"] = plan
-        _offer(plan, limits, "Try the draft", "Edit the draft to try it." if is_repeat else "")
+        _offer_trial(plan, limits)
     elif not is_saved:
         caption("Only a saved version judges them all. Save the draft below, or try it on a few.")
     else:
@@ -150,21 +153,54 @@ def _offer_pairs(start: JudgePrompt, *, is_saved: bool) -> None:
         url.rerun_at({**url.shared_params(), "tab": "run", "with": "pairs", "text": start.name})
 
 
-def _offer(plan: JudgeCalls, limits: Limits, label: str, when_done: str) -> None:
-    """Show the estimate, the button and the exact request.
+class _Quote(NamedTuple):
+    """The price of a trial, as it was on screen."""
 
-    The estimate alone decides whether a click holds, so an edit at the same price needs only one.
-    """
-    has_work = bool(plan.tasks if isinstance(plan, TrialPlan) else plan.total)
-    estimate = run_controls.estimate_in_words(plan, limits)
-    if has_work or when_done:
-        st.html(f'<p class="vb-found">{escaped(estimate if has_work else when_done)}</p>')
-    if has_work and plan.warnings:
-        caption(" ".join(plan.warnings))
+    terms: object  # all but the draft
+    calls: int
+    cost: float
+
+    def covers(self, other: "_Quote") -> bool:
+        is_near = other.cost <= self.cost * _PRICE_MARGIN
+        return self.terms == other.terms and other.calls <= self.calls and is_near
+
+
+def _offer_trial(plan: TrialPlan, limits: Limits) -> None:
+    """Show the price and the button. A click that comes with an edit holds at about that price."""
+
+    def quote(tasks: list[Task]) -> _Quote:
+        terms = plan.study.id, plan.judge.model, limits
+        return _Quote(terms, len(tasks), likely_cost(tokens_of(tasks)))
+
+    def note_click(shown: _Quote) -> None:
+        st.session_state["trial_quote"] = shown
+
+    price = estimate_in_words(tokens_of(plan.every_task))
+    again = f"An edit takes {counted(len(plan.every_task), 'call')} to try, at {price}."
+    _estimate(run_controls.estimate_in_words(plan, limits) if plan.tasks else again, plan)
+    run, clicked = Run(plan, limits), st.session_state.pop("trial_quote", None)
     with st.container(horizontal=True, vertical_alignment="center"):
-        run_controls.start_button(label, Run(plan, limits), estimate, disabled=not has_work)
-        if plan.total and st.button("See the exact request", type="tertiary"):
-            _request(plan)
+        shown = quote(plan.tasks or plan.every_task)
+        st.button("Try the draft", type="primary", on_click=note_click, args=(shown,))
+        _request_button(plan)
+    if clicked and not plan.tasks:
+        caption("This very text has been tried on these cases. Edit it, or take more cases.")
+    elif clicked and clicked.covers(quote(plan.tasks)):
+        run_controls.start(run)
+    elif clicked:
+        notice("warning", run_controls.NOT_STARTED)
+
+
+def _estimate(text: str, plan: JudgeCalls) -> None:
+    with st.container(gap="xsmall"):
+        st.html(f'<p class="vb-found">{escaped(text)}</p>')
+        if plan.warnings:
+            caption(" ".join(plan.warnings))
+
+
+def _request_button(plan: JudgeCalls) -> None:
+    if plan.total and st.button("See the exact request", type="tertiary"):
+        _request(plan)
 
 
 @st.dialog("The first request, as it is sent", width="large")
@@ -185,9 +221,14 @@ def _judge_all(
         raise VbenchError("Code has no judge prompt to try", "Name an LLM as the judge.")
     other = before if before != plan.version else earlier_version(view.data, plan.judge)
     st.session_state["compare_after"] = plan, other
-    _offer(plan, limits, "Judge and compare", f"{plan.version} has judged them all.")
-    if not plan.total and other:
-        st.button("Go to the comparison", on_click=compare, args=(plan.version, other))
+    estimate = run_controls.estimate_in_words(plan, limits)
+    _estimate(estimate if plan.total else f"{plan.version} has judged them all.", plan)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if plan.total:
+            run_controls.start_button("Judge and compare", Run(plan, limits), (order, estimate))
+        elif other:
+            st.button("Go to the comparison", on_click=compare, args=(plan.version, other))
+        _request_button(plan)
 
 
 def compare(new: JudgeVersion, old: JudgeVersion | None = None) -> None:

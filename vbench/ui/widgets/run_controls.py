@@ -24,6 +24,7 @@ from vbench.ui.widgets.safe_text import caption, errors_shown, finding, notice, 
 from vbench.ui.widgets.tables import dataframe
 
 Planned = TypeVar("Planned")
+NOT_STARTED = "Nothing was started, since the estimate has changed. Read it first."
 
 
 def provider_list() -> None:
@@ -168,11 +169,15 @@ def start_button(label: str, run: Run, estimate: object, *, disabled: bool = Fal
         args=(shown,),
     )
     if is_pressed:
-        jobs.start(run)
-        st.session_state.pop("plan_key")
-        st.rerun()
+        start(run)
     if clicked not in (None, shown):
-        notice("warning", "Nothing was started, since the estimate has changed. Read it first.")
+        notice("warning", NOT_STARTED)
+
+
+def start(run: Run) -> None:
+    jobs.start(run)
+    st.session_state.pop("plan_key")
+    st.rerun()
 
 
 def estimate_in_words(plan: Plan, limits: Limits) -> str:

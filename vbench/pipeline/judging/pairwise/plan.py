@@ -23,6 +23,7 @@ from vbench.pipeline.engine.plan import (
     estimate_in_words,
     likely_cost,
     most_cost,
+    tokens_of,
     with_counts,
 )
 from vbench.pipeline.engine.progress import Progress
@@ -95,7 +96,7 @@ class NarrowingPlan(AdaptivePlan):
         return [self.sample.judge.model] if self.count else []
 
     def summary(self) -> str:
-        tokens = _tokens(self.sample.every_task)
+        tokens = tokens_of(self.sample.every_task)
         return (
             f"{counted(self.count, 'pair')}, chosen as the run goes to narrow the ranking, to "
             f"judge in both orders with {self.sample.judge.version}: at most "
@@ -127,10 +128,6 @@ def _by_models(view: View, chosen: pd.DataFrame) -> Ints:
     size = len(view.data.cells.models)
     places = chosen["model_a"].to_numpy() * size + chosen["model_b"].to_numpy()
     return np.bincount(places, minlength=size**2).reshape(size, size)
-
-
-def _tokens(tasks: list[Task]) -> list[tuple[Model, float, float]]:
-    return [(one.model, one.input_tokens, one.output_tokens) for one in tasks]
 
 
 def _judged(view: View, judge: LlmJudge) -> set[tuple[int, int]]:
@@ -167,7 +164,7 @@ def _plan(
                 )
             cached = calls.answered(connection, [task.key for task in made])
             for own in found.values():
-                yield own, likely_cost(_tokens([one for one in own if one.key not in cached]))
+                yield own, likely_cost(tokens_of([one for one in own if one.key not in cached]))
 
     tasks: list[Task] = []
     with data.store.reading() as connection:
