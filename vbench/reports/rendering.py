@@ -42,7 +42,8 @@ def _title(report: Report, chart: str | None) -> str:
         text = f"{in_words(report.named_criterion)}: {text[0].lower()}{text[1:]}"
     if "score_source" not in report.table or report.table.empty:
         return text
-    return f"{text}, {SOURCE_WORDS[report.table['score_source'].iloc[0]]}"
+    whose = SOURCE_WORDS[report.table["score_source"].iloc[0]]
+    return f"{text}, {whose.replace('scored', 'decided') if 'n_battles' in report.table else whose}"
 
 
 def _judges(report: Report) -> str:

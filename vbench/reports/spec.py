@@ -58,12 +58,17 @@ class Chart:
     title: str | Callable[[Report], str] | None = None
     sliced: bool | None = None  # whether the report must, or must not, be split
     narrow: bool = False  # it fits a phone even when it is split
-    wide: bool = False  # it does not fit one even when it is not
+    wide: bool | Callable[[Report], bool] = False  # it does not fit one even when it is not
     cell_note: str = ""  # for a paper's caption, where the cells keep all their text
     key: str = ""  # what its marks mean, for every caption
 
     def fits(self, report: Report) -> bool:
         return self.sliced in (None, report.by is not None)
+
+    def is_wide(self, report: Report) -> bool:
+        """Whether it must scroll sideways on a phone."""
+        always = self.wide(report) if callable(self.wide) else self.wide
+        return always or bool(report.by and not self.narrow)
 
     def can_draw(self, report: Report) -> bool:
         return self.fits(report) and bool(report.table[self.needs].notna().any())

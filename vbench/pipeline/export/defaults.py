@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from vbench.analysis.battles import pairwise_versions
+from vbench.analysis.battles import battles, pairwise_versions
 from vbench.analysis.data import StudyData
 from vbench.analysis.view import View, naming
 from vbench.domain.errors import VbenchError
@@ -22,18 +22,14 @@ _MOST_IN_A_MATRIX = 14  # models, for a page's width
 _Wanted = Iterator[tuple[str, dict[str, Any], str]]
 
 
-def _splits(data: StudyData) -> list[str]:
-    # No demographic field, and none of the user's: a slice could show what the bundle blanks.
-    return [f for f in ("band", "bucket", "language") if 1 < len(data.values[f]) <= FEW_SLICES]
-
-
 def _of_battles(view: View) -> _Wanted:
     if not has_battles(view.data):
         return
     version = next(iter(pairwise_versions(view.data, None, None)), None)
     source, offered = best_source(view, version), sources(view)
     yield "elo", {"score": source}, "both"
-    if len(view.data.models) <= _MOST_IN_A_MATRIX:
+    fought = battles(view, None)
+    if len({*fought["model_a"].unique(), *fought["model_b"].unique()}) <= _MOST_IN_A_MATRIX:
         yield "wins", {"score": "judge" if source == "corrected" else source}, "chart"
     if view.data.generations["cost_usd"].notna().any():
         yield "elo-cost", {"score": source}, "chart"
@@ -41,13 +37,16 @@ def _of_battles(view: View) -> _Wanted:
         yield "rankings", {}, "chart"
     if version:
         yield "preferences", {}, "both"
-        for by in [field for field in ("bucket", "language") if field in _splits(view.data)]:
-            yield "preferences", {"by": by, **naming([version])}, "chart"
+        for by in ("bucket", "language"):
+            if 1 < len(view.slice_rows(fought, by)) <= FEW_SLICES:
+                yield "preferences", {"by": by, **naming([version])}, "chart"
         yield "pairwise-biases", naming([version]), "both"
 
 
 def _of_scores(view: View) -> _Wanted:
-    data, fields = view.data, _splits(view.data)
+    data = view.data
+    # No demographic field, and none of the user's: a slice could show what the bundle blanks.
+    fields = [f for f in ("band", "bucket", "language") if 1 < len(data.values[f]) <= FEW_SLICES]
     if data.generations.empty:
         yield "coverage", {}, "both"
         return

@@ -31,14 +31,10 @@ NEVER_MET = "never met"
 _UNDECIDED = {"judge": "not judged", "human": "no vote"}
 _COUNTS = ("n_battles", "n_prompts", "wins", "ties", "losses")
 _MEASURED = ("win_share", "win_share_low", "win_share_high")
-# From Okabe and Ito's vermilion to their blue.
-_LOSS_TO_WIN = [
-    [0, "#b34700"],
-    [0.25, "#f3b183"],
-    [0.5, "#f5f3ef"],
-    [0.75, "#8fc1e3"],
-    [1, "#005c91"],
-]
+# Tints of Okabe and Ito's vermilion and blue, on all of which dark text can be read.
+_LOSS_TO_WIN = [[0, "#ec9455"], [0.5, "#f5f3ef"], [1, "#5ca8db"]]
+_ROOM_FOR_NAMES = 60  # characters across; beyond that, columns have their rows' numbers
+_MOST_ON_A_PHONE = 4  # models
 
 
 def wins(
@@ -160,7 +156,6 @@ def matrix_chart(report: Report, _: ChartContext) -> go.Figure:
         hovertext=[[_tip(cell) if cell else "" for cell in line] for line in grid],
         hoverongaps=False,
     )
-    shares = [cell["win_share"] for cell in cells.values()]
     builder.add(
         "scatter",
         x=[at[opponent] for _, opponent in cells],
@@ -168,18 +163,31 @@ def matrix_chart(report: Report, _: ChartContext) -> go.Figure:
         mode="text",
         text=[
             f"<b>{cell['win_share']:.0%}</b><br>"
-            f"<span style='font-size:11px'>n = {cell['n_battles']:,}</span>"
+            f"<span style='font-size:10px'>n = {cell['n_battles']:,}</span>"
             for cell in cells.values()
         ],
-        textfont={"color": ["white" if abs(share - 0.5) > 0.4 else "#222" for share in shares]},
+        textfont={"color": "#222", "size": 12},
         customdata=[list(key) for key in cells],
         hoverinfo="skip",
     )
     for note, own in style.grouped(report.records, "note").items():
         places = [(at[row["opponent"]], at[row["model"]]) for row in own if note]
         style.note_gaps(builder, 0, places, "center", note.replace(" ", "<br>"))
-    columns = list(map(style.safe_label, models))
-    return style.finish_grid(builder, columns, models, max(150, 42 * len(models)))
+    columns, rows = _headings(models)
+    return style.finish_grid(builder, columns, rows, max(150, 42 * len(models)))
+
+
+def _headings(models: list[str]) -> tuple[list[str], list[str]]:
+    """Head the columns and the rows. Slanted names would take the room of the cells."""
+    labels, short = list(map(style.safe_label, models)), style.short_names(models)
+    if len(models) * max(len(short.get(one, one)) for one in labels) <= _ROOM_FOR_NAMES:
+        return labels, models
+    numbers = [f"#{place}" for place in range(1, len(models) + 1)]
+    names = (
+        model.rpartition("/")[2] if label in short else model
+        for model, label in zip(models, labels, strict=True)
+    )
+    return numbers, [f"{name}  {number}" for name, number in zip(names, numbers, strict=True)]
 
 
 def _tip(cell: Row) -> str:
@@ -215,7 +223,7 @@ WINS = ReportSpec(
             matrix_chart,
             "win_share",
             sliced=False,
-            wide=True,
+            wide=lambda report: report.table["model"].nunique() > _MOST_ON_A_PHONE,
             key="A cell is the row's share against the column: blue above half, orange below.",
         )
     },

@@ -212,10 +212,9 @@ def chart(report: Report, key: str, name: str | None = None, **detail: Any) -> N
             buttons(key=f"images_{key}", data=images, width="content")
             csv_button(saved_as, lambda: report, f"chart_{key}")
             pin_button(rendered.item, f"chart_{key}")
-    is_wide = rendered.chart.wide or (report.by and not rendered.chart.narrow)
     if width := crowded_width(rendered.figure):
         st.html(_CROWDED.format(box=f"div.st-key-wide_{key}", width=width))
-    with st.container(key=f"wide_{key}" if is_wide or width else None):
+    with st.container(key=f"wide_{key}" if rendered.chart.is_wide(report) or width else None):
         st.plotly_chart(
             rendered.figure, key=key, config={"displayModeBar": False}, alt=rendered.heading
         )
