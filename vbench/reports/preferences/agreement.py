@@ -196,7 +196,7 @@ def how_it_agrees(report: Report) -> str:
         return "No judge has decided these battles."
     version = JudgeVersion(rows[0]["judge"], rows[0]["judge_prompt"])
     rows = [row for row in rows if JudgeVersion(row["judge"], row["judge_prompt"]) == version]
-    known = sorted((row for row in rows if pd.notna(row["kappa"])), key=lambda row: row["kappa"])
+    known = sorted((row for row in rows if pd.notna(row["low"])), key=lambda row: row["kappa"])
     if len(known) > 1:
         low, high = (
             f"{row['kappa']:z.2f} on {slice_label(report, row['slice'])}"
