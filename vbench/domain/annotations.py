@@ -1,7 +1,7 @@
 """What a study's owner writes on a generation, and the views that they save."""
 
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 
 from vbench.domain.errors import VbenchError, quoted
@@ -71,3 +71,8 @@ def checked_tag(text: str) -> str:
             "Choose another name. Put a comma between two tags.",
         )
     return name
+
+
+def field_name(name: str, taken: Container[str]) -> str:
+    """Name the field `tag` or `starred`. If the user has a field of that name, it is `my_tag`."""
+    return field_name(f"my_{name}", taken) if name in taken else name

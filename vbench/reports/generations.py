@@ -1,9 +1,9 @@
 """Every generation, with its text and its verdict."""
 
-from vbench.analysis.data.annotations import field_name
 from vbench.analysis.estimation.provenance import judge_columns
 from vbench.analysis.view import View
 from vbench.analysis.warnings.comparability import output_warnings
+from vbench.domain.annotations import field_name
 from vbench.domain.config import PROVIDER_SETTINGS
 from vbench.domain.report import Report
 from vbench.domain.vocabulary import UNKNOWN

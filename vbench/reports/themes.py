@@ -18,6 +18,7 @@ from vbench.domain.keys import content_key
 from vbench.domain.report import Column, Report
 from vbench.domain.schema import LONGEST_NAME
 from vbench.domain.themes import NOT_YET_SORTED, UNSORTED
+from vbench.reports.agreement.charts import stripe_rows
 from vbench.reports.options import BY, SCORE
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, shown_rows, table_of, well_measured
 from vbench.text.labels import counted, estimate, with_and
@@ -148,10 +149,7 @@ def theme_chart(report: Report, context: ChartContext) -> go.Figure:
     builder.axis("y", ticktext=[_wrapped(name, 22) for name in themes])
     widest = max(row["share_high"] for row in rows)
     builder.axis("x", title=_AXIS, tickformat="~%", range=[-widest / 50, widest * 1.05], nticks=7)
-    for at in range(0, len(themes), 2):
-        band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "y0": at - 0.5, "y1": at + 0.5}
-        look = {"fillcolor": "rgba(138, 138, 138, 0.08)", "line": {"width": 0}, "layer": "below"}
-        builder.layout["shapes"].append(band | look)
+    stripe_rows(builder, len(themes))
     height = max(150, len(themes) * max(52, 14 * len(series)))
     return style.finish(builder, height, legend=True, top=45)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from sqlalchemy import Connection, delete
 
-from vbench.domain.annotations import ALONE, AND, TAG
+from vbench.domain.annotations import ALONE, AND, TAG, field_name
 from vbench.domain.study import Filters
 from vbench.store import studies
 from vbench.store.rows import study_rows, update_row
@@ -22,9 +22,7 @@ def follow(connection: Connection, study_id: int, kind: str, renaming: Renaming)
     of each were.
     """
     own = {one.name for one in studies.study_with_id(connection, study_id).settings.slice_fields}
-    field = kind
-    while field in own:
-        field = f"my_{field}"
+    field = field_name(kind, own)
 
     def renamed(values: Sequence[str]) -> list[str]:
         new = (_slice_renamed(one, renaming) if kind == TAG else renaming(one) for one in values)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from vbench.analysis.data.cells import Cells
 from vbench.analysis.data.fields import Field, post_hoc_field
-from vbench.domain.annotations import STAR, TAG, UNTAGGED
+from vbench.domain.annotations import STAR, TAG, UNTAGGED, field_name
 from vbench.store import annotations
 from vbench.store.database import Connection
 
@@ -36,11 +36,6 @@ class Annotations:
 
     def fields(self, cells: Cells, taken: Container[str]) -> dict[str, Field]:
         return {name: post_hoc_field(cells, *one) for name, one in self.marks(taken).items()}
-
-
-def field_name(name: str, taken: Container[str]) -> str:
-    """Name the field `tag` or `starred`. If the user has a field of that name, it is `my_tag`."""
-    return field_name(f"my_{name}", taken) if name in taken else name
 
 
 def current_annotations(connection: Connection, study_id: int, known: Annotations) -> Annotations:

@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 from cachetools import LRUCache
 
-from vbench.analysis.data.annotations import Annotations, field_name
+from vbench.analysis.data.annotations import Annotations
 from vbench.analysis.data.cells import Cells, RowRanges, coded, codes, numbers
 from vbench.analysis.data.fields import Field, is_among, study_fields
 from vbench.analysis.data.generations import Rates
 from vbench.analysis.data.sampling_design import Design
 from vbench.analysis.data.themes import Themes
+from vbench.domain.annotations import field_name
 from vbench.domain.config import SETTINGS, Config
 from vbench.domain.schema import Criterion
 from vbench.domain.study import Filters, JudgeVersion, StudyRecord

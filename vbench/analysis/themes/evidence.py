@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vbench.analysis.cases.browsing import clusters
 from vbench.analysis.data import StudyData
 from vbench.analysis.estimation import observations
 from vbench.analysis.view import View
@@ -69,7 +70,7 @@ def outcome_rows(view: View, source: str, *, passing: bool = False) -> Ints:
 
 def prompt_ids(view: View, rows: Ints) -> list[int]:
     """Give the store's id of each of these generations' prompts."""
-    return list(view.data.prompts.index[view.data.generations["cluster"].to_numpy()[rows]].tolist())
+    return list(view.data.prompts.index[clusters(view, rows)].tolist())
 
 
 def read_evidence(view: View, rows: Ints, connection: Connection) -> list[Evidence]:

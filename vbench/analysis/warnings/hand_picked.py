@@ -9,8 +9,6 @@ HAND_PICKED = "The cases were picked after their outputs were read, and are no f
 
 
 def hand_picked_warnings(fields: Sequence[str]) -> list[str]:
-    if not fields:
-        return []
     return [
         f"Cases chosen by {listing(fields)} were picked after their outputs were read. These "
         "numbers describe those cases alone: they do not measure a model or a judge, and none "

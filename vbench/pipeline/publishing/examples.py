@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from vbench.analysis.data import StudyData
-from vbench.analysis.data.annotations import field_name
 from vbench.analysis.name_lookup import resolve_filters
 from vbench.analysis.view import View
-from vbench.domain.annotations import NOTE, TAG
+from vbench.domain.annotations import NOTE, TAG, field_name
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.keys import content_key
 from vbench.domain.report import SIMULATED

@@ -4,9 +4,8 @@ from functools import partial
 
 import streamlit as st
 
-from vbench.analysis.data.annotations import field_name
 from vbench.analysis.view import View
-from vbench.domain.annotations import TAG
+from vbench.domain.annotations import TAG, field_name
 from vbench.formats.writers.examples import ENDINGS
 from vbench.pipeline.publishing.examples import MOST_EXAMPLES, count_examples, examples
 from vbench.reports.tags import ANNOTATIONS, TAGS
