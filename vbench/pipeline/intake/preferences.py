@@ -91,6 +91,9 @@ class PreferenceMerger:
             return given
         if given.judge or self._is_seen:
             return None  # an old file must not undo a correction that came after it
-        chance = given.inclusion_probability or stored.inclusion_probability
+        chance = given.inclusion_probability
+        # A round may have raised the chance that the file states.
+        if chance is None or (self._buffer.has_battle_rounds and stored.inclusion_probability):
+            chance = stored.inclusion_probability
         is_repeat = (given.winner, chance) == (stored.winner, stored.inclusion_probability)
         return None if is_repeat else replace(given, inclusion_probability=chance)

@@ -26,6 +26,7 @@ from vbench.pipeline.publishing.disclosure import DisclosureControl, Redact
 from vbench.store import annotations, saved_views, studies
 from vbench.store.database import Connection, Store
 from vbench.store.privacy import people
+from vbench.store.rating import battles
 from vbench.store.rating.rounds import renumbered
 from vbench.store.results import frames, judge_prompts, preferences, spoilt_scores
 from vbench.store.results.generations import config_ids
@@ -56,6 +57,11 @@ def write_bundle(store: Store, study_name: str, folder: Path) -> list[str]:
             changes.append(
                 "Glosses, and the calls that neither generated nor judged, are left out. This can "
                 "change the reports `glosses`, `spend`."
+            )
+        if battles.rounds_of(connection, data.study.id):
+            changes.append(
+                "Rounds of battles are left out, with the battles that await a vote. Each vote "
+                "keeps its inclusion probability, so no rating changes."
             )
         if data.themes:
             changes.append("Machine-made themes are left out. This can change the report `themes`.")

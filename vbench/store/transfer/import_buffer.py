@@ -20,6 +20,7 @@ from vbench.domain.study import JudgeVersion
 from vbench.store import studies, tables
 from vbench.store.backends.bulk_insert import insert_columns
 from vbench.store.engine.calls import among, rows_among
+from vbench.store.rating import battles
 from vbench.store.results import preferences
 from vbench.store.results.contexts import history_as_json, history_from_json
 from vbench.store.results.generations import config_id, config_ids, replace_config
@@ -230,6 +231,10 @@ class ImportBuffer:
         """The ids of the generations that the study's rounds drew for rating."""
         items = select(ITEM.c.generation_id).join(ROUND).where(ROUND.c.study_id == self._study_id)
         return set(self._connection.scalars(items))
+
+    @cached_property
+    def has_battle_rounds(self) -> bool:
+        return bool(battles.rounds_of(self._connection, self._study_id))
 
     def add_prompt(self, slot: PromptSlot) -> PromptSlot:
         assert slot.record.key is not None
