@@ -68,7 +68,7 @@ def test_battles_with_no_prompt_are_each_their_own(cli):
     timed = [bare | {"tstamp": at} for at in range(3)]
     assert "each counts as a prompt of its own" in cli.load(timed[:2]).err
     assert "1 preference" in cli.load(timed).out  # the log has grown
-    untimed = [bare, bare, bare | {"winner": "tie"}]
+    untimed = [bare | {"rater": "r"}, bare | {"language": "ta"}, bare | {"winner": "tie"}]
     assert "3 preferences" in cli.load(untimed).out
     assert "3 duplicate rows" in cli.load(untimed[::-1]).out
     assert "2 preferences" in cli.load(untimed[1:]).out  # another batch

@@ -116,8 +116,8 @@ def test_files_give_the_same_study_in_any_order_and_twice(cli, db):
 
 
 def test_a_battle_with_no_text_means_the_outputs_that_the_study_has(cli):
-    cli.load([battle(judge="j"), said("b", rater="r"), {"prompt_id": "p", "model": "kiwi"}])
-    assert {(one.output_a, one.output_b) for one in stored_battles()} == {("one", "two")}
+    cli.load([battle(judge="j"), said(a=""), said(a="caf\u00e9"), said(a="cafe\u0301 ")])
+    assert {(one.output_a, one.output_b) for one in stored_battles()} == {("caf\u00e9", "two")}
     assert "already gave" in cli.error(
         "import", cli.file([battle("tie", judge="j")]), "--study", "s"
     )
@@ -131,6 +131,10 @@ def test_a_file_is_not_taken_again_when_another_sample_has_become_the_first(cli)
     )
     cli.load(rows)
     assert [one.output_a for one in stored_battles()] == ["one", "one"]
+
+
+def test_models_that_are_spelt_almost_alike_are_pointed_out(cli):
+    assert "'KIWI', 'kiwi' are spelt" in cli.load([battle(), battle(first="KIWI")]).err
 
 
 def test_a_raters_later_file_corrects_their_vote_and_the_old_file_does_not_undo_it(cli):

@@ -3,14 +3,14 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from vbench.domain.config import SETTINGS
-from vbench.domain.errors import InputError, Origin, quoted
+from vbench.domain.errors import InputError, Origin, listing, quoted
 from vbench.domain.records import Entry, Generation, Person, Preference, Prompt, Source, updated
 from vbench.domain.schema import OVERALL
 from vbench.domain.vocabulary import UNKNOWN
@@ -130,8 +130,8 @@ class BattleTable:
         for one in cells("prompt_id", "turn") if self._is_a_log and layout.headings("turn") else ():
             turns[str(one.values.get("prompt_id"))].add(str(one.values.get("turn")))
         self._in_turns = {key for key, numbers in turns.items() if len(numbers) > 1}
-        self._unkeyed: Counter[str] = Counter()  # battles that name no prompt, by their hash
-        self._unmarked: set[Origin] = set()  # those of them with no time or id
+        # For each battle that names no prompt, its time or id if it has one.
+        self._unkeyed: dict[Origin, list[str | None]] = {}
         self._names_a_scorer = any(map(layout.headings, ("judge", "judge_prompt", "rater")))
         self._names_people_as_judges = any(
             _A_PERSON.fullmatch(str(cell).strip())
@@ -196,8 +196,7 @@ class BattleTable:
                 own_marks = [
                     RowCells(row.origin, {"id": row.values[at]}).name("id") for at in marks
                 ]
-                prompt = self._with_a_key(prompt, models, own_marks, preference)
-                self._unmarked.update(() if any(own_marks) else [row.origin])
+                self._unkeyed[row.origin] = list(map(without_point, own_marks))
             return Entry(
                 origin=row.origin,
                 prompt=updated(prompt, history=None) if prompt.follows else prompt,
@@ -223,9 +222,6 @@ class BattleTable:
     ) -> Generation:
         history = (chat.history or None) if chat else prompt.history
         output = chat.output if chat else cells.verbatim(f"output_{side}") or None
-        # An empty cell is an empty answer only beside an answer that is given.
-        if output is None and not chat and (cells.has("output_a") or cells.has("output_b")):
-            output = "" if f"output_{side}" in cells.values else None
         return updated(
             known,
             output=output,
@@ -233,27 +229,36 @@ class BattleTable:
             history=history if prompt.follows or history != prompt.history else None,
         )
 
-    def _with_a_key(
-        self,
-        prompt: Prompt,
-        models: Sequence[str],
-        marks: Sequence[str | None],
-        preference: Preference | None,
-    ) -> Prompt:
-        """Give a battle that names no prompt one of its own, with a key that its row decides."""
-        vote = preference and (preference.winner, preference.judge, preference.criterion)
-        said = _hashed((models, vote, [without_point(one) for one in marks]))
-        self._unkeyed[said] += 1
-        return replace(prompt, key=f"battle-{_hashed((said, self._unkeyed[said]))}")
+    def _give_keys(self, rows: list[Entry | InputError]) -> None:
+        """Give each battle that names no prompt one of its own, whatever the order of the rows."""
+        alike: dict[str, list[tuple[int, Entry]]] = defaultdict(list)
+        for at, one in enumerate(rows):
+            if isinstance(one, Entry) and one.origin in self._unkeyed:
+                vote = one.preference
+                said = vote and (vote.winner, vote.judge, vote.criterion)
+                models = [side.model for side in one.generations]
+                alike[_hashed((models, said, self._unkeyed[one.origin]))].append((at, one))
+        table = _hashed(sorted((name, len(own)) for name, own in alike.items()))
+        for name, own in alike.items():
+            if len(own) > 1:
+                own.sort(
+                    key=lambda row: repr((row[1].preference, row[1].generations, row[1].prompt))
+                )
+            for number, (at, one) in enumerate(own):
+                # With no time or id, like rows in two different tables are different battles.
+                within = None if any(self._unkeyed[one.origin]) else table
+                key = f"battle-{_hashed((within, name, number))}"
+                rows[at] = replace(one, prompt=replace(one.prompt, key=key))
 
     def finished(self, entries: Iterable[Entry | InputError]) -> Iterator[Entry | InputError]:
         """Settle what depends on the table's other rows, and say what the user should know."""
         rows, source = list(entries), self._source
+        self._give_keys(rows)
         if self._names_people_as_judges:
             rows = self._with_last_votes(rows)
         if self._unkeyed:
             source.notes.append(
-                f"{source.name}: {counted(self._unkeyed.total(), 'battle')} had no prompt or "
+                f"{source.name}: {counted(len(self._unkeyed), 'battle')} had no prompt or "
                 "prompt_id, so each counts as a prompt of its own. If they share prompts, the "
                 "intervals are too narrow."
             )
@@ -267,17 +272,17 @@ class BattleTable:
             source.warnings.append(
                 f"{source.name}: {counted(count, 'battle')} had no winner, and so no preference."
             )
+        models = {side.model for one in battles for side in one.generations}
         battles.clear()
-        table = _hashed(sorted(self._unkeyed.items()))
+        if twins := _spelt_alike(models):
+            source.warnings.append(
+                f"{source.name}: {listing(map(quoted, twins), 6)} are spelt almost alike, but "
+                "count as different models."
+            )
         rows.sort(key=_merge_rank)
         rows.reverse()
         while rows:
-            one = rows.pop()
-            # With no time or id, like rows in two different tables are different battles.
-            if isinstance(one, Entry) and one.origin in self._unmarked:
-                key = f"battle-{_hashed((table, one.prompt.key))}"
-                one = replace(one, prompt=replace(one.prompt, key=key))
-            yield one
+            yield rows.pop()  # so that each is freed
 
     def _with_last_votes(self, rows: list[Entry | InputError]) -> list[Entry | InputError]:
         """In these tools' files a person may have voted twice on one battle."""
@@ -293,6 +298,11 @@ class BattleTable:
                 "cast again on the same battle. The last one counts."
             )
         return list(last.values())
+
+
+def _spelt_alike(models: Collection[str]) -> list[str]:
+    spellings = Counter(map(squashed, models))
+    return sorted(one for one in models if spellings[squashed(one)] > 1)
 
 
 def _merge_rank(row: Entry | InputError) -> int:

@@ -19,7 +19,7 @@ _SPELLINGS = {
     ),
 }
 _COMPARISON = re.compile(r"\[*([ab]) ?(>>?|<<?|=) ?(?!\1)([ab])\]*")  # as in [[A>>B]]
-_MARKS = {"1": True, "true": True, "0": False, "false": False}
+_TRUTHS = {"true": 1.0, "false": 0.0}
 
 
 def _spelt(text: str) -> str | None:
@@ -53,9 +53,13 @@ def _marked(cells: RowCells) -> str | None:
     given = {name: cells.name(name) for name in ONE_HOT if name in cells.values}
     if not any(given.values()):
         return None
-    marks = {name: _MARKS.get(folded(one or "0").removesuffix(".0")) for name, one in given.items()}
+    words = {name: folded(one or "") for name, one in given.items()}
+    marks = {
+        name: _TRUTHS[word] if word in _TRUTHS else cells.number(name, small=True) or 0
+        for name, word in words.items()
+    }
     won = [ONE_HOT[name] for name, mark in marks.items() if mark]
-    if len(won) != 1 or None in marks.values():
+    if len(won) != 1 or sum(marks.values()) != 1:
         said = ", ".join(f"{name} is {shown(one or '')}" for name, one in given.items())
         raise cells.error(f"its winner is not known: {said}", "Give one of them 1, and the rest 0.")
     return won[0]

@@ -6,10 +6,11 @@ A battle seldom gives its outputs' settings or sample numbers, so their text dec
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from vbench.domain.config import SETTINGS, Config
 from vbench.domain.errors import InputError, Origin, quoted
-from vbench.domain.records import Generation
+from vbench.domain.records import Generation, updated
 from vbench.pipeline.intake import comparing
 from vbench.store.transfer.import_buffer import GenerationSlot
 
@@ -21,12 +22,17 @@ class Side(NamedTuple):
     others: Sequence[GenerationSlot] = ()  # that it could mean too, for want of text or a number
 
 
+def _words(text: str) -> list[str]:
+    return normalize("NFC", text).split()
+
+
 def is_same_answer(stored: Generation, given: Generation) -> bool:
     """Whether two outputs may be one. A missing text or history contradicts nothing."""
-    outputs, histories = (stored.output, given.output), (stored.history, given.history)
-    return (None in outputs or stored.output == given.output or comparing.same(*outputs)) and (
-        None in histories or comparing.same_history(*histories)
-    )
+    old, new = stored.output, given.output
+    if old is not None and new is not None and old != new and _words(old) != _words(new):
+        return False
+    histories = stored.history, given.history
+    return None in histories or comparing.same_history(*histories)
 
 
 def next_sample(siblings: Sequence[GenerationSlot], like: Generation) -> int:
@@ -78,7 +84,8 @@ def match_side(siblings: Sequence[GenerationSlot], given: Generation, origin: Or
             alike = [one for one in alike if one.record.output is not None] or alike
         alike = list(_of_one_config(alike, given, origin))
         slot = min(alike, key=lambda one: one.record.sample or 0)
-        gaps, clash = comparing.gaps(slot.record, given)
+        output = given.output if slot.record.output is None else slot.record.output
+        gaps, clash = comparing.gaps(slot.record, updated(given, output=output))
         if clash:
             names = comparing.differing_fields(slot.record.fields, given.fields)
             raise InputError(
