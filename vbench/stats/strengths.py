@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, stdtr, stdtrit
+from numpy.typing import NDArray
+from scipy.special import expit, ndtr, ndtri, stdtr, stdtrit
 
 from vbench.stats.battle_design import Design
 from vbench.stats.clusters import Floats, Ints
@@ -24,7 +25,7 @@ class Judged:
 
 @dataclass(frozen=True, slots=True)
 class Strengths:
-    """Log odds that average 0. A contrast's variance is the larger of its two."""
+    """Log odds that average 0. An interval is never narrower than without clustering."""
 
     values: Floats
     clustered: Floats  # their covariance
@@ -34,20 +35,15 @@ class Strengths:
     slope: float | None  # of the covariate
     trust: float  # λ, the weight of the judge
 
-    def _gap_errors(self) -> Floats:
-        variances = [
-            np.diag(one)[:, None] + np.diag(one) - 2 * one
-            for one in (self.clustered, self.independent)
-        ]
-        return np.asarray(np.sqrt(np.max(variances, axis=0).clip(min=0)))
-
     def margins(self, anchor: int | None = None) -> Floats:
         """Give half of each 95% interval, for the gap to the anchor or else to the mean."""
+        both = self.clustered, self.independent
         if anchor is None:
-            errors = np.maximum(np.diag(self.clustered), np.diag(self.independent)) ** 0.5
-            return np.asarray(stdtrit(self.freedom, 0.975) * errors)
-        freedom = np.minimum(self.freedom, self.freedom[anchor])
-        return np.asarray(stdtrit(freedom, 0.975) * self._gap_errors()[anchor])
+            errors, freedom = [np.diag(one) ** 0.5 for one in both], self.freedom
+        else:
+            errors = [_gap_errors(one)[anchor] for one in both]
+            freedom = np.minimum(self.freedom, self.freedom[anchor])
+        return np.asarray(np.maximum(stdtrit(freedom, 0.975) * errors[0], ndtri(0.975) * errors[1]))
 
     def rank_ranges(self) -> tuple[Ints, Ints]:
         """Give each model's best and worst rank, by t tests of all pairs, adjusted by Holm."""
@@ -56,10 +52,19 @@ class Strengths:
             self.values[a] - self.values[b],
             np.minimum(self.freedom[a], self.freedom[b]),
         )
-        is_clear = holm(2 * stdtr(freedom, -np.abs(gaps) / self._gap_errors()[a, b])) < ALPHA
+        t, z = (
+            np.abs(gaps) / _gap_errors(one)[a, b].clip(min=1e-12)
+            for one in (self.clustered, self.independent)
+        )
+        is_clear = holm(2 * np.maximum(stdtr(freedom, -t), ndtr(-z))) < ALPHA
         beats = np.zeros(self.clustered.shape, bool)
         beats[a, b], beats[b, a] = is_clear & (gaps > 0), is_clear & (gaps < 0)
         return position_ranges(beats)
+
+
+def _gap_errors(covariance: Floats) -> Floats:
+    own = np.diag(covariance)
+    return np.asarray(np.sqrt((own[:, None] + own - 2 * covariance).clip(min=0)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,7 +149,7 @@ def strengths(
 
 
 def _luck(
-    design: Design, is_unvoted: np.ndarray, fit: _Regression, judged: Judged
+    design: Design, is_unvoted: NDArray[np.bool_], fit: _Regression, judged: Judged
 ) -> tuple[Floats, Floats] | None:
     """Measure how far the voted battles flatter each model, by the judge, and each cluster's part.
 

@@ -13,8 +13,7 @@ from vbench.stats.clusters import Floats
 from vbench.store.results import frames
 from vbench.text.labels import counted
 
-# For a signature, which must not depend on the order in which models or prompts were stored.
-USED = ["model_a", "model_b", "family", "outcome", "judge", "weight", "length_gap"]
+USED = ["model_a", "model_b", "family", "outcome", "judge", "weight", "length_gap"]  # signed
 
 
 def evidence(view: View, asked: Request) -> tuple[pd.DataFrame, list[str]]:
