@@ -9,6 +9,7 @@ import os
 import sys
 import tempfile
 import time
+import warnings
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -248,7 +249,8 @@ def speed():
         battles["winner"] = pd.Series(decided(gaps)).map({1: "a", 0: "b", 0.5: "tie"})
         battles["prompt"] = "Simulated question " + battles["prompt_id"].astype(str)
         study = vbench.create_study(f"speed-{prompts}")
-        study.add(battles.assign(judge="sim-judge", judge_prompt="v1"), public=True)
+        with warnings.catch_warnings(action="ignore"):  # that the outputs have no text
+            study.add(battles.assign(judge="sim-judge", judge_prompt="v1"), public=True)
         ours, cold = timed(lambda study=study: study.report("elo"))
         _, warm = timed(lambda study=study: study.report("elo"))
         sides = {"a": evalica.Winner.X, "b": evalica.Winner.Y, "tie": evalica.Winner.Draw}
