@@ -131,7 +131,8 @@ def methods(frame, names, anchor):
     """Rate one draw in each way. Unclustered, each pair of outputs is a prompt of its own."""
     votes = frame.assign(judge=np.nan).dropna(subset="outcome")
     judge = frame.assign(outcome=frame["judge"], judge=np.nan, weight=1.0).dropna(subset="outcome")
-    apart = frame.assign(family=np.minimum(frame.index, frame["swapped"]))
+    other = np.where(frame["swapped"] < 0, frame.index, frame["swapped"])
+    apart = frame.assign(family=np.minimum(frame.index, other))
     ways = {
         "corrected": (frame, Request(None, "corrected")),
         "anchored": (frame, Request(None, "corrected", anchor)),
@@ -218,7 +219,7 @@ def punjabi():
         start = family * (battles.index.max() + 1)
         return frame.set_axis(frame.index + start).assign(
             family=family,
-            swapped=np.where(frame["swapped"] < 0, frame.index, frame["swapped"]) + start,
+            swapped=np.where(frame["swapped"] < 0, -1, frame["swapped"] + start),
             outcome=np.where(rng.random(len(frame)) < share, frame["outcome"], np.nan),
         )
 

@@ -15,7 +15,9 @@ from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 from pathlib import Path
 
+import evalica
 import language
+import numpy as np
 import real_replies
 from pytest import approx
 
@@ -36,6 +38,15 @@ PARIKSHA_CRITERIA = {
     "linguistic_acceptability": 0.1958,
     "task_quality": 0.3067,
     "hallucination": 0.1959,
+}
+# People's and the judge's ratings from the Punjabi battles, with Llama-2 7B at 800.
+ANCHOR = "meta-llama/Llama-2-7b-chat-hf"
+PUNJABI = {
+    "GPT4o": (1314.7, 1786.3),
+    "meta-llama/Meta-Llama-3-70B-Instruct": (1306.8, 1737.9),
+    "gpt-4": (1259.4, 1726.5),
+    "SamwaadLLM": (950.8, 1460.9),
+    "mistralai/Mistral-7B-Instruct-v0.2": (805.0, 777.5),
 }
 # Quadratic κ with the judge prompts ep1 to ep4.
 HANNA = {
@@ -88,6 +99,51 @@ def pariksha(folder):
     yield "lengths of ids", {len(row["prompt_id"]) for row in report("pariksha", "prompts")}, {36}
     outputs = [row["output"].strip() for row in report("pariksha", "generations")]
     yield "empty outputs", outputs.count(""), 3
+    yield from punjabi_battles(folder)
+
+
+def evalicas_ratings(folder):
+    """Rate the Punjabi battles straight from their files, for people and then for the judge."""
+    pairings, judged = (
+        json.loads((folder / name).read_text(encoding="utf-8"))
+        for name in (
+            "pairings/round1/llm_eval/punjabi_pairings.json",
+            "gpt_eval/outputs/round1/pairwise/battle_outcomes_punjabi.json",
+        )
+    )
+    path, votes = folder / "karya_eval/round1/pairwise/punjabi_pairwise_ratings.tsv", {}
+    with path.open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file, delimiter="\t"):
+            votes.setdefault(row["pairing_id"], []).append(int(row["battle_outcome"]))
+    people = {
+        key: next((side for side in (0, 1) if 2 * own.count(side) > len(own)), 2)
+        for key, own in votes.items()
+    }
+    judge = {row["pairing_id"]: "ABC".index(row["battle_outcome"]) for row in judged}
+    sides = evalica.Winner.X, evalica.Winner.Y, evalica.Winner.Draw
+    for outcomes in (people, judge):
+        battles = [(p["model1"], p["model2"], sides[outcomes[p["pairing_id"]]]) for p in pairings]
+        fit = evalica.bradley_terry(
+            *map(list, zip(*battles, strict=True)), tolerance=1e-10, limit=10_000
+        )
+        yield dict(800 + 400 * np.log10(fit.scores / fit.scores[ANCHOR]))
+
+
+def punjabi_battles(folder):
+    for side, theirs in enumerate(evalicas_ratings(folder)):
+        score = ("human", "judge")[side]
+        rows = report("pariksha", "elo", "--score", score, "--anchor", f"{ANCHOR}=800")
+        ours = {row["model"]: row["rating"] for row in rows}
+        right = [pair[side] for pair in PUNJABI.values()]
+        yield f"{score} ratings", [ours[model] for model in PUNJABI], approx(right, abs=0.1)
+        yield f"{score} ratings, against evalica's", ours, approx(theirs, abs=0.001)
+    [row] = report("pariksha", "preferences")
+    yield "battles", row["n_battles"], 1715
+    shares = [row["agreement"], row["position_consistency"]]
+    yield "agreement and consistency on them", shares, approx([0.598, 0.884], abs=5e-4)
+    yield "κ on them", row["kappa"], approx(0.4134, abs=5e-5)
+    tau = report("pariksha", "rankings")[0]["tau_judge_human"]
+    yield "τ between their rankings", tau, approx(0.69, abs=0.005)
 
 
 def mt_bench(folder):

@@ -169,7 +169,10 @@ def test_bad_options_say_what_to_give(cli):
 @pytest.fixture
 def scored(cli):
     """Battles, costs and scores. The scores' judge is another, and one prompt has no battle."""
-    costs, scores = {"a": 0.004, "b": 0.001, "c": 0.002, "d": None}, {"a": 4, "b": 5, "c": 2, "d": 1}
+    costs, scores = (
+        {"a": 0.004, "b": 0.001, "c": 0.002, "d": None},
+        {"a": 4, "b": 5, "c": 2, "d": 1},
+    )
     cli.load(
         [
             {"prompt_id": f"p{at}", "prompt": f"sawal {at}", "model": model, "cost_usd": cost}

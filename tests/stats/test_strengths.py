@@ -121,7 +121,12 @@ def test_the_judges_other_order_counts_for_a_voted_battle():
     design, gaps, rng = simulated(200, 10)
     size = len(gaps)
     both = Design(
-        np.r_[design.a, design.b], np.r_[design.b, design.a], np.tile(design.cluster, 2), None, 4, 200
+        np.r_[design.a, design.b],
+        np.r_[design.b, design.a],
+        np.tile(design.cluster, 2),
+        None,
+        4,
+        200,
     )
     votes, unknown = np.where(rng.random(size) < 0.2, gaps > 0, np.nan), np.full(size, np.nan)
     reverse = Judged(np.r_[unknown, gaps < 0], np.roll(np.arange(2 * size), size))

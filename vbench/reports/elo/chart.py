@@ -1,5 +1,8 @@
 """Ratings with their intervals and rank ranges, in a panel for each slice."""
 
+import html
+import textwrap
+
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -11,6 +14,7 @@ from vbench.reports.spec import ChartContext
 from vbench.text.labels import counted
 
 _SMALL = {"color": style.NEUTRAL, "size": 11}
+_LONGEST_LINE = 24  # characters of a name, so that a phone has room for the intervals
 
 
 def error_bars(row: Row, colour: str) -> Properties:
@@ -41,6 +45,12 @@ def _model_order(report: Report) -> list[str]:
     return list(means.sort_values(ascending=False, kind="stable").index)
 
 
+def _label(model: str, short: dict[str, str]) -> str:
+    label = short.get(style.safe_label(model), style.safe_label(model))
+    lines = textwrap.wrap(html.unescape(label), _LONGEST_LINE) if label.isascii() else []
+    return "<br>".join(map(style.safe_label, lines)) or label
+
+
 def _text(builder: FigureBuilder, panel: int, x: float, texts: dict[int, str], side: str) -> None:
     if texts:
         look = {"mode": "text", "textposition": side, "textfont": _SMALL, "hoverinfo": "skip"}
@@ -50,10 +60,15 @@ def _text(builder: FigureBuilder, panel: int, x: float, texts: dict[int, str], s
 
 def ratings_chart(report: Report, context: ChartContext) -> go.Figure:
     models = _model_order(report)
-    row_height = 32 if len(models) < 10 and not report.by else 22
+    short = style.short_names(context.models.names)
+    labels = [_label(model, short) for model in models]
+    lines = 1 + max(label.count("<br>") for label in labels)
+    row_height = max(32 if len(models) < 10 and not report.by else 22, 17 * lines)
     builder, values, height = style.panels(report, max(110, row_height * (len(models) + 1)))
     low, high = rating_range(rated(report.records))
-    edge = high + 0.2 * (high - low)  # the ranks have a column of their own
+    edge = high + (0.3 if report.by else 0.22) * (
+        high - low
+    )  # the ranks have a column of their own
     slices = style.grouped(report.records, "slice")
     for panel, value in enumerate(values):
         ranges, reasons = {-1: "Rank"}, dict[int, str]()
@@ -79,7 +94,8 @@ def ratings_chart(report: Report, context: ChartContext) -> go.Figure:
         _text(builder, panel, edge, ranges, "middle left")
         _text(builder, panel, low, reasons, "middle right")
     style.name_rows(builder, models)
-    builder.axis("y", range=[len(models) - 0.5, -1.5])
+    builder.axis("y", ticktext=labels, range=[len(models) - 0.5, -1.5])
     builder.axis("x", range=[low, edge], showgrid=True, zeroline=False, tickformat="d")
+    builder.axis("x", tickangle=0, nticks=4 if report.by else 0)
     builder.axis("x", builder.lowest, title="Rating, with 95% interval")
     return style.finish(builder, height, legend=False, top=30 if report.by else 10)

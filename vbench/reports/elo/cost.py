@@ -118,7 +118,7 @@ def cost_chart(report: Report, context: ChartContext) -> go.Figure:
     builder.axis("y", range=list(rating_range(placed)), zeroline=False, tickformat="d")
     builder.axis("y", title="Rating, with 95% interval")
     builder.set(legend={"itemclick": False, "itemdoubleclick": False})
-    return style.finish(builder, 400, legend=True, top=40)
+    return style.finish(builder, 400 if named else 400 + 6 * len(placed), legend=True, top=40)
 
 
 ELO_COST = ReportSpec(

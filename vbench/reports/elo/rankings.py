@@ -232,7 +232,7 @@ RANKINGS = ReportSpec(
         **{f"{name}_rank": Column(f"Rank, {own[1].lower()}") for name, own in _RANKINGS.items()},
     },
     finding=how_alike,
-    charts={"rankings": Chart(rankings_chart, "n_battles")},
+    charts={"rankings": Chart(rankings_chart, "n_battles", wide=True)},
     needs="battles",
     size=lambda report: f"n = {span(report.table['n_battles'])} battles each.",
     one_judge=False,

@@ -173,8 +173,9 @@ def _interval_warnings(fit: Strengths, names: list[str]) -> list[str]:
     if few := [
         n for n, own in zip(names, fit.clusters, strict=True) if 1 < own < MIN_RATED_PROMPTS
     ]:
+        whose = "" if len(few) == len(names) else f" of {names_in_words(few, 3)}"
         warnings.append(
-            f"The intervals of {names_in_words(few, 3)} rest on fewer than {MIN_RATED_PROMPTS} "
-            "prompts, so they are rough."
+            f"The intervals{whose} rest on fewer than {MIN_RATED_PROMPTS} prompts, "
+            "so they are rough."
         )
     return warnings

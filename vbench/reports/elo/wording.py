@@ -110,22 +110,32 @@ def best_rated(report: Report) -> str:
     return f"{said}, but its lead{over} could be chance."
 
 
-def _best_by_slice(report: Report) -> str:
-    led: dict[str, list[str]] = {}
-    clear = total = 0
-    for value, own in grouped(report.records, "slice").items():
-        top = [row for row in rated(own) if row["rank"] == 1]
-        if leaders := _unbeaten(own) or [row["model"] for row in top]:
-            led.setdefault(names_in_words(leaders, 2), []).append(slice_label(report, value))
-            clear += not _unbeaten(own) and top[0]["rank_high"] == 1
-            total += 1
-    most = sorted(led.items(), key=lambda pair: -len(pair[1]))
+def _by_slices(names: dict[str, list[str]]) -> str:
+    """Say in which slices each name holds, starting with those that hold most often."""
+    most = sorted(names.items(), key=lambda pair: -len(pair[1]))
     claims = [f"{who} for {names_in_words(slices, 3)}" for who, slices in most[:3]]
     if rest := sum(len(slices) for _, slices in most[3:]):
         claims.append(f"others for {rest} more")
+    return "; ".join(claims)
+
+
+def _best_by_slice(report: Report) -> str:
+    led: dict[str, list[str]] = {}
+    unbeaten: dict[str, list[str]] = {}
+    clear = total = 0
+    for value, own in grouped(report.records, "slice").items():
+        label, top = slice_label(report, value), [row for row in rated(own) if row["rank"] == 1]
+        if top:
+            led.setdefault(names_in_words([row["model"] for row in top], 2), []).append(label)
+            clear, total = clear + (top[0]["rank_high"] == 1), total + 1
+        if names := _unbeaten(own):
+            unbeaten.setdefault(names_in_words(names, 2), []).append(label)
     sure = (
         f"the lead is clear in {clear} of {counted(total, 'slice')}"
         if clear
         else "no lead is clear"
     )
-    return f"{whose(report)}, the best is {'; '.join(claims)} ({sure})."
+    said = f"{whose(report)}, the highest rated is {_by_slices(led)} ({sure})."
+    if unbeaten:
+        said += f" That leaves out those that never lost to the rest: {_by_slices(unbeaten)}."
+    return said
