@@ -132,7 +132,7 @@ def who_wins(report: Report) -> str:
     ahead, clear = ((own[name] > 0.5).sum() for name in ("win_share", "win_share_low"))
     return (
         f"{own['model'].iloc[0]} wins more often than it loses against "
-        f"{'all' if ahead == len(own) else ahead} of the {len(own)} models that it met, and "
+        f"{'each' if ahead == len(own) else ahead} of the {len(own)} models that it met, and "
         f"clearly so against {clear or 'none'}."
     )
 

@@ -54,7 +54,7 @@ def matrix(view: View) -> None:
         finding(record_in_words(row))
     _battles(view, version, source, row, shown)
     if cell:
-        run_script("into_view", str(time.time()), data="cell_battles")
+        run_script("to_section", str(time.time()), data="cell_battles")
 
 
 def _cell_picker(report: Report) -> Row:
