@@ -145,9 +145,16 @@ def test_control_for_length_takes_away_a_lead_that_length_gave(cli):
     assert table.at["a", "length_points"] == pytest.approx(TWO_TO_ONE)
 
 
-@pytest.mark.parametrize("other", [[], with_lengths(series("a", "b", "bb", 3), 20, 40)])
-def test_length_that_explains_everything_gives_no_rating(cli, other):
-    cli.load(with_lengths(series("a", "b", "aaa" if other else "aab"), 40, 20) + other)
+@pytest.mark.parametrize(
+    ("winners", "more", "lengths"),
+    [("aab", "ab", (400, 200)), ("aab", "ab", (399, 200)), ("aaa", "bb", (200, 400))],
+    ids=["a is always twice as long", "or nearly so", "the longer always wins"],
+)
+def test_length_that_explains_everything_gives_no_rating(cli, winners, more, lengths):
+    cli.load(
+        with_lengths(series("a", "b", winners), 400, 200)
+        + with_lengths(series("a", "b", more, 3), *lengths)
+    )
     found = report(control="length")
     assert found.table["rating"].isna().all() and "Length alone" in found.warnings[0]
 

@@ -1,8 +1,5 @@
 """Ratings with their intervals and rank ranges, in a panel for each slice."""
 
-import html
-import textwrap
-
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -14,7 +11,7 @@ from vbench.reports.spec import ChartContext
 from vbench.text.labels import counted
 
 _SMALL = {"color": style.NEUTRAL, "size": 11}
-_LONGEST_LINE = 24  # characters of a name, so that a phone has room for the intervals
+_LONGEST_LINE = 25  # characters of a name, so that a phone has room for the intervals
 
 
 def error_bars(row: Row, colour: str) -> Properties:
@@ -46,9 +43,13 @@ def _model_order(report: Report) -> list[str]:
 
 
 def _label(model: str, short: dict[str, str]) -> str:
+    """Break a long name near its middle, unless that would part its marks of direction."""
     label = short.get(style.safe_label(model), style.safe_label(model))
-    lines = textwrap.wrap(html.unescape(label), _LONGEST_LINE) if label.isascii() else []
-    return "<br>".join(map(style.safe_label, lines)) or label
+    breaks = [at for at, char in enumerate(label[:-1], 1) if char in "-_/ "]
+    if len(label) <= _LONGEST_LINE or not breaks or label.startswith("\u2067"):
+        return label
+    middle = min(breaks, key=lambda at: abs(2 * at - len(label)))
+    return f"{label[:middle].rstrip()}<br>{label[middle:]}"
 
 
 def _text(builder: FigureBuilder, panel: int, x: float, texts: dict[int, str], side: str) -> None:
@@ -63,7 +64,7 @@ def ratings_chart(report: Report, context: ChartContext) -> go.Figure:
     short = style.short_names(context.models.names)
     labels = [_label(model, short) for model in models]
     lines = 1 + max(label.count("<br>") for label in labels)
-    row_height = max(32 if len(models) < 10 and not report.by else 22, 17 * lines)
+    row_height = max(32 if len(models) < 10 and not report.by else 22, 16 * lines)
     builder, values, height = style.panels(report, max(110, row_height * (len(models) + 1)))
     low, high = rating_range(rated(report.records))
     edge = high + (0.3 if report.by else 0.22) * (

@@ -78,7 +78,7 @@ def rankings(view: View, version: JudgeVersion | None = None) -> Report:
     is_judged, is_voted = fought["judge"].notna(), fought["human"].notna()
     fought = fought[is_judged | is_voted]
     has = is_judged.any(), is_voted.any(), is_judged.any() and is_voted.any()
-    values, used, warnings = {}, [fought[[]].iloc[:0]], []
+    values, used, warnings = {}, [], []
     for source, is_there in zip(SOURCES, has, strict=True):
         if is_there and not (source == "corrected" and view.hand_picked_by):
             found = ratings(view, replace(asked, source=source))

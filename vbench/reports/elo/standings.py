@@ -22,6 +22,7 @@ ABOVE, BELOW = "never lost to the rated models", "never beat the rated models"
 APART, NO_VOTE = "never met the rated models", "had no vote"
 ONE_WAY, BY_LENGTH = "had only one-sided results", "could not be told from length"
 _MOST_NAMED = 8
+_LARGEST_ERROR = 600  # points; beyond it, the battles cannot tell a model from its length
 
 
 @dataclass(slots=True)
@@ -99,7 +100,10 @@ def _fit(frame: pd.DataFrame, rated: Ints, models: int) -> Strengths | None:
     judged = None
     if not np.isnan(judge).all():
         judged = Judged(judge, frame.index[keep].get_indexer(pd.Index(swapped)))
-    return strengths(design, outcome, weights, judged)
+    fit = strengths(design, outcome, weights, judged)
+    if fit and covariate is not None:
+        return fit if POINTS * fit.independent.max() ** 0.5 < _LARGEST_ERROR else None
+    return fit
 
 
 def ranks(values: Floats) -> Ints:
@@ -150,8 +154,8 @@ def _unrated_warnings(
             continue
         if reason == BY_LENGTH:
             warnings.append(
-                f"Length alone accounts for the results of {who}, so they have no ratings at "
-                "equal length. Add battles, or leave out --control."
+                f"Length alone could account for the results of {who}, so they have no ratings "
+                "at equal length. Add battles, or leave out --control."
             )
         elif reason == NO_VOTE:
             warnings.append(f"{who} had no vote, so {they} no corrected rating. Collect some.")

@@ -29,7 +29,7 @@ def method(view: View, asked: Request, battles: pd.DataFrame) -> str:
         "judge": f"the preferences of {judge}",
         "human": "people's majority in each battle",
         "corrected": f"the preferences of {judge}, corrected by people's votes (PPI++)",
-    }[asked.source]
+    }[asked.source if asked.judge or asked.source == "judge" else "human"]
     level, origin = f"They average {MEAN:.0f}", "that average"
     if asked.anchor:
         level = f"{asked.anchor.model} is fixed at {asked.anchor.rating:g}"
@@ -74,7 +74,7 @@ def rank_range(row: Row) -> str:
 
 
 def whose(report: Report) -> str:
-    return _WHOSE[report.asked["score"]]
+    return _WHOSE[report.asked["score"] if report.judges else "human"]
 
 
 def _unbeaten(rows: Sequence[Row]) -> list[str]:
