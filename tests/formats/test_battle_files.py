@@ -112,11 +112,12 @@ def test_mt_benchs_people_and_judges_meet_on_each_turn(cli, db, tmp_path):
     ]
     result = cli.ok("import", *paths, "--study", "s")
     assert "2 prompts, 4 generations and 5 preferences" in result.out
+    assert "says nothing of position bias" in result.err
     assert "left out 1 vote that the same person cast again" in result.err
     assert [(one.output_a, one.who, one.winner, one.reasoning) for one in stored_battles()] == [
         ("kiwi says 1", "expert_0", "a", None),
         ("kiwi says 2", "author_2", "tie", None),
-        ("kiwi says 2", "gpt4_pair@unknown", "tie", None),
+        ("kiwi says 2", "gpt4_pair@both-orders", "tie", None),
         ("kiwi says 2", "owl@pair-v2", "a", None),
         ("plum says 2", "owl@pair-v2", "b", "[[B]]"),
     ]

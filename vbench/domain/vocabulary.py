@@ -38,6 +38,8 @@ CUT_OFF_REASONS = (CUT_OFF, "max_tokens", "max_output_tokens")  # as imported fi
 
 # A battle's outcome, each with the share of the win that goes to the answer shown first.
 WINNERS = {"a": 1.0, "b": 0.0, "tie": 0.5}
+# The judge prompt of imported preferences that sum up both orders, and so show no position bias.
+BOTH_ORDERS = "both-orders"
 
 MAX_REASONING = 500
 PLACEHOLDER_PATTERN = r"<[A-Z_]+>"  # what stands for removed text, such as <PHONE>

@@ -13,7 +13,7 @@ from vbench.domain.config import SETTINGS
 from vbench.domain.errors import InputError, Origin, listing, quoted
 from vbench.domain.records import Entry, Generation, Person, Preference, Prompt, Source, updated
 from vbench.domain.schema import OVERALL
-from vbench.domain.vocabulary import UNKNOWN
+from vbench.domain.vocabulary import BOTH_ORDERS, UNKNOWN
 from vbench.formats.logs.fastchat import judge_version, turn_prompt
 from vbench.formats.table import long_table, winners
 from vbench.formats.table.cells import Columns, RowCells
@@ -33,6 +33,7 @@ _OF_A_SCORER = ("judge", "judge_prompt", "rater", "criterion", "inclusion_probab
 _TEXTS = ("output_a", "output_b", "conversation_a", "conversation_b", "prompt", "turn")
 # Arena and MT-Bench call the people who voted judges.
 _A_PERSON = re.compile(r"arena_user_.+|(?:expert|author)_\d+")
+_OF_BOTH_ORDERS = "gpt4_pair"
 _NOBODY_KNOWN = ("arena_user", "human")
 # Headings, squashed, of cells that tell one battle from another.
 _TIMES = ("tstamp", "timestamp")
@@ -73,6 +74,8 @@ def _scorer(cells: RowCells) -> dict[str, Any]:
     if judge and (judge.casefold() in _NOBODY_KNOWN or _A_PERSON.fullmatch(judge)):
         rater = rater or (None if judge.casefold() in _NOBODY_KNOWN else judge)
         judge = prompt = None
+    if judge == _OF_BOTH_ORDERS:
+        prompt = prompt or BOTH_ORDERS
     if judge and rater:
         raise cells.error(
             "it names both a judge and a rater, but has one winner",
@@ -271,6 +274,12 @@ class BattleTable:
         if count := sum(one.preference is None for one in battles):
             source.warnings.append(
                 f"{source.name}: {counted(count, 'battle')} had no winner, and so no preference."
+            )
+        if any(one.preference and one.preference.judge == _OF_BOTH_ORDERS for one in battles):
+            source.warnings.append(
+                f"{source.name}: each winner of {_OF_BOTH_ORDERS} sums up both orders, so its "
+                "share of wins for the first answer says nothing of position bias. It is compared "
+                "only with the votes that list the two models in the same order."
             )
         models = {side.model for one in battles for side in one.generations}
         battles.clear()
