@@ -186,7 +186,7 @@ class BattleTable:
                 settings = settings | {"system_prompt": system}
             prompt = self._for_its_turn(prompt, cells)
             first, second = (
-                self._side(cells, side, Generation(model=model, **settings), own, prompt)
+                self._side(cells, side, settings | {"model": model}, own, prompt)
                 for side, model, own in zip("ab", models, chats, strict=True)
             )
             preference = None
@@ -221,12 +221,17 @@ class BattleTable:
         return replace(prompt, key=own.key, follows=own.follows, fields=fields)
 
     def _side(
-        self, cells: RowCells, side: str, known: Generation, chat: Exchange | None, prompt: Prompt
+        self,
+        cells: RowCells,
+        side: str,
+        known: dict[str, Any],
+        chat: Exchange | None,
+        prompt: Prompt,
     ) -> Generation:
         history = (chat.history or None) if chat else prompt.history
         output = chat.output if chat else cells.verbatim(f"output_{side}") or None
-        return updated(
-            known,
+        return Generation(
+            **known,
             output=output,
             sample=cells.count(f"sample_{side}"),
             history=history if prompt.follows or history != prompt.history else None,
@@ -278,8 +283,7 @@ class BattleTable:
         if any(one.preference and one.preference.judge == _OF_BOTH_ORDERS for one in battles):
             source.warnings.append(
                 f"{source.name}: each winner of {_OF_BOTH_ORDERS} sums up both orders, so its "
-                "share of wins for the first answer says nothing of position bias. It is compared "
-                "only with the votes that list the two models in the same order."
+                "share of wins for the first answer says nothing of position bias."
             )
         models = {side.model for one in battles for side in one.generations}
         battles.clear()

@@ -1,5 +1,6 @@
 """Deciding who a row is from, and whether it may be in the study."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 from itertools import chain
@@ -15,12 +16,17 @@ from vbench.store.database import Connection
 from vbench.store.transfer.import_buffer import ImportBuffer, PromptSlot
 from vbench.text.personal import scrub
 
+# Too few digits for a number. A large import has so many such ids that scrubbing them would show.
+_PLAIN_ID = re.compile(r"[a-z_]{0,12}[0-9]{1,6}|battle-[a-p]{16}")
+
 
 def is_a_contact(identifier: str) -> bool:
     """Whether an id is an address or a phone number, the only kinds of id that are replaced.
 
     Users join on their ids, and `qid0000012` has a voter ID's form.
     """
+    if _PLAIN_ID.fullmatch(identifier):
+        return False
     return bool({"email", "upi", "phone"} & set(scrub(identifier).kinds))
 
 
