@@ -62,9 +62,9 @@ def _text(builder: FigureBuilder, panel: int, x: float, texts: dict[int, str], s
 def ratings_chart(report: Report, context: ChartContext) -> go.Figure:
     models = _model_order(report)
     short = style.short_names(context.models.names)
-    labels = [_label(model, short) for model in models]
+    labels = [style.safe_label(one) if context.on_paper else _label(one, short) for one in models]
     lines = 1 + max(label.count("<br>") for label in labels)
-    row_height = max(32 if len(models) < 10 and not report.by else 22, 16 * lines)
+    row_height = max(32 if len(models) < 10 and not report.by else 22, 19 * lines)
     builder, values, height = style.panels(report, max(110, row_height * (len(models) + 1)))
     low, high = rating_range(rated(report.records))
     edge = high + (0.3 if report.by else 0.22) * (
