@@ -23,7 +23,7 @@ from vbench.ui.widgets.safe_text import notice
 _SOURCES = {"judge": "Judge", "human": "People", "corrected": "Corrected"}
 _NEXT_STEPS: dict[str, tuple[str, dict[str, str]]] = {
     "judge": ("Have a judge compare pairs", {"with": "pairs"}),
-    "rate": ("Ask people which is better", {}),
+    "rate": ("Ask people which is better", {"ask": "battles"}),
     "upload": ("Upload battles", {}),
 }
 
