@@ -9,6 +9,7 @@ from battle_steps import stored_battles
 from helpers import dump, query, stored_bytes
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from loopback import completion
 
 import vbench
 from vbench.analysis.data import load_study
@@ -208,6 +209,20 @@ def test_copying_bundling_and_erasing_reach_preferences(cli, db, tmp_path):
     assert b"giraffe" not in stored_bytes(db) and b"zebra0" not in stored_bytes(db)
     cli.ok("delete", "--study", "s")
     assert query(db, "SELECT count(*) FROM preference") == [(0,)]
+
+
+def test_a_judges_calls_on_battles_are_bundled_and_withdrawn(cli, db, server, tmp_path):
+    server.answer = lambda request: completion('{"reasoning": "zebra", "winner": "A"}')
+    cli.load([said(participant="one@example.org", prompt="giraffe")])
+    cli.ok("judge", "--study", "s", "--judge", "openai/j", "--pairwise")
+    write_bundle(Store(), "s", tmp_path / "bundle")
+    cli.ok("import", tmp_path / "bundle", "--study", "restored")
+    assert len(stored_battles()) == 3 and stored_battles("restored") == stored_battles()
+    for name in ("preferences", "spend"):
+        assert cli.report(name, study="restored") == cli.report(name)
+    cli.ok("delete", "--study", "restored")
+    cli.ok("withdraw", "one@example.org", "--study", "s")
+    assert b"zebra" not in stored_bytes(db) and b"giraffe" not in stored_bytes(db)
 
 
 def test_a_bundle_scrubs_what_a_judge_quotes_of_either_output(cli, db, tmp_path):

@@ -145,8 +145,8 @@ class BattleTable:
         if count := sum(str(cell).strip().casefold() in ("false", "0") for cell in shown):
             source.warnings.append(
                 f"{source.name}: {counted(count, 'battle')} showed the models' names (anony is "
-                "false), and Arena's own ratings leave such battles out. To do so too, import with "
-                "--column anony=slice, and report with --where anony=True."
+                "false), and Arena's own ratings leave such battles out. To do so too, make it a "
+                "slice with --column anony=slice, and filter the reports by it."
             )
 
     def reader(self, headings: tuple[str, ...], other_rows: _EntryReader) -> _EntryReader:

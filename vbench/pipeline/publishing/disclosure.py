@@ -259,8 +259,8 @@ class DisclosureControl:
             )
         for column, (noun, reports) in _SCRUBBED.items():
             if times := self._scrubbed[column]:
-                if column == "output" and self._has_preferences:  # it compares their lengths
-                    reports = (*reports, "preferences")
+                if column == "output" and self._has_preferences:  # `elo` may allow for length
+                    reports = (*reports, "battles", "pairwise-biases", "elo")
                 sentences.append(
                     f"Private details were removed from {counted(times, noun)}. Stored scores "
                     f"stay, but this can change {_named(reports)}."
