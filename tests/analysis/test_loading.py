@@ -16,6 +16,7 @@ from cachetools import LRUCache
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import vbench
 from vbench.analysis.data import load_study, loading
 from vbench.pipeline import annotating
 from vbench.pipeline.samples import add_sample_studies
@@ -187,6 +188,7 @@ def test_every_chart_uses_only_what_plotly_knows(monkeypatch):
     monkeypatch.setattr("vbench.pipeline.samples.simulate", partial(simulate, prompts=48))
     add_sample_studies(store := Store())
     add_battles_from_scores("simulated")
+    vbench.open_study("simulated").judge("sim-judge-wren", "v1", spoilt=True, limit=3)
     charts = [(spec, *chart) for spec in REPORTS.values() for chart in spec.charts.items()]
     drawn, untagged = set(), load_study(store, "simulated")
     annotating.tag(untagged, untagged.generations.index[:3].tolist(), ["odd"])

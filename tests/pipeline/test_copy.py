@@ -58,6 +58,12 @@ def fill_every_table(cli, server, db):
     cli.ok("panel", "--study", "s", "openai/j", "rules")
     server.answer = lambda r: "In English"
     cli.ok("gloss", "--study", "s", "--translator", "openai/t", "--of", "prompt", "--of", "output")
+    cli.ok("sample", "--study=s", "--pairwise", "--ratings=6")
+    queue.rate(queue.state().card.code, 5)
+    queue.vote(queue.state().card.code, "a")
+    server.answer = lambda r: verdict(5)
+    cli.ok("prompts", "save", "shots", "--study=s", "--parent=own", "--examples=2")
+    cli.ok(*judge(prompt="shots"), "--spoilt", "--limit=2")
     cli.ok("withdraw", "u5", "--study", "s")
     cli.ok("themes", "find", "--study", "s")
     cli.ok("themes", "edit", "--study", "s", "--add", "Curt=It says too little.")

@@ -13,7 +13,6 @@ from vbench.domain.arguments import as_list
 from vbench.domain.defaults import TRUST_THRESHOLD
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.report import Report
-from vbench.reports import elo, preferences
 from vbench.reports.options import FILTER_OPTIONS, Query
 from vbench.reports.spec import ReportSpec
 
@@ -52,8 +51,13 @@ _SPECS = (
     "vbench.reports.agreement.lineage:LINEAGE",
     "vbench.reports.agreement.spoilt:SPOILT",
     "vbench.reports.agreement.pair_versions:PAIR_VERSIONS",
-    *elo.SPECS,
-    *preferences.SPECS,
+    "vbench.reports.elo.ratings:ELO",
+    "vbench.reports.elo.cost:ELO_COST",
+    "vbench.reports.elo.rankings:RANKINGS",
+    "vbench.reports.preferences.wins:WINS",
+    "vbench.reports.preferences.agreement:PREFERENCES",
+    "vbench.reports.preferences.biases:PAIRWISE_BIASES",
+    "vbench.reports.preferences.raw_rows:BATTLES",
     "vbench.reports.suite.items:ITEMS",
     "vbench.reports.suite.consistency:CONSISTENCY",
     "vbench.reports.suite.forms:FORMS",

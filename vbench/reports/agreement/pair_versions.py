@@ -30,6 +30,7 @@ _MEASURED = (
     "same", "consistency_a", "consistency_b", "kappa_a", "kappa_a_low", "kappa_a_high",
     "kappa_b", "kappa_b_low", "kappa_b_high", "difference", "low", "high", "p_value",
 )  # fmt: skip
+_COLUMNS = ("slice", "n_battles", "n_voted", "n_prompts", *_MEASURED)
 
 
 def _consistency(both: pd.DataFrame, column: str) -> float:
@@ -54,9 +55,12 @@ def _against_people(voted: pd.DataFrame, seed: int) -> dict[str, float | None]:
     }
 
 
-def pair_versions(view: View, pair: Pair, by: str | None = None) -> Report:
-    a, b = distinct(pair)
+def pair_versions(view: View, pair: Pair | None, by: str | None = None) -> Report:
+    """Compare two versions. `pair` is None in a study where no judge has preferences."""
     require_prompt_fields(view, by)
+    if pair is None:
+        return view.report(table_of([], _COLUMNS, _MEASURED), by=by, judges=[])
+    a, b = distinct(pair)
     both = (
         battles(view, a).assign(other=battles(view, b)["judge"]).dropna(subset=["judge", "other"])
     )
@@ -75,7 +79,7 @@ def pair_versions(view: View, pair: Pair, by: str | None = None) -> Report:
             "consistency_b": _consistency(own, "other"),
         }
         rows.append({"slice": value, **counts, **shares, **_against_people(voted, view.seed)})
-    table = table_of(rows, ["slice", "n_battles", "n_voted", "n_prompts", *_MEASURED], _MEASURED)
+    table = table_of(rows, _COLUMNS, _MEASURED)
     table["p_adjusted"] = holm(table["p_value"].to_numpy())
     table["better"] = list(
         map(better_of, table["n_voted"], table["p_adjusted"], table["difference"])
@@ -122,9 +126,10 @@ def pair_versions_chart(report: Report, context: ChartContext) -> go.Figure:
     return kappa_rows(FigureBuilder(), rows, palette, slice_names(report, rows), title=title)
 
 
-def _two_versions(view: View, query: Query) -> Pair:
-    found = pairwise_versions(view.data, query.judge, query.prompt)
-    if not (found and (query.against or query.against_judge)):
+def _two_versions(view: View, query: Query) -> Pair | None:
+    if not (found := pairwise_versions(view.data, query.judge, query.prompt)):
+        return None
+    if not (query.against or query.against_judge):
         fix = "Name them with --judge M --prompt A --against B."
         raise VbenchError("This report compares two judge versions that have preferences", fix)
     judge = query.against_judge or found[0].judge

@@ -111,5 +111,6 @@ ELO = ReportSpec(
     needs="battles",
     size=wording.size,
     one_judge=False,
+    in_summary=True,
     opens_with_finding=True,
 )

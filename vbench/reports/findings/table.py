@@ -85,7 +85,9 @@ def findings(view: View, score: str | None = None) -> FindingsReport:
     if not scored:
         del absent[HARD_SLICE]
         absent[WEAK_MODEL] = (
-            f"Nothing here has a score from {provenance.source_words(whole, source)}."
+            "Nothing here has been scored by a judge."
+            if source == "judge" and whole.judge is None
+            else f"Nothing here has a score from {provenance.source_words(whole, source)}."
         )
     rows = list(map(_row, found))
     table = pd.DataFrame(
