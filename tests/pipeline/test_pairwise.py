@@ -194,3 +194,17 @@ def test_two_versions_are_compared_on_the_battles_that_people_voted_on(cli, serv
     assert (row["kappa_a"], row["consistency_a"]) == (1, 1)
     assert row["kappa_b"] == pytest.approx(cohen_kappa_score(other, list(votes.values())))
     assert 0.3 < row["consistency_b"] < 0.7
+
+
+def test_winners_that_sum_up_both_orders_show_no_taste_for_a_position(cli):
+    orders = ({"model_a": "x", "model_b": "y"}, {"model_a": "y", "model_b": "x"})
+    cli.load(
+        [
+            {"question_id": at, "judge": "gpt4_pair", "winner": "model_b"} | orders[at % 2]
+            for at in range(30)
+        ]
+    )
+
+    [row] = cli.report("preferences")
+    assert (row["n_battles"], row["first_share"], row["tie_share"]) == (30, None, 0)
+    assert cli.report("pairwise-biases")[0]["share"] is None

@@ -15,7 +15,7 @@ from vbench.charts.figure_builder import FigureBuilder
 from vbench.charts.style import NEUTRAL
 from vbench.domain.report import Column, Report, Row
 from vbench.domain.study import JudgeVersion
-from vbench.domain.vocabulary import WINNERS
+from vbench.domain.vocabulary import BOTH_ORDERS, WINNERS
 from vbench.reports.agreement.terms import BOOTSTRAP
 from vbench.reports.options import BY, PAIRWISE_ALL
 from vbench.reports.preferences.outcomes import (
@@ -72,6 +72,9 @@ def preferences(
         for version, frame in frames.items()
     ]
     table = table_of(rows, ["slice", "judge", "judge_prompt", *_COUNTS, *_MEASURED], _MEASURED)
+    # Such a winner sums up both orders, so the order in which a pair is listed means nothing.
+    by_order = [name for name in _MEASURED if name.startswith(_OF_THE_JUDGE[:2])]
+    table.loc[table["judge_prompt"] == BOTH_ORDERS, by_order] = np.nan
     voted, votes = table[table["n_voted"] > 0], view.data.derived(_vote_counts)[every.index]
     headline = [*naming_columns(versions), "n_battles", "n_prompts"]
     headline += ["n_voted", "agreement", "kappa"] if len(voted) else []

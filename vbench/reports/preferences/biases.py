@@ -14,6 +14,7 @@ from vbench.charts.figure_builder import FigureBuilder
 from vbench.charts.style import NEUTRAL
 from vbench.domain.report import Column, Report, Row
 from vbench.domain.study import JudgeVersion
+from vbench.domain.vocabulary import BOTH_ORDERS
 from vbench.reports.options import BY, PAIRWISE_ALL
 from vbench.reports.preferences.outcomes import (
     CLUSTERED,
@@ -114,7 +115,7 @@ def _with_sides(view: View, version: JudgeVersion, frame: pd.DataFrame) -> pd.Da
     lengths = (data.undivided or data).derived(_lengths)
     is_kin = np.array([family(one) == family(version.judge) for one in data.by_model["model_name"]])
     return frame.assign(
-        first_answer=1.0,
+        first_answer=float(version.prompt != BOTH_ORDERS),  # or no answer came first
         longer_answer=np.nan_to_num(np.sign(lengths[frame["row"]] - lengths[frame["row_b"]])),
         own_family=is_kin[frame["model_a"]].astype(float) - is_kin[frame["model_b"]],
     )

@@ -15,6 +15,7 @@ from vbench.pipeline.judging.pairwise.plan import (
     PairwiseOrder,
     plan_pairs,
 )
+from vbench.pipeline.simulation.models import JUDGE
 from vbench.reports.agreement.pair_versions import PAIR_VERSIONS
 from vbench.ui import url
 from vbench.ui.judge import judge_form
@@ -51,7 +52,8 @@ def pairs_form(view: View) -> None:
         limit = url.number("Most pairs", "most", 1, 10_000_000, **look) or usual
     judging, limits = judge_form.settings(view, model, prompt.name)
     if not model:
-        notice("info", "Name a judge model to see the number of calls and their cost.")
+        free = f" The simulated {JUDGE} needs no key." if view.settings.simulated else ""
+        notice("info", f"Name a judge model to see the number of calls and their cost.{free}")
         return
     order = PairwiseOrder(
         judging=replace(
