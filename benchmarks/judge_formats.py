@@ -21,7 +21,7 @@ from loopback import Loopback, asked
 import vbench
 from vbench.domain.schema import OVERALL, Scale
 from vbench.domain.study import JudgePrompt
-from vbench.pipeline.judging import protocol
+from vbench.pipeline.judging import replies
 
 FOLDER = Path(__file__).resolve().parents[2] / "shared" / "data" / "mt-bench"
 MODEL = "Meta-Llama-3-8B-Instruct-Griffin"
@@ -34,8 +34,8 @@ def records(path):
 def score_in(judgment, **options):
     prompt = JudgePrompt("v", "", Scale(1, 10), score_form="[[{score}]]", **options)
     try:
-        return protocol.parse(judgment, prompt).scores[OVERALL]
-    except protocol.InvalidAnswer:
+        return replies.parse(judgment, prompt).scores[OVERALL]
+    except replies.InvalidAnswer:
         return None
 
 

@@ -14,7 +14,7 @@ from vbench.pipeline.auxiliary import AuxiliaryPlan, Question
 from vbench.pipeline.engine.control import Limits
 from vbench.pipeline.engine.run import Run
 from vbench.pipeline.intake import erasure
-from vbench.pipeline.judging.protocol import InvalidAnswer
+from vbench.pipeline.judging.replies import InvalidAnswer
 from vbench.reports.options import Query
 from vbench.reports.registry import run_report
 from vbench.reports.spend import SPEND

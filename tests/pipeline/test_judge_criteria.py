@@ -8,7 +8,7 @@ from loopback import verdict
 
 from vbench.domain.schema import Criterion, FailureMode, Scale
 from vbench.domain.study import JudgePrompt
-from vbench.pipeline.judging import protocol
+from vbench.pipeline.judging import replies
 
 PRICED = "openai/gpt-4o-mini"
 CALL = 100 * 0.15e-6 + 20 * 0.6e-6  # at OpenAI's published prices
@@ -133,9 +133,9 @@ def test_a_study_file_keeps_its_judge_prompt_when_the_study_grows(cli, server, s
 def test_a_reply_needs_every_criterion_on_its_scale_and_a_listed_mode(text):
     criteria = tuple(Criterion(name, Scale(0, 2), 2) for name in ("score", "fluency"))
     prompt = JudgePrompt("own", "", Scale(), criteria, (FailureMode("omission"),))
-    assert protocol.parse(reply(score=1, fluency=2), prompt).scores == {"score": 1, "fluency": 2}
-    with pytest.raises(protocol.InvalidAnswer):
-        protocol.parse(text, prompt)
+    assert replies.parse(reply(score=1, fluency=2), prompt).scores == {"score": 1, "fluency": 2}
+    with pytest.raises(replies.InvalidAnswer):
+        replies.parse(text, prompt)
 
 
 @pytest.mark.parametrize(
@@ -150,5 +150,5 @@ def test_scores_are_read_as_a_model_without_a_schema_lays_them_out(given):
     scale = Scale(1, 5)
     criteria = (Criterion("overall", scale, 4), Criterion("task_quality", Scale(0, 2), 2))
     text = json.dumps({"reasoning": "Theek.", "failure_mode": "none", **given})
-    found = protocol.parse(text, JudgePrompt("own", "Grade it.", scale, criteria))
+    found = replies.parse(text, JudgePrompt("own", "Grade it.", scale, criteria))
     assert found.scores == {"overall": 4, "task_quality": 2}

@@ -20,7 +20,7 @@ from vbench.domain.schema import Scale
 from vbench.domain.study import JudgePrompt
 from vbench.llm.prices import PriceList
 from vbench.llm.providers import find_model
-from vbench.pipeline.judging import protocol
+from vbench.pipeline.judging import replies
 
 pytestmark = pytest.mark.commands_on_both_stores
 
@@ -131,8 +131,8 @@ def test_the_cache_is_keyed_on_content(cli, server, tmp_path, monkeypatch):
     ],
 )
 def test_nothing_is_coerced(reply):
-    with pytest.raises(protocol.InvalidAnswer):
-        protocol.parse(reply, JudgePrompt("v", "", Scale()))
+    with pytest.raises(replies.InvalidAnswer):
+        replies.parse(reply, JudgePrompt("v", "", Scale()))
 
 
 @given(
@@ -142,7 +142,7 @@ def test_nothing_is_coerced(reply):
 )
 def test_valid_json_is_read_with_or_without_a_fence(score, reasoning, wrapping):
     reply = wrapping.format(verdict(score, reasoning=reasoning))
-    answer = protocol.parse(reply, JudgePrompt("v", "", Scale(0, 5)))
+    answer = replies.parse(reply, JudgePrompt("v", "", Scale(0, 5)))
     assert (answer.scores, answer.reasoning) == ({"overall": score}, reasoning)
 
 

@@ -16,7 +16,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from vbench.domain.schema import Scale
 from vbench.domain.study import JudgePrompt
-from vbench.pipeline.judging import placeholders, protocol, score_forms
+from vbench.pipeline.judging import placeholders, replies, score_forms
 from vbench.text import spoiling
 from vbench.text.scripts import script_counts
 
@@ -234,8 +234,8 @@ def test_a_final_form_is_asked_for_in_words_and_mended_once(cli, server, text):
 def parsed(form, reply, limit=None):
     own = {"score_form": score_forms.checked(form), "reasoning_limit": limit}
     try:
-        return protocol.parse(reply, JudgePrompt("v", "", Scale(1, 10), **own)).scores["overall"]
-    except protocol.InvalidAnswer:
+        return replies.parse(reply, JudgePrompt("v", "", Scale(1, 10), **own)).scores["overall"]
+    except replies.InvalidAnswer:
         return None
 
 

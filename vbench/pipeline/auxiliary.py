@@ -19,7 +19,8 @@ from vbench.llm.providers import Model, find_model
 from vbench.llm.replies import Reply
 from vbench.pipeline.engine.plan import CallPlan, Target, Task, TaskReply, with_counts
 from vbench.pipeline.judging.llm_judge import input_tokens
-from vbench.pipeline.judging.protocol import InvalidAnswer, correction
+from vbench.pipeline.judging.protocol import correction
+from vbench.pipeline.judging.replies import InvalidAnswer
 from vbench.store.database import Connection
 from vbench.store.engine import auxiliary
 from vbench.text.labels import counted

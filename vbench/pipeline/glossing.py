@@ -17,7 +17,8 @@ from vbench.domain.study import Filters
 from vbench.pipeline.auxiliary import Answer, AuxiliaryPlan, Question
 from vbench.pipeline.engine.control import Limits
 from vbench.pipeline.engine.plan import with_counts
-from vbench.pipeline.judging.protocol import InvalidAnswer, JudgeCase
+from vbench.pipeline.judging.protocol import JudgeCase
+from vbench.pipeline.judging.replies import InvalidAnswer
 from vbench.pipeline.outgoing import ConversationScrubber
 from vbench.pipeline.run_flags import config_and_limits
 from vbench.store.database import Connection, Store

@@ -22,7 +22,7 @@ from vbench.pipeline.improving import gain, writer
 from vbench.pipeline.improving.search import Search
 from vbench.pipeline.judging import library
 from vbench.pipeline.judging.plan import plan_judging
-from vbench.pipeline.judging.protocol import JudgeAnswer
+from vbench.pipeline.judging.replies import JudgeAnswer
 from vbench.stats.clusters import Floats, Ints
 from vbench.store.engine import calls
 from vbench.text.labels import counted

@@ -18,7 +18,7 @@ from vbench.domain.study import JudgeVersion, StudySettings
 from vbench.pipeline.engine.plan import FreePlan, with_counts
 from vbench.pipeline.engine.progress import Progress
 from vbench.pipeline.judging.code_judge import Case, CodeJudge, NoScore
-from vbench.pipeline.judging.library import additions_in_words
+from vbench.pipeline.judging.fit import additions_in_words
 from vbench.store import studies
 from vbench.store.database import Connection, patiently
 from vbench.store.results import frames, verdicts

@@ -11,7 +11,7 @@ from vbench.analysis.warnings.snapshots import snapshot_warnings
 from vbench.domain.records import Verdict
 from vbench.domain.study import Filters, JudgeVersion
 from vbench.pipeline.engine.plan import Task, TaskReply, row_ids, with_counts
-from vbench.pipeline.judging import library, protocol
+from vbench.pipeline.judging import fit, library, replies
 from vbench.pipeline.judging.judge_calls import JudgeCalls
 from vbench.pipeline.judging.llm_judge import earlier_version
 from vbench.store import studies
@@ -103,7 +103,7 @@ class LlmPlan(JudgeCalls):
     def _declare(self, connection: Connection) -> None:
         """Give the study the prompt's criteria and failure modes, along with its first verdicts."""
         prompt, study = self.judge.prompt, studies.study_with_id(connection, self.study.id)
-        library.require_fit(prompt, study, None)
+        fit.require_fit(prompt, study, None)
         settings = study.settings.adding(prompt.criteria, prompt.failure_modes)
         studies.save_settings(connection, study.id, settings)
         self._is_declared = True
@@ -114,7 +114,7 @@ class LlmPlan(JudgeCalls):
 
     def _verdicts(self, reply: str, cost: float | None) -> list[Verdict]:
         """Make a verdict for each criterion. The first bears the whole cost of the call."""
-        found = protocol.parse(reply, self.judge.prompt)
+        found = replies.parse(reply, self.judge.prompt)
         return [
             Verdict(
                 judge=self.version.judge,

@@ -11,7 +11,7 @@ from vbench.analysis.view import View
 from vbench.domain.errors import VbenchError, quoted
 from vbench.domain.schema import Scale
 from vbench.domain.study import Draft, Filters, JudgePrompt
-from vbench.pipeline.judging import examples, library
+from vbench.pipeline.judging import examples, fit, library
 from vbench.store.database import Store
 
 
@@ -92,7 +92,7 @@ def _example_ids(
     ids = [one.generation_id for one in inherited] if order.examples is None else []
     if not (order.examples or order.example):
         return ids
-    data = on_criterion(data, library.scored_criterion(data, prompt, None))
+    data = on_criterion(data, fit.scored_criterion(data, prompt, None))
     view, earlier = (
         View(data, Filters(), None),
         [v for v in data.versions if v.prompt == order.parent],

@@ -11,7 +11,7 @@ from vbench.llm.faults import SettingRefused
 from vbench.llm.providers import Model
 from vbench.llm.replies import Reply
 from vbench.pipeline.engine.plan import CallPlan, Plan, Target, Task
-from vbench.pipeline.judging import protocol
+from vbench.pipeline.judging import protocol, replies
 from vbench.pipeline.judging.llm_judge import LlmJudge, going_without
 from vbench.store import studies
 from vbench.store.database import Connection
@@ -31,7 +31,7 @@ class JudgeCalls(CallPlan):
 
     def parse(self, reply: str) -> object:
         """Read a reply, or raise `InvalidAnswer`."""
-        return protocol.parse(reply, self.judge.prompt)
+        return replies.parse(reply, self.judge.prompt)
 
     def store_version(self, connection: Connection) -> int:
         """Store the judge version with its prompt, if it is new, and return its id."""
@@ -50,7 +50,7 @@ class JudgeCalls(CallPlan):
     ) -> tuple[str, Request | None] | None:
         try:
             self.parse(reply.text)
-        except protocol.InvalidAnswer as error:
+        except replies.InvalidAnswer as error:
             problem = str(error)
         else:
             return None

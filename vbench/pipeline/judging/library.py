@@ -1,7 +1,6 @@
 """The judge prompts on offer: those that ship with vbench, and those that users saved."""
 
 import re
-import shlex
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -118,13 +117,6 @@ def study_prompt(
     return JudgePrompt(name, text, settings.scale, scored, offered)
 
 
-def scored_criterion(data: StudyData, prompt: JudgePrompt, wanted: str | None) -> str:
-    """Choose the criterion on which a judge prompt is set beside people."""
-    known = [name for name in scales_of(prompt) if name in data.study.settings.all_criteria]
-    usual = data.criterion.name if data.criterion.name in known or not known else known[0]
-    return data.study.settings.criterion(wanted or usual).name
-
-
 def require_name(name: str) -> None:
     if not _NAME.fullmatch(name):
         cause = f"{quoted(name)} cannot name a judge prompt"
@@ -190,17 +182,17 @@ def checked(
         owners = [study] if study else studies.all_studies(connection)
     placeholders.require_known(
         text,
-        {name: None for one in owners for name in _fields(one)},
+        {name: None for one in owners for name in own_fields(one)},
         is_pairwise=prompt.is_pairwise,
     )
     return replace(prompt, has_placeholders=True), notes
 
 
-def _fields(study: StudyRecord) -> list[str]:
+def own_fields(study: StudyRecord) -> list[str]:
     return [one.name for one in study.settings.slice_fields]
 
 
-def require_free(prompts: Mapping[str, JudgePrompt], prompt: JudgePrompt) -> None:
+def _require_free(prompts: Mapping[str, JudgePrompt], prompt: JudgePrompt) -> None:
     if prompts.get(prompt.name, prompt) != prompt:
         raise VbenchError(
             f"The judge prompt {quoted(prompt.name)} exists, and a version never changes",
@@ -220,7 +212,7 @@ def save_prompt(
             "it names scores, reword those and save it under another name."
         )
     with store.writing() as connection:
-        require_free(_shipped() | judge_prompts.stored_prompts(connection), prompt)
+        _require_free(_shipped() | judge_prompts.stored_prompts(connection), prompt)
         judge_prompts.keep_prompt(connection, prompt)
         if study:
             judge_prompts.keep_examples(connection, study.id, prompt, draft.examples)
@@ -243,73 +235,3 @@ def set_archived(store: Store, name: str, is_archived: bool) -> None:
 def next_name(taken: Iterable[str]) -> str:
     numbers = [int(name[1:]) for name in taken if re.fullmatch(r"v[0-9]+", name)]
     return f"v{max(numbers, default=0) + 1}"
-
-
-def _command(study: StudyRecord, criterion: str | None = None) -> str:
-    only = ["--criterion", criterion] if criterion else []
-    return f"`{shlex.join(['vbench', 'prompts', 'save', 'NAME', '--study', study.name, *only])}`"
-
-
-def require_fit(prompt: JudgePrompt, study: StudyRecord, criterion: str | None) -> None:
-    """Raise if a prompt scores on other scales than the study, or does not score the criterion."""
-    if prompt.is_pairwise:
-        cause = f"The judge prompt {quoted(prompt.name)} compares two outputs, and gives no score"
-        raise VbenchError(cause, "Give --pairwise, or choose another.")
-    known, scored = study.settings.all_criteria, scales_of(prompt)
-    if criterion is not None and schema_name(criterion) not in scored:
-        wanted = study.settings.criterion(criterion).name
-        raise VbenchError(
-            f"The judge prompt {quoted(prompt.name)} scores {listing(scored)}, and not {wanted}",
-            f"Make a version that does with {_command(study, wanted)}, or on the Judge page.",
-        )
-    for name, scale in scored.items():
-        if name in known and scale != known[name].scale:
-            what = "" if name == OVERALL else f" {name}"
-            raise VbenchError(
-                f"The judge prompt {quoted(prompt.name)} scores{what} on {scale}, but the study "
-                f"{quoted(study.name)} on {known[name].scale}",
-                f"Make a version for this study with {_command(study)}, with a file of your own "
-                "wording after NAME if you like, or edit a copy on the Judge page.",
-            )
-    study.settings.adding(prompt.criteria, prompt.failure_modes)  # raises if there are too many
-    require_fields(prompt, study)
-
-
-def require_fields(prompt: JudgePrompt, study: StudyRecord) -> None:
-    if prompt.has_placeholders:
-        placeholders.require_known(prompt.text, _fields(study), is_pairwise=prompt.is_pairwise)
-
-
-def additions_in_words(source: str, before: StudySettings, after: StudySettings) -> list[str]:
-    added = {
-        "criteria": [name for name in after.all_criteria if name not in before.all_criteria],
-        "failure modes": [name for name in after.mode_names if name not in before.mode_names],
-    }
-    return [
-        f"{source} adds these {what} to the study: {listing(names)}."
-        for what, names in added.items()
-        if names
-    ]
-
-
-def fit_notes(prompt: JudgePrompt, study: StudyRecord, criterion: str | None) -> list[str]:
-    """Say what a judge prompt adds to a study, and what of the study's it leaves out."""
-    settings, name = study.settings, f"The judge prompt {quoted(prompt.name)}"
-    notes = additions_in_words(
-        name, settings, settings.adding(prompt.criteria, prompt.failure_modes)
-    )
-    offered = {mode.name for mode in prompt.failure_modes}
-    named = [one.name for one in settings.criteria if not (one.is_overall or criterion)]
-    unscored = [one for one in named if one not in scales_of(prompt)]
-    modes = () if prompt.score_form else settings.failure_modes  # prose names none
-    unknown = [mode.name for mode in modes if mode.name not in offered]
-    lacks = [
-        *([f"does not score {listing(unscored)}"] if unscored else []),
-        *([f"cannot name the failure modes {listing(unknown)}"] if unknown else []),
-    ]
-    if lacks:
-        notes.append(
-            f"{name} is frozen, and {', and '.join(lacks)}. For a version with all of the study's "
-            f"own, run {_command(study)}, or save one on the Judge page."
-        )
-    return notes

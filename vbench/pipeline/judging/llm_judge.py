@@ -14,7 +14,7 @@ from vbench.llm import settings
 from vbench.llm.client import Request
 from vbench.llm.prices import load_prices
 from vbench.llm.providers import Model, find_model, simulated_model
-from vbench.pipeline.judging import protocol
+from vbench.pipeline.judging import protocol, replies
 from vbench.pipeline.judging.examples import ShownExamples, missing_note
 from vbench.pipeline.simulation import models as simulated
 from vbench.store.database import Connection
@@ -107,7 +107,7 @@ class LlmJudge:
 def _schema(prompt: JudgePrompt, model: Model) -> Request:
     if prompt.score_form:
         return {}
-    return {"response_format": protocol.response_format(prompt, model.is_local)}
+    return {"response_format": replies.response_format(prompt, model.is_local)}
 
 
 def input_tokens(request: Request) -> int:

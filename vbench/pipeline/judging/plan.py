@@ -16,7 +16,7 @@ from vbench.domain.errors import VbenchError, quoted
 from vbench.domain.schema import OVERALL, schema_name
 from vbench.domain.study import Draft, Filters, JudgeVersion
 from vbench.pipeline.engine.plan import Target, Task, row_ids
-from vbench.pipeline.judging import library, placeholders, protocol
+from vbench.pipeline.judging import fit, library, placeholders, protocol
 from vbench.pipeline.judging.by_code import LABELS, CodePlan
 from vbench.pipeline.judging.by_llm import LlmPlan, Sample
 from vbench.pipeline.judging.code_judge import SHIPPED, CodeJudge
@@ -58,7 +58,7 @@ def plan_judging(data: StudyData, order: JudgingOrder) -> JudgingPlan:
     judge = llm_judge(data, order) or _code_judge(data, order)
     chosen = _chosen(data, order)
     scored = judge.prompt if isinstance(judge, LlmJudge) else None
-    criterion = library.scored_criterion(data, scored, order.criterion) if scored else None
+    criterion = fit.scored_criterion(data, scored, order.criterion) if scored else None
     with data.store.reading() as connection:
         is_llm = isinstance(judge, LlmJudge)
         if isinstance(judge, LlmJudge) and order.stability:
@@ -83,7 +83,7 @@ def plan_judging(data: StudyData, order: JudgingOrder) -> JudgingPlan:
     if isinstance(plan, LlmPlan) and criterion and order.limit and not order.stability:
         plan.sample = Sample(readable.index.drop(plan.own_examples).tolist(), criterion)
     if isinstance(judge, LlmJudge) and plan.total and not order.stability:
-        plan.warnings += library.fit_notes(judge.prompt, data.study, order.criterion)
+        plan.warnings += fit.fit_notes(judge.prompt, data.study, order.criterion)
     return plan
 
 
@@ -100,7 +100,7 @@ def llm_judge(data: StudyData, order: JudgingOrder) -> LlmJudge | None:
         raise VbenchError(cause, 'Name one, such as --prompt v1, or prompt = "v1" in a study file.')
     else:
         draft = saved_draft(data, library.get_prompt(data.store, order.prompt))
-    library.require_fit(draft.prompt, data.study, order.criterion)
+    fit.require_fit(draft.prompt, data.study, order.criterion)
     config = Config(order.judge, max_tokens=order.max_tokens, **order.provider)
     return find_judge(data, config, draft, again=order.stability)
 
@@ -111,7 +111,7 @@ def judge_and_view(data: StudyData, order: JudgingOrder, seed: int = 0) -> tuple
     if not (judge := llm_judge(data, order)):
         fix = "Name a model as the judge, such as openai/gpt-5.4-mini."
         raise VbenchError("A judge that is code has no judge prompt to try, test or improve", fix)
-    criterion = library.scored_criterion(data, judge.prompt, order.criterion)
+    criterion = fit.scored_criterion(data, judge.prompt, order.criterion)
     return judge, View(on_criterion(data, criterion), order.filters, None, seed)
 
 

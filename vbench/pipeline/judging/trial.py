@@ -14,7 +14,7 @@ from vbench.domain.defaults import TRIAL_CASES
 from vbench.domain.errors import VbenchError
 from vbench.domain.study import JudgeVersion
 from vbench.pipeline.engine.plan import Target, Task, TaskReply, with_counts
-from vbench.pipeline.judging import protocol
+from vbench.pipeline.judging import replies
 from vbench.pipeline.judging.judge_calls import JudgeCalls
 from vbench.pipeline.judging.llm_judge import earlier_version, input_tokens
 from vbench.pipeline.judging.plan import JudgingOrder, judge_and_view
@@ -96,13 +96,12 @@ class TrialCalls(JudgeCalls):
     def save(self, connection: Connection, answers: Sequence[TaskReply]) -> None:
         """Store nothing beside the calls, from which `answers` reads."""
 
-    def answers(self, connection: Connection | None = None) -> dict[int, protocol.JudgeAnswer]:
+    def answers(self, connection: Connection | None = None) -> dict[int, replies.JudgeAnswer]:
         """Give the judge's answer for each item that has one by now, by its place."""
         with nullcontext(connection) if connection else self.store.reading() as reader:
             outcomes = calls.outcomes(reader, set(self.keys.values()))
-        replies = {key: one.reply for key, one in outcomes.items()}
-        found = {place: replies.get(key) for place, key in self.keys.items()}
-        return {at: protocol.parse(text, self.judge.prompt) for at, text in found.items() if text}
+        found = {place: outcomes[key].reply for place, key in self.keys.items() if key in outcomes}
+        return {at: replies.parse(text, self.judge.prompt) for at, text in found.items() if text}
 
     def scores(self, criterion: str) -> Floats:
         """Give each item's score, or NaN."""

@@ -18,7 +18,7 @@ from vbench.domain.themes import LONGEST_DESCRIPTION, MOST_THEMES, ROLE, Theme, 
 from vbench.pipeline.annotating import TextCleaner
 from vbench.pipeline.auxiliary import Answer, AuxiliaryPlan, Question
 from vbench.pipeline.engine.plan import with_counts
-from vbench.pipeline.judging.protocol import InvalidAnswer
+from vbench.pipeline.judging.replies import InvalidAnswer
 from vbench.pipeline.themes import questions
 from vbench.pipeline.themes.editing import name_problem
 from vbench.pipeline.themes.finding import failures_to_sort, require_replaceable

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from vbench.analysis.themes.evidence import SEEN, Evidence, prompt_ids, read_evidence
 from vbench.analysis.view import View
-from vbench.pipeline.judging.protocol import InvalidAnswer, JudgeCase
+from vbench.pipeline.judging.protocol import JudgeCase
+from vbench.pipeline.judging.replies import InvalidAnswer
 from vbench.pipeline.outgoing import ConversationScrubber
 from vbench.stats.clusters import Ints
 from vbench.store.database import Connection

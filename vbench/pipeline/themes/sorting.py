@@ -12,7 +12,7 @@ from vbench.domain.config import Config
 from vbench.domain.themes import ROLE
 from vbench.pipeline.auxiliary import Answer, AuxiliaryPlan, Question
 from vbench.pipeline.engine.plan import with_counts
-from vbench.pipeline.judging.protocol import InvalidAnswer
+from vbench.pipeline.judging.replies import InvalidAnswer
 from vbench.pipeline.themes import questions
 from vbench.pipeline.themes.editing import no_themes
 from vbench.pipeline.themes.finding import failures_to_sort

@@ -10,7 +10,7 @@ from vbench.analysis.view import View
 from vbench.domain.records import Verdict
 from vbench.domain.study import JudgeVersion
 from vbench.domain.vocabulary import UNKNOWN
-from vbench.pipeline.judging.protocol import JudgeAnswer
+from vbench.pipeline.judging.replies import JudgeAnswer
 from vbench.stats.clusters import Ints
 from vbench.text.anchors import AFTER_OUTPUT, BEFORE_PROMPT
 from vbench.text.labels import counted, field_label, slice_phrase, value_label

@@ -10,7 +10,7 @@ from vbench.domain import defaults
 from vbench.domain.config import Config
 from vbench.pipeline.improving.gain import Gain
 from vbench.pipeline.improving.plan import SearchOrder, SearchPlan, plan_search
-from vbench.pipeline.judging import library
+from vbench.pipeline.judging import fit, library
 from vbench.pipeline.simulation import models as simulated_models
 from vbench.ui import url
 from vbench.ui.judge import judge_form
@@ -89,7 +89,7 @@ def _form(view: View) -> None:
         notice("info", "Name a judge model to see the number of calls and their cost.")
         return
     order = SearchOrder(
-        judging=replace(judging, criterion=library.scored_criterion(view.data, start, None)),
+        judging=replace(judging, criterion=fit.scored_criterion(view.data, start, None)),
         writer=Config(writer or usual, max_tokens=max_tokens, **provider),
         save=name.strip() or suggestion,
         rounds=rounds,

@@ -16,7 +16,7 @@ from vbench.domain.study import Draft, JudgePrompt, JudgeVersion
 from vbench.pipeline.engine.control import Limits
 from vbench.pipeline.engine.plan import Task, estimate_in_words, likely_cost, tokens_of
 from vbench.pipeline.engine.run import Run
-from vbench.pipeline.judging import examples, library
+from vbench.pipeline.judging import examples, fit, library
 from vbench.pipeline.judging.by_llm import LlmPlan
 from vbench.pipeline.judging.judge_calls import JudgeCalls, first_request
 from vbench.pipeline.judging.llm_judge import earlier_version
@@ -118,7 +118,7 @@ def _draft(
 
 def _try(editor: Editor, draft: Draft, before: JudgeVersion | None, *, is_saved: bool) -> None:
     view, start = editor.view, editor.start
-    criterion = library.scored_criterion(view.data, draft.prompt, None)
+    criterion = fit.scored_criterion(view.data, draft.prompt, None)
     rated = len(rated_rows(view, criterion))
     sizes = {str(size): f"{size} cases" for size in TRIAL_CASES}
     sizes[_ALL] = f"All {rated:,} rated" if rated else f"All {view.n_generations:,}"

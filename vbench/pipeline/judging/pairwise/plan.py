@@ -27,7 +27,7 @@ from vbench.pipeline.engine.plan import (
     with_counts,
 )
 from vbench.pipeline.engine.progress import Progress
-from vbench.pipeline.judging import library
+from vbench.pipeline.judging import fit, library
 from vbench.pipeline.judging.code_judge import SHIPPED
 from vbench.pipeline.judging.llm_judge import LlmJudge, find_judge
 from vbench.pipeline.judging.pairwise import pairs
@@ -196,7 +196,7 @@ def _prompt(data: StudyData, name: str | None) -> JudgePrompt:
             f"The judge prompt {quoted(prompt.name)} is laid out for scoring one output",
             f"Use {library.USUAL_PAIRWISE}, or save one with `vbench prompts save --pairwise`.",
         )
-    library.require_fields(prompt, data.study)
+    fit.require_fields(prompt, data.study)
     return prompt
 
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
 from vbench.domain.schema import Criterion
 from vbench.domain.study import JudgePrompt
 from vbench.domain.vocabulary import WINNERS
-from vbench.pipeline.judging import protocol, score_forms
+from vbench.pipeline.judging import protocol, replies, score_forms
 from vbench.pipeline.judging.protocol import JudgeCase
 from vbench.store.results.verdicts import StoredCase
 from vbench.text.personal import SafeText, scrub
@@ -60,7 +60,7 @@ def _meaning(tag: str) -> str:
 
 def _reply_in_words(prompt: JudgePrompt) -> str:
     if not prompt.score_form:
-        return f"{protocol.JSON_REPLY.format(limit=protocol.json_limit(prompt))}\n{_WINNER}"
+        return f"{protocol.JSON_REPLY.format(limit=replies.json_limit(prompt))}\n{_WINNER}"
     limit = f", in at most {prompt.reasoning_limit} characters" if prompt.reasoning_limit else ""
     return (
         f"Give your reasoning first{limit}. Then end with your choice, once, in exactly this form: "
@@ -87,7 +87,7 @@ def messages(prompt: JudgePrompt, case: JudgeCase, criterion: Criterion) -> list
 
 def response_format(prompt: JudgePrompt, is_local: bool) -> dict[str, Any]:
     winner = {"type": "string", "enum": list(WINNERS)}
-    return protocol.reasoned_schema("preference", prompt, {"winner": winner}, is_local)
+    return replies.reasoned_schema("preference", prompt, {"winner": winner}, is_local)
 
 
 @cache
@@ -102,5 +102,5 @@ def _reply_model(limit: int) -> type[BaseModel]:
 
 def parse(reply: str, prompt: JudgePrompt) -> PairAnswer:
     if prompt.score_form:
-        return PairAnswer(reply.strip(), _LETTERS[protocol.read_form(reply, prompt).lower()])
-    return PairAnswer(**protocol.read_json(reply, _reply_model(protocol.json_limit(prompt))))
+        return PairAnswer(reply.strip(), _LETTERS[replies.read_form(reply, prompt).lower()])
+    return PairAnswer(**replies.read_json(reply, _reply_model(replies.json_limit(prompt))))
