@@ -1,6 +1,7 @@
 """A real model on this machine: SmolLM2-135M, from Hugging Face, through llama.cpp."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -19,6 +20,18 @@ QUESTIONS = [{"prompt": "What is the capital of France?"}, {"prompt": "What is 1
 def extra():
     if not weights.is_installed():
         skip_unless_ci("needs the local extra: make local")
+
+
+@pytest.fixture(autouse=True)
+def one_core():
+    """llama.cpp's threads spin while they wait for each other, and other tests fill the cores."""
+    if not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    yield
+    os.sched_setaffinity(0, cores)
 
 
 def servers(parent):
@@ -71,7 +84,13 @@ def test_bad_local_models(cli, tmp_path):
 def test_a_search_runs_on_a_local_model_and_goes_on_after_a_kill(cli, db):
     cli.load(rated_rows(40))
     search = "improve", "--study=s", f"--judge={SMOLLM2}", "--prompt=brief", "--save=new"
-    search += "--limit=10", "--rounds=1", "--writer-max-tokens=60", "--format=json"
+    search += (
+        "--limit=10",
+        "--rounds=1",
+        "--writer-max-tokens=30",
+        "--concurrency=1",
+        "--format=json",
+    )
     (text := db.with_name("brief.txt")).write_text("Is the answer good?")
     cli.ok("prompts", "save", "brief", text, "--reasoning-limit=20")
 

@@ -220,3 +220,28 @@ def test_a_pin_names_the_pairwise_judge_and_draws_the_same_report(cli, scored):
         assert go.Figure(again.figure.to_plotly_json()).data
     cli.load(tournament(3, rater="r2"))
     assert all(render(load_study(Store(), "s"), item).has_changed for item in items)
+
+
+def test_a_model_that_was_mostly_shown_first_gets_a_warning(cli):
+    cli.load(series("a", "b", "a" * 30) + series("b", "a", "aa"))
+    for name in ("elo", "wins"):
+        assert any("(first in: a 94%, b 6%)" in one for one in report(name).warnings)
+    cli.load(series("b", "a", "a" * 28, start=2))
+    assert not any("one side" in one for one in report().warnings)
+
+
+def test_corrected_ratings_name_the_slices_that_nobody_voted_on(cli):
+    judged = series("a", "b", "ab" * 20)
+    votes = series("a", "b", "aab" * 6, rater="r")
+    rows = [row | {"language": "hi" if int(row["prompt_id"][1:]) < 20 else "ta"} for row in judged]
+    cli.load(rows + votes)
+    assert any("Nobody voted on Tamil prompts" in one for one in report(score="corrected").warnings)
+    cli.load(series("a", "b", "ab", start=30, rater="r"))
+    assert not any("Nobody voted" in one for one in report(score="corrected").warnings)
+
+
+def test_rows_with_one_id_are_one_battle_whoever_decided_it(cli):
+    for scorer, winner in (({"rater": "x"}, "a"), ({"rater": "y"}, "b"), (JUDGE, "tie")):
+        cli.load([{"id": 2, "model_a": "a", "model_b": "b", "winner": winner} | scorer])
+    [row] = report("preferences").records
+    assert (row["n_battles"], row["n_voted_twice"], row["agreement"]) == (1, 1, 1)

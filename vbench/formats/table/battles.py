@@ -37,7 +37,8 @@ _OF_BOTH_ORDERS = "gpt4_pair"
 _NOBODY_KNOWN = ("arena_user", "human")
 # Headings, squashed, of cells that tell one battle from another.
 _TIMES = ("tstamp", "timestamp")
-_ROW_MARKS = (*_TIMES, "id", "battleid")
+_IDS = ("id", "battleid")
+_ROW_MARKS = (*_TIMES, *_IDS)
 _AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")  # so that no key looks like a number
 
 _EntryReader = Callable[[Row, Person | None], Entry]
@@ -135,6 +136,7 @@ class BattleTable:
         self._in_turns = {key for key, numbers in turns.items() if len(numbers) > 1}
         # For each battle that names no prompt, its time or id if it has one.
         self._unkeyed: dict[Origin, list[str | None]] = {}
+        self._has_ids = any(one in spelt for one in _IDS)  # which is then the last of those
         self._names_a_scorer = any(map(layout.headings, ("judge", "judge_prompt", "rater")))
         self._names_people_as_judges = any(
             _A_PERSON.fullmatch(str(cell).strip())
@@ -242,10 +244,14 @@ class BattleTable:
         alike: dict[str, list[tuple[int, Entry]]] = defaultdict(list)
         for at, one in enumerate(rows):
             if isinstance(one, Entry) and one.origin in self._unkeyed:
-                vote = one.preference
+                vote, marks = one.preference, self._unkeyed[one.origin]
                 said = vote and (vote.winner, vote.judge, vote.criterion)
                 models = [side.model for side in one.generations]
-                alike[_hashed((models, said, self._unkeyed[one.origin]))].append((at, one))
+                if self._has_ids and marks and marks[-1]:  # one battle, whoever decided it
+                    key = f"battle-{_hashed((sorted(models), marks[-1]))}"
+                    rows[at] = replace(one, prompt=replace(one.prompt, key=key))
+                else:
+                    alike[_hashed((models, said, marks))].append((at, one))
         table = _hashed(sorted((name, len(own)) for name, own in alike.items()))
         for name, own in alike.items():
             if len(own) > 1:

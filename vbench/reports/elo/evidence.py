@@ -7,6 +7,7 @@ from vbench.analysis.battles import battles
 from vbench.analysis.data import StudyData
 from vbench.analysis.data.cells import numbers
 from vbench.analysis.view import View
+from vbench.analysis.warnings.battles import order_warnings, unvoted_warnings
 from vbench.domain.errors import VbenchError, listing
 from vbench.reports.elo.request import Request
 from vbench.stats.clusters import Floats
@@ -39,8 +40,12 @@ def evidence(view: View, asked: Request) -> tuple[pd.DataFrame, list[str]]:
         frame = frame[~is_own]
     if asked.control and len(frame):
         frame = _with_lengths(view.data, frame, warnings)
-    if asked.source != "judge":
+    if asked.source == "judge":
+        warnings += order_warnings(view, frame, asked.judge)
+    else:
         warnings += _vote_warnings(frame, asked)
+    if asked.source == "corrected":
+        warnings += unvoted_warnings(view, frame)
     return frame, warnings
 
 

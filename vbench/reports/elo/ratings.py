@@ -108,7 +108,7 @@ ELO = ReportSpec(
             key="Beside each rating is the range of ranks that the model may truly have.",
         )
     },
-    needs="battles",
+    needs="battles to rate",
     size=wording.size,
     one_judge=False,
     in_summary=True,

@@ -87,7 +87,8 @@ def pairwise_biases(
     used = ["family", "model_a", "model_b", "judge", "judge_any", "human", "weight", *_FAVOURED]
     shown = [*naming_columns(versions), "check", "finding", "n_battles", "share"]
     if has_votes:
-        is_all_voted = table["n_voted"].equals(table["n_battles"])
+        is_alike = np.allclose(table["share"], table["judge_share"], equal_nan=True)
+        is_all_voted = is_alike and table["n_voted"].equals(table["n_battles"])
         shown += _ESTIMATES[2:] if is_all_voted else ("n_voted", *_ESTIMATES[1:])
     return signed(
         view,
@@ -235,7 +236,7 @@ def clear_biases(report: Report) -> str:
 def bias_chart(report: Report, _: ChartContext) -> go.Figure:
     builder, rows = FigureBuilder(), report.records
     series = {"Judge": ("share", "n_battles"), "People": ("people_share", "n_voted")}
-    if any(0 < row["n_voted"] != row["n_battles"] for row in rows):
+    if any(row["n_voted"] and abs(row["share"] - row["judge_share"]) > 1e-9 for row in rows):
         series["Judge, on people's battles"] = ("judge_share", "n_voted")
     ends = {"x0": 0.5, "x1": 0.5, "yref": "paper", "y0": 0, "y1": 1}
     line = {"color": NEUTRAL, "dash": "dash", "width": 1.5}

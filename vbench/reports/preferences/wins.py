@@ -8,6 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from vbench.analysis.view import View, naming
+from vbench.analysis.warnings.battles import order_warnings
 from vbench.charts import style
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.domain.report import Column, Report, Row
@@ -56,7 +57,9 @@ def wins(
     named = ("slice", "model", "opponent")
     table = table_of(rows, [*named, *_MEASURED, *_COUNTS, "note", "score_source"], _MEASURED)
     judges = [version] if version and source == "judge" else []
-    warnings = design_warnings(frame) if source == "human" else []
+    warnings = (
+        design_warnings(frame) if source == "human" else order_warnings(view, decided, version)
+    )
     if rows and asked not in (None, source):
         whose = "the judge's" if judges else "people's"
         warnings.append(f"Wins are counted by the judge or by people, and these are {whose}.")
