@@ -5,6 +5,7 @@ import threading
 
 import pandas as pd
 import pytest
+from battle_steps import add_battles_from_scores
 from helpers import ROOT, dump
 from loopback import shown, verdict
 from playwright.sync_api import expect
@@ -103,6 +104,7 @@ def test_filter_read_edit_rejudge_compare_and_download(cli, server, dashboard):
 
 def test_a_deep_link_into_a_fresh_server(cli, dashboard):
     cli.ok("simulate", "--study", "sim", "--prompts", 120)
+    add_battles_from_scores("sim")
     cli.load([{"prompt": "A newer study"}])
     dashboard.serve(sys.executable, "-m", "streamlit", "run", ROOT / "app.py", "--server.port")
     query = "study=sim&state=KA&bucket=qa&bucket=math"

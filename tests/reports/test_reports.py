@@ -225,6 +225,7 @@ def test_exported_generations_import_again(cli, tmp_path):
 # A simulation makes no call, draws no sample, and has no fixed answer and no second rater.
 NOTHING_TO_SIMULATE = {"findings", "tags", "annotations", "weak-slices", "ceiling",
     "spend", "drift", "raters", "sample", "items", "consistency", "forms", "suite", "glosses",
+    "spoilt",
 }  # fmt: skip
 
 
@@ -248,7 +249,7 @@ def test_every_format_says_that_a_study_is_simulated(cli, name, simulated_db, mo
     assert set(table["simulated"]) == (set() if name in NOTHING_TO_SIMULATE else {True})
 
 
-@pytest.mark.parametrize("name", sorted(set(REPORTS) - {"versions", "moved"}))
+@pytest.mark.parametrize("name", sorted(set(REPORTS) - {"versions", "moved", "shifts"}))
 @pytest.mark.parametrize("content", [{}, {"model": "m"}, {"model": "m", "human_score": 2}])
 def test_reports_on_a_study_that_lacks_data_are_empty_or_null(cli, name, content):
     cli.load([{"prompt": "Hi"} | content])

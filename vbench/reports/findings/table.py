@@ -85,7 +85,7 @@ def findings(view: View, score: str | None = None) -> FindingsReport:
     if not scored:
         del absent[HARD_SLICE]
         absent[WEAK_MODEL] = (
-            "Nothing here has been scored by a judge."
+            "Nothing here has a score from a judge."
             if source == "judge" and whole.judge is None
             else f"Nothing here has a score from {provenance.source_words(whole, source)}."
         )
