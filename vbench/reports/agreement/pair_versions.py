@@ -20,6 +20,7 @@ from vbench.reports.agreement.versions import (
     which_is_better,
 )
 from vbench.reports.options import BY, Option, Query
+from vbench.reports.preferences.outcomes import signed
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
 from vbench.stats import bootstrap
 from vbench.stats.multiple import holm
@@ -90,9 +91,10 @@ def pair_versions(view: View, pair: Pair | None, by: str | None = None) -> Repor
     of_people = (
         ("n_voted", "kappa_a", "kappa_b", "difference", "better") if table["n_voted"].any() else ()
     )
-    return view.report(
+    return signed(
+        view,
         table.assign(judge=a.judge, judge_prompt=a.prompt, **against),
-        used=view.with_slices(used, [name for name in used.columns if name != "row"], by),
+        [view.with_slices(used, [name for name in used.columns if name != "row"], by)],
         headline=("slice", "n_battles", "same", "consistency_a", "consistency_b", *of_people),
         by=by,
         judges=[a, b],

@@ -79,6 +79,18 @@ class Editor:
         others = [at for at in self.example_ids if at != generation_id]
         self.set_examples(others if generation_id in self.example_ids else [*others, generation_id])
 
+    def is_unedited(self, draft: Draft) -> bool:
+        """Tell whether a draft has the saved version's wording, format and examples.
+
+        Criteria and failure modes do not count, since a copy starts with the study's.
+        """
+
+        def written(one: Draft) -> tuple[object, ...]:
+            prompt, ids = one.prompt, [example.generation_id for example in one.examples]
+            return prompt.text, prompt.reasoning_limit, prompt.score_form, ids
+
+        return written(draft) == written(examples.saved_draft(self.view.data, self.start))
+
     def typed(self, name: str) -> JudgePrompt:
         """Draw the boxes for the text and its format, and give the judge prompt as it is typed."""
         start, scale = self.start, self.view.settings.scale

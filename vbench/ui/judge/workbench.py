@@ -59,7 +59,7 @@ def workbench(view: View) -> None:
         before = _version_to_beat(view, editor.start)
         taken = [*prompts, *(version.prompt for version in view.data.versions)]
         typed, draft = _draft(editor, library.next_name(taken), before)
-        is_saved = draft is not None and draft.prompt.hash == editor.start.hash
+        is_saved = draft is not None and editor.is_unedited(draft)
         with st.container(border=True):
             if editor.start.is_pairwise:
                 _offer_pairs(editor.start, is_saved=is_saved)
