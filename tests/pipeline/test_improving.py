@@ -23,7 +23,10 @@ from rule_world import (
 from sklearn.metrics import cohen_kappa_score
 
 import vbench
+from vbench.pipeline.engine.run import Run
 from vbench.pipeline.improving.writer import without_quotations
+from vbench.pipeline.run_flags import plan_improve
+from vbench.store.database import Store
 
 PRICES = '["openai/*"]\ninput_per_million = 1\noutput_per_million = 4'
 
@@ -71,7 +74,9 @@ def test_it_finds_the_rule_and_measures_the_gain_on_the_held_out_prompts(cli, se
     assert [same[name] for name in ("difference", "low", "high")] == pytest.approx(
         [row[name] for name in ("difference", "low", "high")]
     )
-    assert "may flatter it" in cli.ok("report", "versions", "--study=s", *pair).err
+    for report in (("versions", *pair), ("agreement",), ("ranking",)):
+        assert "may flatter" in cli.ok("report", *report, "--study=s").err
+        assert "flatter" not in cli.ok("report", *report, "--study=s", "--by=split").err
     line = keyed(cli.report("lineage"), "judge_prompt", "part")
     assert line["v1", "held out"]["kappa_quadratic"] == pytest.approx(expected)
     assert line["better", "held out"]["parent"] == "v1"
@@ -196,6 +201,23 @@ def test_a_kill_repeats_only_the_calls_in_flight(cli, server):
     assert result(cli)["result"] == "gain"
     times = Counter(json.dumps(one) for one in server.requests)
     assert 1 <= sum(times.values()) - len(times) <= 3
+
+
+def test_a_cancelled_search_saves_nothing_and_goes_on_for_free(cli, server):
+    flags = {"judge": JUDGE, "writer": WRITER, "prompt": "v1", "save": "better", "limit": 20}
+    run, answer = Run(*plan_improve(Store(), "s", flags)), both()
+
+    def cancelling(request):
+        if request["model"] == "writer":
+            run.cancel()
+        return answer(request)
+
+    server.answer = cancelling
+    run.execute()
+
+    assert not run.is_complete and run.plan.gain is None and len(server.requests) == 21
+    assert result(cli, "--limit=20")["result"] == "gain"
+    assert len({json.dumps(one) for one in server.requests}) == len(server.requests)
 
 
 def test_a_writer_that_is_turned_away_stops_the_search(cli, server):

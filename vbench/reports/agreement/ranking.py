@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 from vbench.analysis.estimation.pairs import as_pairs, kappa_levels, stating_levels
 from vbench.analysis.view import View, naming
 from vbench.analysis.warnings.comparability import design_warnings, unjudged_warnings
+from vbench.analysis.warnings.fitted import fitting_warnings
 from vbench.domain.errors import listing
 from vbench.domain.report import Column, Report
 from vbench.domain.study import JudgeVersion
@@ -47,6 +48,7 @@ def ranking(
     ]
     columns = ["slice", "rank", "judge", "judge_prompt", "n_pairs", "n_prompts", *_MEASURED]
     warnings = design_warnings(pairs) + unjudged_warnings(view, pairs)
+    warnings += fitting_warnings(view, ranked, pairs, by)
     if ranked and (left_out := [str(v) for v in versions if v not in ranked]):
         warnings.append(f"Left out, for judging too few rated generations: {listing(left_out, 6)}.")
     table = table_of(rows, columns, _MEASURED, rank="Int64")

@@ -7,10 +7,10 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from vbench.analysis.data import StudyData
-from vbench.analysis.data.judge_prompts import known_prompts
 from vbench.analysis.estimation.pairs import as_pairs, kappa_levels, stating_levels
 from vbench.analysis.view import View, naming
 from vbench.analysis.warnings.comparability import design_warnings, unjudged_warnings
+from vbench.analysis.warnings.fitted import fitting_warnings
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.domain.errors import VbenchError
 from vbench.domain.report import Column, Report, Row
@@ -97,29 +97,14 @@ def versions(view: View, pair: Pair, by: str | None = None) -> Report:
         ),
         warnings=design_warnings(paired)
         + unjudged_warnings(view, paired)
-        + ([] if by == "split" else _fitting_warnings(view, pair, paired)),
+        + fitting_warnings(view, pair, paired, by),
     )
     return stating_levels(view, report)
-
-
-def edited(view: View, pair: Pair) -> list[JudgeVersion]:
-    """List those of two versions that have a parent or examples, and so may fit working cases."""
-    prompts = known_prompts(view.data)
-    return [v for v in pair if v in prompts and (prompts[v].parent or prompts[v].example_count)]
 
 
 def on_held_out(view: View) -> View:
     filters = Filters.of(view.filters.active() | {"split": (HELD_OUT,)})
     return replace(view, filters=filters)
-
-
-def _fitting_warnings(view: View, pair: Pair, paired: pd.DataFrame) -> list[str]:
-    if not (fitted := edited(view, pair)) or (paired["split"] == HELD_OUT).all():
-        return []
-    return [
-        f"{fitted[0]} was written with the working prompts in sight, and these figures include "
-        'them, so they may flatter it. For a fair measure, use --where "split=held out".'
-    ]
 
 
 def better_of(generations: int, p_adjusted: float, difference: float) -> str:

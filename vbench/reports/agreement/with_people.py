@@ -12,6 +12,7 @@ import plotly.graph_objects as go
 from vbench.analysis.estimation.pairs import PairArrays, stating_levels
 from vbench.analysis.view import View, naming
 from vbench.analysis.warnings.comparability import design_warnings, unjudged_warnings
+from vbench.analysis.warnings.fitted import fitting_warnings
 from vbench.domain.report import Column, Report, Row
 from vbench.domain.study import JudgeVersion
 from vbench.reports.agreement import ceiling, weak_slices
@@ -95,6 +96,7 @@ def agreement(
             "the threshold. Gwet's quadratic AC2 does not collapse when most scores are alike."
         ),
         warnings=design_warnings(view.ratings)
+        + fitting_warnings(view, versions, view.ratings, by)
         + list(
             dict.fromkeys(
                 said for one in versions for said in unjudged_warnings(view, view.pairs(one))

@@ -5,6 +5,7 @@ import streamlit as st
 from vbench.analysis.battles import pairwise_versions
 from vbench.analysis.cases.working import held_out_uses, uses_in_words
 from vbench.analysis.view import View
+from vbench.analysis.warnings.fitted import edited
 from vbench.domain.report import Report
 from vbench.domain.study import JudgeVersion
 from vbench.reports.agreement.ranking import RANKING
@@ -15,7 +16,6 @@ from vbench.reports.agreement.versions import (
     TOO_FEW,
     VERSIONS,
     Pair,
-    edited,
     moved_rows,
     on_held_out,
 )
