@@ -4,11 +4,14 @@ import numpy as np
 import pandas as pd
 
 from vbench.analysis.data import StudyData
+from vbench.analysis.data.cells import numbers
 from vbench.analysis.data.preferences import preferences_of
 from vbench.analysis.view import View
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.slices import fields_of
 from vbench.domain.study import JudgeVersion
+from vbench.stats.clusters import Floats
+from vbench.store.results import frames
 
 
 def battles(view: View, version: JudgeVersion | None) -> pd.DataFrame:
@@ -21,6 +24,17 @@ def battles(view: View, version: JudgeVersion | None) -> pd.DataFrame:
     frame = found.battles.assign(judge=found.judged.get(version, np.nan) if version else np.nan)
     first, second = (view.keeps_cell[cell[frame[name].to_numpy()]] for name in ("row", "row_b"))
     return frame[first & second]
+
+
+def output_lengths(data: StudyData) -> Floats:
+    """Give each generation's length in characters, or NaN where it is not known."""
+    return (data.undivided or data).derived(_read_lengths)
+
+
+def _read_lengths(data: StudyData) -> Floats:
+    with data.store.reading() as connection:
+        lengths = frames.output_lengths(connection, data.study.id)
+    return numbers(lengths.reindex(data.generations.index))
 
 
 def require_prompt_fields(view: View, by: str | None) -> None:

@@ -3,15 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from vbench.analysis.battles import battles
+from vbench.analysis.battles import battles, output_lengths
 from vbench.analysis.data import StudyData
 from vbench.analysis.data.cells import numbers
 from vbench.analysis.view import View
 from vbench.analysis.warnings.battles import order_warnings, unvoted_warnings
 from vbench.domain.errors import VbenchError, listing
 from vbench.reports.elo.request import Request
-from vbench.stats.clusters import Floats
-from vbench.store.results import frames
 from vbench.text.labels import counted
 
 USED = ["model_a", "model_b", "family", "outcome", "judge", "weight", "length_gap"]  # signed
@@ -67,17 +65,10 @@ def _vote_warnings(frame: pd.DataFrame, asked: Request) -> list[str]:
     return warnings
 
 
-def _characters(data: StudyData) -> Floats:
-    with data.store.reading() as connection:
-        lengths = frames.output_lengths(connection, data.study.id)
-    return numbers(lengths.reindex(data.generations.index))
-
-
 def _with_lengths(data: StudyData, frame: pd.DataFrame, warnings: list[str]) -> pd.DataFrame:
     """Add the gap in length over the sum of the lengths: in characters, or else in tokens."""
     gaps = np.full(len(frame), np.nan)
-    characters = (data.undivided or data).derived(_characters)
-    for lengths in (characters, numbers(data.generations["output_tokens"])):
+    for lengths in (output_lengths(data), numbers(data.generations["output_tokens"])):
         first, second = (lengths[frame[name].to_numpy()] for name in ("row", "row_b"))
         gaps = np.where(np.isnan(gaps), (first - second) / np.maximum(first + second, 1), gaps)
     if np.isnan(gaps).all():

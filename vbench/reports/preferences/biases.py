@@ -7,8 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from scipy.special import expit
 
-from vbench.analysis.battles import pairwise_versions, require_prompt_fields
-from vbench.analysis.data import StudyData
+from vbench.analysis.battles import output_lengths, pairwise_versions, require_prompt_fields
 from vbench.analysis.view import View, naming
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.charts.style import NEUTRAL
@@ -34,7 +33,6 @@ from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
 from vbench.stats.bradley_terry import shrunk_strengths, win_matrix
 from vbench.stats.clusters import Floats
 from vbench.stats.means import Estimate, clustered_mean
-from vbench.store.results import frames
 from vbench.text.families import family
 from vbench.text.labels import value_label, with_and
 
@@ -104,16 +102,10 @@ def pairwise_biases(
     )
 
 
-def _lengths(data: StudyData) -> Floats:
-    with data.store.reading() as connection:
-        lengths = frames.output_lengths(connection, data.study.id)
-    return np.asarray(lengths.reindex(data.generations.index), np.float64)
-
-
 def _with_sides(view: View, version: JudgeVersion, frame: pd.DataFrame) -> pd.DataFrame:
     """Add a column for each check: 1 if it is about the first output, −1 the second, else 0."""
     data = view.data
-    lengths = (data.undivided or data).derived(_lengths)
+    lengths = output_lengths(data)
     is_kin = np.array([family(one) == family(version.judge) for one in data.by_model["model_name"]])
     return frame.assign(
         first_answer=float(version.prompt != BOTH_ORDERS),  # or no answer came first
