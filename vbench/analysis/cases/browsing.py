@@ -132,10 +132,15 @@ def explain(view: View, quick_view: str, source: str) -> str:
     }[quick_view]
 
 
+def is_held_out(data: StudyData) -> NDArray[np.bool_]:
+    """Tell for each prompt whether it is kept for measuring."""
+    return np.asarray(data.cells.prompts.labels["split"] == HELD_OUT)
+
+
 def _held_out(data: StudyData) -> NDArray[np.bool_]:
     cells, is_rated = data.cells, np.zeros(len(data.prompts), dtype=bool)
     is_rated[cells.cluster[data.rated["cell"]]] = True
-    prompts = is_rated & np.asarray(cells.prompts.labels["split"] == HELD_OUT)
+    prompts = is_rated & is_held_out(data)
     return np.asarray(prompts[cells.cluster][cells.of_generation])
 
 

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from vbench.analysis.cases.browsing import clusters, disagree
+from vbench.analysis.cases.browsing import clusters, disagree, is_held_out
 from vbench.analysis.data import StudyData
 from vbench.analysis.view import View, scores_of
 from vbench.domain.study import JudgeVersion
-from vbench.domain.vocabulary import CODE_JUDGES, HELD_OUT, UNKNOWN
+from vbench.domain.vocabulary import CODE_JUDGES, UNKNOWN
 from vbench.stats.clusters import Floats, Ints
 from vbench.store.results import generations, verdicts
 from vbench.text.labels import counted
@@ -20,11 +19,6 @@ from vbench.text.labels import counted
 _FIELDS = ("bucket", "band", "language", "state")
 _MOST_SLICES = 12
 _WRONG_SHARE = 0.6  # of a trial's cases; the rest show what a draft breaks
-
-
-def is_held_out(data: StudyData) -> NDArray[np.bool_]:
-    """Tell for each prompt whether it is kept for measuring."""
-    return np.asarray(data.cells.prompts.labels["split"] == HELD_OUT)
 
 
 def _parts(data: StudyData) -> tuple[Ints, Ints]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from vbench.analysis.cases import working
-from vbench.analysis.cases.browsing import clusters
+from vbench.analysis.cases.browsing import clusters, is_held_out
 from vbench.analysis.data import StudyData, on_criterion
 from vbench.analysis.view import View
 from vbench.domain.config import Config
@@ -154,8 +154,8 @@ def _limited(data: StudyData, chosen: pd.DataFrame, order: JudgingOrder) -> pd.D
     """Take the first few in an order that no score affects, so that their κ is a fair one."""
     view, rows = View(data, Filters(), None), data.cells.rows_of(chosen.index)
     rows = working.shuffled(view, rows[rows >= 0])
-    is_held_out = working.is_held_out(data)[clusters(view, rows)]
-    first = np.lexsort((~np.isin(rows, data.rated_rows), is_held_out))[: order.limit]
+    held_out = is_held_out(data)[clusters(view, rows)]
+    first = np.lexsort((~np.isin(rows, data.rated_rows), held_out))[: order.limit]
     return chosen.loc[data.generations.index[rows[first]]]
 
 
