@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import pandas as pd
 
+from vbench.domain.display import Display
 from vbench.domain.errors import listing
 from vbench.domain.study import StudyRecord, StudySettings
 from vbench.store import studies
@@ -26,7 +27,7 @@ def _row(store: Store, study: StudyRecord) -> dict[str, str]:
         "Preferences": f"{preferences:,}" if preferences else "",
         "Scale": str(settings.scale),
         "Pass mark": f"{settings.pass_mark:g}",
-        "Primary judge": str(study.primary or "none"),
+        "Primary judge": settings.display.version(study.primary or "none"),
         "Other criteria": listing((f"{one.name} {one.scale}" for one in named), 3),
     }
 
@@ -63,3 +64,20 @@ def criteria_table(settings: StudySettings) -> pd.DataFrame:
         }
         for one in settings.all_criteria.values()
     )
+
+
+def display_table(display: Display) -> pd.DataFrame:
+    styles = sorted(
+        display.styles, key=lambda one: (one.field, display.place(one.field, one.value))
+    )
+    table = pd.DataFrame(
+        {
+            "Field": one.field,
+            "Real name": one.value,
+            "Display name": one.name or "",
+            "Colour": one.colour or "",
+            "Place": "" if one.place is None else str(one.place + 1),
+        }
+        for one in styles
+    )
+    return table.loc[:, table.ne("").any()]

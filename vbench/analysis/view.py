@@ -18,6 +18,7 @@ from vbench.analysis.warnings.hand_picked import HAND_PICKED, hand_picked_warnin
 from vbench.analysis.warnings.unscored import unscored_warnings
 from vbench.checks import chrf, rules
 from vbench.domain.defaults import TRUST_THRESHOLD
+from vbench.domain.display import Display
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.report import Report, Signature
 from vbench.domain.schema import OVERALL, Criterion
@@ -62,6 +63,10 @@ class View(Subset):
     @property
     def settings(self) -> StudySettings:
         return self.data.study.settings
+
+    @property
+    def display(self) -> Display:
+        return self.data.display
 
     @property
     def criterion(self) -> Criterion:
@@ -266,6 +271,8 @@ class View(Subset):
             by=by,
             guessed=guessed,
             criterion=self.criterion.name if self.settings.criteria else None,
+            scale=self.criterion.scale,
+            display=self.display,
             method=method,
             of_columns=of_columns,
             warnings=tuple(warnings),

@@ -470,6 +470,9 @@ class Study(Annotating, JudgePrompts):
         remove_criterion: Values | None = None,
         remove_failure_mode: Values | None = None,
         remove_slice: Values | None = None,
+        label: Mapping[str, str | None] | Values | None = None,
+        colour: Mapping[str, str | None] | Values | None = None,
+        order: Values | None = None,
     ) -> None:
         """Change the study's settings, as `vbench set` does.
 
@@ -485,6 +488,9 @@ class Study(Annotating, JudgePrompts):
             remove_criterion: Criteria to remove, which no result may use.
             remove_failure_mode: Failure modes to remove, which no result may use.
             remove_slice: Slice fields to remove, which no row may have.
+            label: Display names, as in {"gpt-4o": "GPT-4o", "language:hi": "Hindi (Roman)"}.
+            colour: Colours, as in {"gpt-4o": "#0072b2"}. None goes back to the usual one.
+            order: The first models, or judges or values, as in ["bucket:math", "bucket:qa"].
         """
         tell(*settings.set_study(self._store, self.name, **flags_of(locals())))
 

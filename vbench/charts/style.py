@@ -6,7 +6,7 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -14,6 +14,7 @@ import plotly.graph_objects as go
 from plotly.io import to_json
 
 from vbench.charts.figure_builder import FigureBuilder, Properties, merged
+from vbench.domain.display import JUDGE, MODEL, REAL_NAMES, Display
 from vbench.domain.report import Report, Row
 from vbench.text import labels
 from vbench.text.labels import estimate, interval_columns, money
@@ -43,11 +44,24 @@ _MOST_COLUMNS, _CELL_WIDTH, _BESIDE_A_GRID = 14, 62, 300
 class Palette:
     """Gives each of a study's models (or judges) one colour and shape, whatever is filtered out."""
 
-    names: Sequence[str]
+    names: Sequence[str]  # real names; a judge's is JUDGE@VERSION
+    display: Display = REAL_NAMES
+    field: str = MODEL
+
+    def including(self, more: Iterable[str]) -> "Palette":
+        return replace(self, names=list(dict.fromkeys([*self.names, *more])))
+
+    def label(self, name: str) -> str:
+        """Give the display name, which a chart must still make safe."""
+        if self.field == JUDGE:
+            return self.display.version(name)
+        return self.display.name(self.field, name) or name
 
     def marker(self, name: str, size: int = 11) -> dict[str, Any]:
         index = list(self.names).index(name)
         colour, shape = COLOURS[index % len(COLOURS)], SHAPES[index % len(SHAPES)]
+        chosen_for = (name.rpartition("@")[0] or name) if self.field == JUDGE else name
+        colour = self.display.colour(self.field, chosen_for) or colour
         return {"color": colour, "symbol": shape, "size": size + 3 * shape.startswith("triangle")}
 
     def colour(self, name: str) -> str:
@@ -81,7 +95,7 @@ def dots(
 ) -> None:
     """Draw each series with its intervals, side by side at each row's `place`."""
     for index, (name, rows) in enumerate(series.items()):
-        offset, label = 0.7 * ((index + 0.5) / len(series) - 0.5), safe_label(name)
+        offset, label = 0.7 * ((index + 0.5) / len(series) - 0.5), safe_label(palette.label(name))
         builder.add(
             "scatter",
             x=[row[column] for row in rows],

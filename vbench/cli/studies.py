@@ -105,7 +105,7 @@ def create(
 def set_(
     study: options.Study,
     judge: Annotated[str | None, typer.Option(help="The new primary judge.")] = None,
-    prompt: Annotated[str | None, typer.Option(help="Its judge prompt version.")] = None,
+    prompt: Annotated[str | None, typer.Option(help="The version of its instructions.")] = None,
     task: Task = None,
     criterion: Criteria = None,
     scale: Annotated[str | None, typer.Option(help="The scale, such as 0-2.")] = None,
@@ -118,10 +118,29 @@ def set_(
     remove_criterion: Removal = None,
     remove_failure_mode: Removal = None,
     remove_slice: Removal = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=LABEL",
+            help="The display name of a model, a judge or a FIELD:VALUE. Repeatable.",
+        ),
+    ] = None,
+    colour: Annotated[
+        list[str] | None,
+        typer.Option("--colour", "--color", metavar="NAME=#RRGGBB", help="Its colour. Repeatable."),
+    ] = None,
+    order: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[FIELD:]NAME,NAME…",
+            help="The order of the models, or of judge: or a FIELD:. The others come after.",
+        ),
+    ] = None,
 ) -> None:
-    """Change a study's task, criteria, failure modes or primary judge, and show its settings.
+    """Change a study's task, criteria, failure modes, primary judge or display names.
 
     --scale, --pass-mark and --anchor apply to each --criterion, or else to the overall score.
+    An empty label, colour or order, as in --label "NAME=" or --order model:, is the usual one.
     """
     flags = dict(locals())
     from vbench.pipeline.settings import set_study
@@ -132,7 +151,7 @@ def set_(
 
 
 def _print_settings(store: "Store", name: str) -> None:
-    from vbench.analysis.study_list import criteria_table, settings_in_words
+    from vbench.analysis.study_list import criteria_table, display_table, settings_in_words
     from vbench.store.studies import get_study
 
     with store.reading() as connection:
@@ -140,6 +159,8 @@ def _print_settings(store: "Store", name: str) -> None:
     print_lines(*settings_in_words(study))
     if study.settings.criteria:
         print_table(criteria_table(study.settings))
+    if study.settings.display.styles:
+        print_table(display_table(study.settings.display))
 
 
 def rename(

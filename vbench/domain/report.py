@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from vbench.domain.schema import OVERALL
+from vbench.domain.display import REAL_NAMES, Display
+from vbench.domain.schema import OVERALL, Scale
 from vbench.domain.slices import fields_of, slice_values
 from vbench.domain.study import JudgeVersion
 
@@ -36,6 +37,7 @@ class Column:
 
     heading: str | None = None
     format: str | None = None  # as `format()` takes it
+    field: str | None = None  # whose values it holds, such as "model", for their display names
 
 
 def field_column(name: str, taken: Container[str]) -> str:
@@ -53,6 +55,9 @@ class Report:
     # By slice (or, in an unsplit table, by bucket), the share of prompts whose bucket is a guess.
     guessed: Mapping[str, float] = field(default_factory=dict)
     criterion: str | None = None  # of its scores, where the study has several
+    scale: Scale = field(default_factory=Scale)  # of that criterion
+    display: Display = REAL_NAMES
+    decimals: int | None = None  # in place of each column's own
     method: str = ""
     of_columns: str = ""  # more of the method, which only the table needs
     warnings: tuple[str, ...] = ()

@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, astuple, dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 from vbench.domain.arguments import as_list
+from vbench.domain.display import REAL_NAMES, Display
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.keys import content_key
 from vbench.domain.schema import (
@@ -135,6 +136,7 @@ class StudySettings:
     criteria: tuple[Criterion, ...] = ()  # the named ones, and the overall one if it is described
     failure_modes: tuple[FailureMode, ...] = DEFAULT_FAILURE_MODES
     slice_fields: tuple[SliceField, ...] = ()
+    display: Display = REAL_NAMES
 
     def __post_init__(self) -> None:
         self.criterion(OVERALL)  # raises if its pass mark does not fit its scale

@@ -1,6 +1,7 @@
 """Making, changing, renaming and deleting a study. The commands, pages and API all call these."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from vbench.analysis.data import StudyData, load_study, on_criterion
 from vbench.analysis.name_lookup import resolve_judge
@@ -15,6 +16,7 @@ from vbench.formats.own_files.declarations import (
     read_failure_modes,
 )
 from vbench.pipeline.declaring import Changes, declare, would_invalidate
+from vbench.pipeline.styling import Pairs, restyle
 from vbench.store import studies
 from vbench.store.database import Connection, Store
 from vbench.store.engine import liveness
@@ -72,6 +74,9 @@ def set_study(
     remove_criterion: Names | None = None,
     remove_failure_mode: Names | None = None,
     remove_slice: Names | None = None,
+    label: Pairs | None = None,
+    colour: Pairs | None = None,
+    order: Names | None = None,
 ) -> list[str]:
     """Do what `vbench set` does, whose flags are the keywords, and return what to tell the user.
 
@@ -97,20 +102,31 @@ def set_study(
         removed_fields=as_list(remove_slice),
     )
     primary = resolve_judge(load_study(store, name), judge, prompt) if judge or prompt else None
-    return change_study(store, name, changes, primary)
+    styles = {"label": label, "colour": colour, "order": order}
+    return change_study(store, name, changes, primary, styles if any(styles.values()) else None)
 
 
 def change_study(
-    store: Store, name: str, changes: Changes, primary: JudgeVersion | None = None
+    store: Store,
+    name: str,
+    changes: Changes,
+    primary: JudgeVersion | None = None,
+    styles: Mapping[str, Any] | None = None,
 ) -> list[str]:
-    """Store the changes and the primary judge, all or none, and return what to tell the user."""
+    """Store the changes, the primary judge and the `styles` that `restyle` takes, all or none.
+
+    It returns what to tell the user.
+    """
     if primary is not None and primary not in judges_with_verdicts(load_study(store, name)):
         raise VbenchError(f"{primary} has no verdict yet", "Judge with it first.")
+    data = load_study(store, name) if styles else None
     with store.writing() as connection:
         study = studies.get_study(connection, name)
         notes = apply_changes(store, connection, study.id, changes)
         if primary is not None and primary != study.primary:
             studies.set_primary(connection, study.id, primary)
+        if data and styles:
+            restyle(connection, data, **styles)
     return notes
 
 

@@ -1,6 +1,7 @@
 """A report as one chart or table with its caption, for a page, a pin or an export."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,17 +9,25 @@ import plotly.graph_objects as go
 
 from vbench.analysis.data import StudyData
 from vbench.charts.style import Palette, with_short_names, with_title
+from vbench.domain.display import JUDGE, MODEL
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.report import Report
 from vbench.domain.schema import OVERALL
-from vbench.domain.slices import fields_of
+from vbench.domain.slices import fields_of, slice_values
 from vbench.domain.study import Filters
 from vbench.domain.writeup import Item
 from vbench.reports.options import query_of
 from vbench.reports.registry import REPORTS, options_of, run_report, spec_named
-from vbench.reports.spec import Chart, ChartContext
+from vbench.reports.spec import Chart, ChartContext, worded
 from vbench.store import pins
-from vbench.text.labels import SOURCE_WORDS, field_label, filters_in_words, in_words
+from vbench.text.labels import (
+    SOURCE_WORDS,
+    field_label,
+    field_of,
+    filters_in_words,
+    in_words,
+    name_parts,
+)
 
 
 def _field_in_title(report: Report, name: str) -> str:
@@ -34,8 +43,7 @@ def _title(report: Report, chart: str | None) -> str:
     spec = REPORTS[report.name]
     words = (spec.charts[chart].title if chart else None) or spec.title
     field = " × ".join(_field_in_title(report, name) for name in fields_of(report.by or "slice"))
-    text = words if isinstance(words, str) else words(report)
-    text = text.format(field=field, by=f", by {field}" if report.by else "")
+    text = worded(words, report).format(field=field, by=f", by {field}" if report.by else "")
     if report.guessed and not report.by:
         text += ", with guessed buckets"
     if report.named_criterion:
@@ -69,6 +77,28 @@ def caption_notes(report: Report, *, for_chart: bool = False) -> str:
     return " ".join(filter(None, (*sentences, *footnotes, *report.all_warnings)))
 
 
+def arranged(report: Report) -> Report:
+    """Put a report's rows in the study's order, for showing. A finding needs the report's own."""
+    display, table = report.display, report.table.reset_index(drop=True)
+    fields = {"slice": fields_of(report.by)} if report.by and "slice" in table else {}
+    fields |= {name: (one,) for name in table.columns if (one := field_of(report, name))}
+    ordered = {name: own for name, own in fields.items() if any(map(display.has_order, own))}
+    if table.empty or not ordered:
+        return report
+    # Rows stay grouped by each column of labels that comes before the last ordered one.
+    shown = [name for name in report.headline if name in table]
+    last = max((at for at, name in enumerate(shown) if name in ordered), default=-1)
+    keys = []
+    for name in (one for one in shown[: last + 1] if table[one].dtype.kind not in "iufb"):
+        values = list(dict.fromkeys(table[name].dropna()))
+        if own := ordered.get(name):
+            parts = {value: slice_values(",".join(own), value) for value in values}
+            values.sort(key=lambda one: [display.place(*pair) for pair in parts[one].items()])
+        keys.append(table[name].map({value: at for at, value in enumerate(values)}).to_numpy(float))
+    rows = sorted(range(len(table)), key=lambda row: [key[row] for key in keys])
+    return replace(report, table=report.table.iloc[rows])
+
+
 @dataclass(frozen=True)
 class RenderedItem:
     data: StudyData
@@ -86,13 +116,23 @@ class RenderedItem:
 
     @property
     def title(self) -> str:
-        filters = filters_in_words(self.filters)
+        filters = filters_in_words(self.filters, self.report.display)
         return ". ".join([(self.item.title or self.heading).rstrip("."), *filters])
 
     @property
     def notes(self) -> str:
         notes = caption_notes(self.report, for_chart=self.item.chart is not None)
-        return f"{notes} {self.chart.key}".rstrip() if self.item.chart else notes
+        key = self.chart.key if self.item.chart else REPORTS[self.report.name].key
+        return f"{notes} {worded(key, self.report)}".rstrip()
+
+    @property
+    def file_stem(self) -> str:
+        """Say what it shows, for the name of its file."""
+        report = self.report
+        filters = [value for values in self.filters.active().values() for value in values]
+        kind = dict.fromkeys([report.name, self.item.chart or report.name])
+        words = "-".join([*kind, *name_parts(report), *filters])
+        return re.sub(r"[^a-z0-9]+", "-", words.lower())[:60].strip("-")
 
     @property
     def caption(self) -> str:
@@ -122,10 +162,12 @@ class RenderedItem:
 
     def drawn(self, *, on_paper: bool) -> go.Figure:
         data = self.data
-        judges = Palette([str(version) for version in data.version_ids])
+        models = Palette(data.models, data.display)
+        judges = Palette([str(version) for version in data.version_ids], data.display, JUDGE)
         scale = data.study.settings.criterion(self.report.criterion or OVERALL).scale
-        context = ChartContext(Palette(data.models), judges, scale, self.item.detail, on_paper)
-        return with_short_names(self.chart.draw(self.report, context), data.models)
+        context = ChartContext(models, judges, scale, self.item.detail, on_paper)
+        unnamed = [model for model in data.models if not data.display.name(MODEL, model)]
+        return with_short_names(self.chart.draw(arranged(self.report), context), unnamed)
 
 
 def as_item(report: Report, chart: str | None, **detail: Any) -> Item:

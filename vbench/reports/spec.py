@@ -12,6 +12,7 @@ from vbench.analysis.data.sufficiency import LEAST_PROMPTS
 from vbench.analysis.name_lookup import resolve_split
 from vbench.analysis.view import View
 from vbench.charts.style import Palette
+from vbench.domain.display import MODEL
 from vbench.domain.errors import VbenchError
 from vbench.domain.report import Column, Report, Row
 from vbench.domain.schema import Scale
@@ -27,8 +28,13 @@ _SIZES = {
     "generations": "generations",
     "calls": "calls",
 }
+Sentence = str | Callable[[Report], str]
 _Options = ParamSpec("_Options")
 _Report = TypeVar("_Report", bound=Report)
+
+
+def worded(sentence: Sentence, report: Report) -> str:
+    return sentence if isinstance(sentence, str) else sentence(report)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +48,11 @@ class ChartContext:
     on_paper: bool
 
     def model_order(self, report: Report) -> list[str]:
-        """The models in the order asked for, and then the rest, most accurate first."""
+        """The models in the study's order, then as asked for, and then most accurate first."""
         means = report.table.groupby("model", sort=False)["accuracy"].mean()
         present = list(means.sort_values(ascending=False, kind="stable").index)
         asked = [model for model in self.detail.get("models", ()) if model in present]
-        return list(dict.fromkeys(asked + present))
+        return report.display.ordered(MODEL, dict.fromkeys(asked + present))
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,12 +61,12 @@ class Chart:
 
     draw: Callable[[Report, ChartContext], go.Figure]
     needs: str  # a column; when it is empty there is nothing to draw
-    title: str | Callable[[Report], str] | None = None
+    title: Sentence | None = None
     sliced: bool | None = None  # whether the report must, or must not, be split
     narrow: bool = False  # it fits a phone even when it is split
     wide: bool | Callable[[Report], bool] = False  # it does not fit one even when it is not
     cell_note: str = ""  # for a paper's caption, where the cells keep all their text
-    key: str = ""  # what its marks mean, for every caption
+    key: Sentence = ""  # what its marks mean, in one sentence for a caption
 
     def fits(self, report: Report) -> bool:
         return self.sliced in (None, report.by is not None)
@@ -127,6 +133,7 @@ class ReportSpec(Generic[_Options, _Report]):
     charts: Mapping[str, Chart] = field(default_factory=dict)
     needs: str = "generations"  # for "There are no … in this study"
     size: Callable[[Report], str] = usual_size
+    key: Sentence = ""  # what its table's columns mean, in one sentence for a caption
     procedure: Callable[[View], str] = lambda _: ""  # for methods.md; too long for a caption
     part: Callable[[Report, Mapping[str, Any]], Report] = lambda report, _: report  # for a pin
     one_judge: bool = True  # --judge and --prompt must name a single version

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, delete, func, insert, select
 
 from vbench.domain.config import Config
+from vbench.domain.display import Display, ValueStyle
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.schema import DEFAULT_FAILURE_MODES, Criterion, FailureMode, Scale, SliceField
 from vbench.domain.study import (
@@ -55,6 +56,7 @@ def _study(row: Row[Any]) -> StudyRecord:
         simulated=row.simulated,
         credit=row.credit,
         task=row.task,
+        display=Display(tuple(ValueStyle(**one) for one in row.display or ())),
         **declared(row),
     )
     primary = row.primary_judge and JudgeVersion(row.primary_judge, row.primary_judge_prompt)
@@ -108,7 +110,12 @@ def _columns(settings: StudySettings) -> dict[str, Any]:
         "simulated": settings.simulated,
         "credit": settings.credit,
         "task": settings.task,
+        "display": _styles(settings.display),
     }
+
+
+def _styles(display: Display) -> list[dict[str, Any]] | None:
+    return list(map(asdict, display.styles)) or None
 
 
 def create_study(connection: Connection, name: str, settings: StudySettings) -> StudyRecord:
@@ -136,6 +143,13 @@ def rename_study(connection: Connection, study_id: int, name: str) -> None:
     """Change its name. No number depends on that, so what is cached of the study stays."""
     update_row(connection, STUDY, study_id, name=checked_name(name))
     note_additions(connection, study_id)
+
+
+def save_display(connection: Connection, study_id: int, display: Display) -> None:
+    """Change how it is shown. No number depends on that either."""
+    if study_with_id(connection, study_id).settings.display != display:
+        update_row(connection, STUDY, study_id, display=_styles(display))
+        note_additions(connection, study_id)
 
 
 def update_study(connection: Connection, study_id: int, **columns: object) -> None:

@@ -32,6 +32,7 @@ _TIME: Any = sa.DateTime(timezone=True)
 _DESCRIBING = ("description", "anchors")  # the text in a criterion or a failure mode
 _NAMING_A_SLICE = (
     "options", "detail", "where", "tag", "my_tag", "theme", "my_theme", "title", "signature",
+    "x_title", "y_title",
 )  # fmt: skip
 _JUDGE_PROMPT = "the judge prompt '{name}'"
 
@@ -81,6 +82,7 @@ class StudyRow(_Row, table=True):
     slice_fields: list[Any] | None = no_text(sa_type=_JSON)
     annotation_revision: str | None = no_text()  # None until it has an annotation
     machine_worded_modes: list[str] | None = no_text(sa_type=_JSON)  # declared from themes
+    display: list[Any] | None = free_text(keys=("value", "name"), sa_type=_JSON)
 
 
 class PastRevisionRow(_Row, table=True):

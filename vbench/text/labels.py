@@ -1,12 +1,15 @@
 """Words and rounded numbers for people. Pages, charts and printed tables all use these."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from vbench.domain.display import JUDGE, MODEL, REAL_NAMES, Display
 from vbench.domain.report import Column, Report
+from vbench.domain.schema import Scale
 from vbench.domain.slices import fields_of, slice_values
 from vbench.domain.study import Filters
 from vbench.domain.vocabulary import ALL, BUILT_IN_FIELDS, POOLED, UNKNOWN, as_number
@@ -19,7 +22,7 @@ _COLUMNS = {
     "prompt_id": "Prompt ID",
     "age_band": "Age",
     "fluency": "English fluency",
-    "judge_prompt": "Version",
+    "judge_prompt": "Instructions",
     "n": "Prompts",
     "n_prompts": "Prompts",
     "n_pairs": "Pairs",
@@ -63,7 +66,10 @@ _VALUES = {
 _SHARES = {"accuracy", "share", "saving", "always", "sometimes", "never", "drop", "caught"}
 _MONEY = {"cost_usd", "cost_per_1k", "cost_per_correct", "spend_usd", "failed_usd", "monthly_bill"}
 _SIGNED = {"difference", "gain"}
-_THREE_PLACES = {"score", "alpha", "quality_drop"}
+# The columns that hold models or judges in several reports.
+_NAMED = dict.fromkeys(("model", "model_a", "model_b", "baseline"), MODEL) | dict.fromkeys(
+    ("judge", "judge_a", "judge_b"), JUDGE
+)
 _LABELLED = {
     "state", "language", "bucket", "band", "failure_mode", "check", "question_form", "criterion",
     "kind", "measure", "fault", "part",
@@ -104,12 +110,14 @@ def field_label(by: str) -> str:
     )
 
 
-def value_label(field: str | None, value: str) -> str:
-    """`hi` is Hindi and `qa` is QA. Names that users chose are left alone."""
+def value_label(field: str | None, value: str, display: Display = REAL_NAMES) -> str:
+    """Write a value for people: as its display name, or else `hi` as Hindi and `qa` as QA."""
     if field is None and value == ALL:
         return "All"
     if len(fields_of(field)) > 1:
-        return marked_slice(field, value, {})
+        return marked_slice(field, value, {}, display)
+    if field and (name := display.name(field, value)):
+        return name
     if value == UNKNOWN:
         return value
     if field == "prompt_length":
@@ -134,9 +142,10 @@ def value_label(field: str | None, value: str) -> str:
     return value
 
 
-def field_value_label(field: str, value: str) -> str:
+def field_value_label(field: str, value: str, display: Display = REAL_NAMES) -> str:
     """Write a slice field's value. In a field of the user's, it stays as they wrote it."""
-    return value_label(field, value) if field in BUILT_IN_FIELDS else value
+    usual = value_label(field, value) if field in BUILT_IN_FIELDS else value
+    return display.name(field, value) or usual
 
 
 def guess_mark(share: float | None) -> str:
@@ -146,29 +155,35 @@ def guess_mark(share: float | None) -> str:
     return " (guessed)" if share == 1 else f" ({min(max(share, 0.01), 0.99):.0%} guessed)"
 
 
-def slice_labels(by: str | None, value: str, guessed: Mapping[str, float]) -> dict[str, str]:
+def slice_labels(
+    by: str | None, value: str, guessed: Mapping[str, float], display: Display = REAL_NAMES
+) -> dict[str, str]:
     """Write each field's value in a slice."""
     mark = guess_mark(guessed.get(value))
     return {
-        name: field_value_label(name, own) + (mark if name == "bucket" else "")
+        name: field_value_label(name, own, display) + (mark if name == "bucket" else "")
         for name, own in slice_values(by, value).items()
     }
 
 
-def marked_slice(by: str | None, value: str, guessed: Mapping[str, float]) -> str:
+def marked_slice(
+    by: str | None, value: str, guessed: Mapping[str, float], display: Display = REAL_NAMES
+) -> str:
     """Name a slice where no heading names its fields. A bare number or yes says whose it is."""
 
     def whole(name: str, label: str) -> str:
         is_bare = as_number(label) is not None or label.casefold() in _YES_OR_NO
         return f"{in_words(name)} {label}" if is_bare and name not in BUILT_IN_FIELDS else label
 
-    labels = (whole(*pair) for pair in slice_labels(by, value, guessed).items())
+    labels = (whole(*pair) for pair in slice_labels(by, value, guessed, display).items())
     return " × ".join(labels) or value_label(None, value)
 
 
-def slice_phrase(by: str, value: str, guessed: Mapping[str, float]) -> str:
+def slice_phrase(
+    by: str, value: str, guessed: Mapping[str, float], display: Display = REAL_NAMES
+) -> str:
     """Name a slice in a sentence, among those of other fields."""
-    label = marked_slice(by, value, guessed)
+    label = marked_slice(by, value, guessed, display)
     if by in _PHRASES:
         return _PHRASES[by].format(label)
     says_field = "," in by or label.startswith(field_label(by))
@@ -176,7 +191,7 @@ def slice_phrase(by: str, value: str, guessed: Mapping[str, float]) -> str:
 
 
 def slice_label(report: Report, value: str) -> str:
-    return marked_slice(report.by, value, report.guessed)
+    return marked_slice(report.by, value, report.guessed, report.display)
 
 
 def name_parts(report: Report) -> list[str]:
@@ -185,9 +200,9 @@ def name_parts(report: Report) -> list[str]:
     return [*criterion, "by", *fields_of(report.by)] if report.by else criterion
 
 
-def filters_in_words(filters: Filters) -> list[str]:
+def filters_in_words(filters: Filters, display: Display = REAL_NAMES) -> list[str]:
     return [
-        f"{field_label(field)}: {', '.join(field_value_label(field, value) for value in values)}"
+        f"{field_label(field)}: {', '.join(field_value_label(field, v, display) for v in values)}"
         for field, values in filters.active().items()
     ]
 
@@ -206,6 +221,13 @@ def span(counts: "pd.Series[int]") -> str:
     return f"{least:,}" if least == most else f"{least:,} to {most:,}"
 
 
+def out_of(score: float, scale: Scale) -> str:
+    """Write a score with its scale, for a sentence."""
+    if scale.low in (0, 1):
+        return f"{score:z.2f} out of {scale.high}"
+    return f"{score:z.2f} on a scale of {scale.low} to {scale.high}"
+
+
 def money(dollars: float) -> str:
     """At least cents, and three significant digits for small amounts."""
     if dollars == 0 or dollars >= 1:
@@ -214,8 +236,11 @@ def money(dollars: float) -> str:
     return f"${whole}.{decimals.rstrip('0').ljust(2, '0')}"
 
 
-def number(column: str, value: Any, form: str | None = None) -> str:
-    """One value of a report's column, rounded for reading as `form` or its name says."""
+def number(column: str, value: Any, form: str | None = None, decimals: int | None = None) -> str:
+    """Round one value of a report's column for reading, as `form` or the column's name says.
+
+    `decimals` overrides that for measures, and leaves counts, money and p-values alone.
+    """
     if pd.isna(value):
         if column.startswith("kappa") or column == "difference":
             return "undefined"
@@ -224,10 +249,8 @@ def number(column: str, value: Any, form: str | None = None) -> str:
         return "yes" if value else "no"
     if isinstance(value, str):
         return value
-    if form:
-        return format(value, form)
-    if column in _SHARES:
-        return f"{value:z.1%}"
+    if form := form or ("z.1%" if column in _SHARES else None):
+        return format(value, _with_decimals(form, decimals))
     if column in _MONEY:
         return money(value)
     if column.startswith("latency"):
@@ -237,12 +260,16 @@ def number(column: str, value: Any, form: str | None = None) -> str:
     if column == "p_adjusted":
         return "< 0.001" if value < 0.001 else f"{value:.3f}"
     if column in _SIGNED:
-        return f"{value:+z.3f}"
-    if column.startswith("kappa") or column in _THREE_PLACES:
-        return f"{value:z.3f}"
+        return format(value, _with_decimals("+z.2f", decimals))
     if pd.api.types.is_integer(value) or column.endswith("tokens"):
         return f"{value:,.0f}"
-    return f"{value:.2f}"
+    return format(value, _with_decimals("z.2f", decimals))
+
+
+def _with_decimals(form: str, decimals: int | None) -> str:
+    if decimals is None:
+        return form
+    return re.sub(r"\.[1-9](?=f)|\.\d(?=%)", f".{decimals}", form)
 
 
 def interval_columns(row: Any, column: str) -> tuple[str, str]:
@@ -252,9 +279,9 @@ def interval_columns(row: Any, column: str) -> tuple[str, str]:
     return ("low", "high") if is_main else (f"{column}_low", f"{column}_high")
 
 
-def estimate(row: Any, column: str, form: str | None = None) -> str:
-    """A value, followed by its interval if the row has one: `0.296 [0.262, 0.331]`."""
-    text = number(column, row[column], form)
+def estimate(row: Any, column: str, form: str | None = None, decimals: int | None = None) -> str:
+    """Write a value, followed by its interval if the row has one: `0.30 [0.26, 0.33]`."""
+    text = number(column, row[column], form, decimals)
     if isinstance(row[column], str):
         return text
     is_cost = column.startswith("cost_") or column in ("monthly_bill", "spend_usd", "failed_usd")
@@ -268,7 +295,7 @@ def estimate(row: Any, column: str, form: str | None = None) -> str:
             "" if row[low] == row[high] else f" ({row[low]:.0f}–{row[high]:.0f})"
         )
     text += pooled_mark(row, column)
-    return f"{text} [{number(column, row[low], form)}, {number(column, row[high], form)}]"
+    return f"{text} [{', '.join(number(column, row[end], form, decimals) for end in (low, high))}]"
 
 
 def pooled_mark(row: Any, column: str) -> str:
@@ -284,13 +311,19 @@ def heading(report: Report, column: str) -> str:
     return report.columns.get(column, Column()).heading or column_label(column)
 
 
+def field_of(report: Report, column: str) -> str | None:
+    """Name the field whose values a column holds, if the study can give them display names."""
+    usual = column if column in BUILT_IN_FIELDS else _NAMED.get(column)
+    return report.columns.get(column, Column()).field or usual
+
+
 def readable(report: Report) -> pd.DataFrame:
     """A report's headline columns as text, under headings in words."""
-    rows = report.records
+    rows, display = report.records, report.display
     columns: dict[str, list[str]] = {}
     for column in report.headline:
         if column == "slice":
-            labels = [slice_labels(report.by, row[column], report.guessed) for row in rows]
+            labels = [slice_labels(report.by, row[column], report.guessed, display) for row in rows]
             taken = {heading(report, other) for other in report.headline if other != column}
             for name in fields_of(report.by):
                 label = field_label(name)
@@ -298,17 +331,20 @@ def readable(report: Report) -> pd.DataFrame:
                 columns[label] = [own[name] for own in labels]
         elif column == "bucket" and report.guessed and not report.by:
             columns[heading(report, column)] = [
-                value_label(column, row[column]) + guess_mark(report.guessed.get(row[column]))
+                value_label(column, row[column], display)
+                + guess_mark(report.guessed.get(row[column]))
                 for row in rows
             ]
         elif column in _LABELLED:
             columns[heading(report, column)] = [
-                UNKNOWN if pd.isna(row[column]) else value_label(column, row[column])
+                UNKNOWN if pd.isna(row[column]) else value_label(column, row[column], display)
                 for row in rows
             ]
         else:
             form = report.columns.get(column, Column()).format
             label = heading(report, column)
             label = f"{label} ({column})" if label in columns else label
-            columns[label] = [estimate(row, column, form) for row in rows]
+            texts = [estimate(row, column, form, report.decimals) for row in rows]
+            field = field_of(report, column)
+            columns[label] = [(field and display.name(field, text)) or text for text in texts]
     return pd.DataFrame(columns, dtype=object)

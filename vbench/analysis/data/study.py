@@ -19,6 +19,7 @@ from vbench.analysis.data.sampling_design import Design
 from vbench.analysis.data.themes import Themes
 from vbench.domain.annotations import field_name
 from vbench.domain.config import SETTINGS, Config
+from vbench.domain.display import Display
 from vbench.domain.schema import Criterion
 from vbench.domain.study import Filters, JudgeVersion, StudyRecord
 from vbench.domain.themes import THEME
@@ -92,6 +93,10 @@ class StudyData:
     @property
     def generations(self) -> pd.DataFrame:
         return self.cells.generations
+
+    @property
+    def display(self) -> Display:
+        return self.study.settings.display
 
     @property
     def modes(self) -> tuple[str, ...]:

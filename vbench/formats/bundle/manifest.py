@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from vbench.domain.config import Config
+from vbench.domain.display import Display, ValueStyle
 from vbench.domain.schema import (
     DEFAULT_FAILURE_MODES,
     NO_FAULT,
@@ -226,6 +227,7 @@ class Manifest(_Part):
     criteria: _Criteria = ()
     failure_modes: _Modes = DEFAULT_FAILURE_MODES
     slice_fields: _SliceFields = ()
+    display: tuple[ValueStyle, ...] = ()
     primary: Version | None
     prices: dict[str, dict[str, Any]]  # as in a study file
     estimated_at: dict[str, Rates | None]  # by model; None where a price was not by the token
@@ -248,6 +250,7 @@ class Manifest(_Part):
             criteria=tuple(one.criterion for one in self.criteria),
             failure_modes=self.failure_modes,
             slice_fields=self.slice_fields,
+            display=Display(self.display),
         )
 
     @property

@@ -52,7 +52,10 @@ def write_bundle(store: Store, study_name: str, folder: Path) -> list[str]:
             writer.add_rows(table, rows, simulated=data.study.settings.simulated)
             public += int(rows["public"].astype(bool).sum()) if table == "prompts" else 0
         views = _views(connection, data, control, notes)
-        manifest, changes = _manifest(connection, data, writer.files, views), control.changes()
+        manifest, changes = (
+            _manifest(connection, data, writer.files, views, control),
+            control.changes(),
+        )
         if len(frames.auxiliary_calls(connection, data.study.id)):
             changes.append(
                 "Glosses, and the calls that neither generated nor judged, are left out. This can "
@@ -243,7 +246,11 @@ def _views(
 
 
 def _manifest(
-    connection: Connection, data: StudyData, files: dict[str, list[str]], views: list[SavedView]
+    connection: Connection,
+    data: StudyData,
+    files: dict[str, list[str]],
+    views: list[SavedView],
+    control: DisclosureControl,
 ) -> Manifest:
     study, settings = data.study, scrubbed_settings(data.study.settings)
     prompts = judge_prompts.of_versions(connection, study.id)
@@ -287,6 +294,9 @@ def _manifest(
             "criteria": list(map(CriterionPart.of, settings.criteria)),
             "failure_modes": settings.failure_modes,
             "slice_fields": settings.slice_fields,
+            "display": [
+                one for one in settings.display.styles if not control.blanks(one.field, one.value)
+            ],
             "primary": study.primary and named(study.primary),
             "prices": {name: one for name, one in study.prices.items() if name != ESTIMATED_AT},
             "estimated_at": data.estimated_at,

@@ -52,7 +52,7 @@ def scrubbed_context(
 
 
 def scrubbed_settings(settings: StudySettings) -> StudySettings:
-    """Scrub the task, and the descriptions of the criteria and failure modes."""
+    """Scrub the task, the display names, and the descriptions of the criteria and failure modes."""
     criteria = (
         replace(
             one,
@@ -63,4 +63,9 @@ def scrubbed_settings(settings: StudySettings) -> StudySettings:
     )
     modes = (replace(one, description=_label(one.description)) for one in settings.failure_modes)
     task = settings.task and _label(settings.task)
-    return replace(settings, task=task, criteria=tuple(criteria), failure_modes=tuple(modes))
+    display = settings.display.with_styles(
+        replace(one, name=one.name and _label(one.name)) for one in settings.display.styles
+    )
+    return replace(
+        settings, task=task, criteria=tuple(criteria), failure_modes=tuple(modes), display=display
+    )

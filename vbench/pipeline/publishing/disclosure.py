@@ -120,6 +120,9 @@ class DisclosureControl:
     def names_a_blanked_value(self, view: SavedView) -> bool:
         return any(not own.isdisjoint(view.filters()) for own in self._hidden.values())
 
+    def blanks(self, field: str, value: str) -> bool:
+        return any((field, value) in own for own in (self._rare, *self._hidden.values()))
+
     def clean_label(self, text: str) -> str:
         """Clean typed words that belong to no prompt, such as a view's name."""
         blanked = self._rare.union(*self._hidden.values())

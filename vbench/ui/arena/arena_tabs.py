@@ -18,6 +18,7 @@ from vbench.reports.preferences.outcomes import naming_columns
 from vbench.reports.preferences.raw_rows import BATTLES
 from vbench.reports.preferences.sources import sources
 from vbench.reports.registry import REPORTS
+from vbench.reports.spec import worded
 from vbench.ui import shell, url
 from vbench.ui.arena import pickers
 from vbench.ui.widgets import report_blocks
@@ -31,7 +32,7 @@ def _chart_and_table(report: Report, key: str) -> None:
     spec = REPORTS[report.name]
     if (name := spec.chart_for(report)) and spec.charts[name].can_draw(report):
         report_blocks.chart(report, f"{key}_chart")
-        if marks := spec.charts[name].key:
+        if marks := worded(spec.charts[name].key, report):
             caption(marks)
     if len(report.table):
         report_blocks.table(report, key)
