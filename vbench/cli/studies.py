@@ -191,7 +191,10 @@ def delete(
 
 
 def panel(
-    study: options.Study, members: Annotated[list[str], typer.Argument(metavar="JUDGE@VERSION...")]
+    study: options.Study,
+    members: Annotated[
+        list[str], typer.Argument(metavar="JUDGE@VERSION...", help="Two or more judge versions.")
+    ],
 ) -> None:
     """Add the mean of several judge versions as a judge of its own."""
     from vbench.analysis.name_lookup import resolve_judge

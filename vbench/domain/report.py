@@ -1,6 +1,6 @@
 """A table of results, with all that a reader needs to trust and reproduce it."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -38,6 +38,7 @@ class Column:
     heading: str | None = None
     format: str | None = None  # as `format()` takes it
     field: str | None = None  # whose values it holds, such as "model", for their display names
+    text: Callable[["Report", Row], str] | None = None  # writes a cell that is a phrase of names
 
 
 def field_column(name: str, taken: Container[str]) -> str:

@@ -165,7 +165,7 @@ class ReportSpec(Generic[_Options, _Report]):
         return replace(
             report,
             signature=replace(report.signature, metric=self.name),
-            columns=self.columns,
+            columns={**self.columns, **report.columns},
             criterion=report.criterion if self.one_criterion else None,
         )
 

@@ -67,9 +67,9 @@ _SHARES = {"accuracy", "share", "saving", "always", "sometimes", "never", "drop"
 _MONEY = {"cost_usd", "cost_per_1k", "cost_per_correct", "spend_usd", "failed_usd", "monthly_bill"}
 _SIGNED = {"difference", "gain"}
 # The columns that hold models or judges in several reports.
-_NAMED = dict.fromkeys(("model", "model_a", "model_b", "baseline"), MODEL) | dict.fromkeys(
-    ("judge", "judge_a", "judge_b"), JUDGE
-)
+_NAMED = dict.fromkeys(
+    ("model", "model_a", "model_b", "opponent", "leader", "baseline"), MODEL
+) | dict.fromkeys(("judge", "judge_a", "judge_b"), JUDGE)
 _LABELLED = {
     "state", "language", "bucket", "band", "failure_mode", "check", "question_form", "criterion",
     "kind", "measure", "fault", "part",
@@ -322,7 +322,9 @@ def readable(report: Report) -> pd.DataFrame:
     rows, display = report.records, report.display
     columns: dict[str, list[str]] = {}
     for column in report.headline:
-        if column == "slice":
+        if write := report.columns.get(column, Column()).text:
+            columns[heading(report, column)] = [write(report, row) for row in rows]
+        elif column == "slice":
             labels = [slice_labels(report.by, row[column], report.guessed, display) for row in rows]
             taken = {heading(report, other) for other in report.headline if other != column}
             for name in fields_of(report.by):

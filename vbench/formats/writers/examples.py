@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 import regex
 
+from vbench.domain.display import REAL_NAMES, Display
 from vbench.formats.table.formula_escaping import guarded_csv
 from vbench.formats.writers import latex
 from vbench.formats.writers.latex_prose import paragraph
@@ -25,11 +26,12 @@ class Examples:
     rows: pd.DataFrame  # scrubbed and whole
     caption: str
     label: str  # in ASCII, for the names of its files and for \ref
+    display: Display = REAL_NAMES
 
     def written(self, format: str) -> str:
         if format == "csv":
             return guarded_csv(self.rows)
-        cells = _cells(self.rows)
+        cells = _cells(self.rows, self.display)
         caption = self.caption
         if cells.map(lambda text: text.endswith(_CUT)).any(axis=None):
             caption += f" {_CUT} marks where a text was shortened."
@@ -49,9 +51,9 @@ def _shortened(text: Any) -> str:
     return whole if kept == whole else f"{kept} {_CUT}"
 
 
-def _about(row: dict[Any, Any]) -> str:
+def _about(row: dict[Any, Any], display: Display) -> str:
     """Name the model, and give the scores that the case has."""
-    lines = [row["model"]]
+    lines = [display.model(row["model"])]
     for label, column in (("Judge", "judge_score"), ("People", "human_mean"), ("Own", "own_score")):
         if pd.notna(row[column]):
             lines.append(f"{label}: {row[column]:.3g}")
@@ -61,13 +63,13 @@ def _about(row: dict[Any, Any]) -> str:
     return "\n".join(lines)
 
 
-def _cells(rows: pd.DataFrame) -> pd.DataFrame:
+def _cells(rows: pd.DataFrame, display: Display) -> pd.DataFrame:
     cells = pd.DataFrame(
         [
             (
                 _shortened(row["prompt"]),
                 _shortened(row["output"]),
-                _about(row),
+                _about(row, display),
                 _shortened(row["own_note"] if pd.notna(row["own_note"]) else row["tags"]),
             )
             for row in rows.to_dict("records")

@@ -112,7 +112,8 @@ class _Source:
             own_score=annotation_columns(data, table.index)["own_score"],
             simulated=view.settings.simulated,
         )
-        return Examples(table.reset_index(drop=True), self._caption(which, table), _label(name))
+        caption = self._caption(which, table)
+        return Examples(table.reset_index(drop=True), caption, _label(name), view.display)
 
     def _caption(self, which: str, table: pd.DataFrame) -> str:
         view, criterion = self._view, self._view.criterion
