@@ -272,6 +272,7 @@ class View(Subset):
             guessed=guessed,
             criterion=self.criterion.name if self.settings.criteria else None,
             scale=self.criterion.scale,
+            pass_mark=self.criterion.pass_mark,
             display=self.display,
             method=method,
             of_columns=of_columns,

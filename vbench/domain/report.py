@@ -1,6 +1,6 @@
 """A table of results, with all that a reader needs to trust and reproduce it."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -38,7 +38,6 @@ class Column:
     heading: str | None = None
     format: str | None = None  # as `format()` takes it
     field: str | None = None  # whose values it holds, such as "model", for their display names
-    text: Callable[["Report", Row], str] | None = None  # writes a cell that is a phrase of names
 
 
 def field_column(name: str, taken: Container[str]) -> str:
@@ -57,7 +56,10 @@ class Report:
     guessed: Mapping[str, float] = field(default_factory=dict)
     criterion: str | None = None  # of its scores, where the study has several
     scale: Scale = field(default_factory=Scale)  # of that criterion
+    pass_mark: float = 4
     display: Display = REAL_NAMES
+    # What people read in place of a cell or a column's name that is made of real names.
+    phrases: Mapping[str, str] = field(default_factory=dict)
     decimals: int | None = None  # in place of each column's own
     method: str = ""
     of_columns: str = ""  # more of the method, which only the table needs

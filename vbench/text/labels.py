@@ -308,7 +308,8 @@ def pooled_mark(row: Any, column: str) -> str:
 
 
 def heading(report: Report, column: str) -> str:
-    return report.columns.get(column, Column()).heading or column_label(column)
+    own = report.phrases.get(column) or report.columns.get(column, Column()).heading
+    return own or column_label(column)
 
 
 def field_of(report: Report, column: str) -> str | None:
@@ -322,9 +323,7 @@ def readable(report: Report) -> pd.DataFrame:
     rows, display = report.records, report.display
     columns: dict[str, list[str]] = {}
     for column in report.headline:
-        if write := report.columns.get(column, Column()).text:
-            columns[heading(report, column)] = [write(report, row) for row in rows]
-        elif column == "slice":
+        if column == "slice":
             labels = [slice_labels(report.by, row[column], report.guessed, display) for row in rows]
             taken = {heading(report, other) for other in report.headline if other != column}
             for name in fields_of(report.by):
@@ -348,5 +347,8 @@ def readable(report: Report) -> pd.DataFrame:
             label = f"{label} ({column})" if label in columns else label
             texts = [estimate(row, column, form, report.decimals) for row in rows]
             field = field_of(report, column)
-            columns[label] = [(field and display.name(field, text)) or text for text in texts]
+            columns[label] = [
+                (field and display.name(field, text)) or report.phrases.get(text, text)
+                for text in texts
+            ]
     return pd.DataFrame(columns, dtype=object)
