@@ -402,7 +402,7 @@ def test_a_query_survives_json_and_its_report_has_a_finding(simulated):
 
 
 def example():
-    text = (ROOT / "docs" / "routing.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs" / "formats.md").read_text(encoding="utf-8")
     return json.loads(re.search(r"```json(.*?)```", text, re.S)[1])
 
 

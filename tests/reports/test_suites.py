@@ -257,7 +257,7 @@ def test_dosa_in_its_layout(cli, tmp_path):
 
 
 def test_the_guide_to_writing_a_suite_works(cli, tmp_path):
-    blocks = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/suites.md").read_text("utf-8"), re.S)
+    blocks = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/checks.md").read_text("utf-8"), re.S)
     (folder := tmp_path / "mine").mkdir()
     (folder / "suite.toml").write_text("".join(blocks), "utf-8")
     assert "5 prompts" in cli.ok("import", folder, "--study", "s").out
