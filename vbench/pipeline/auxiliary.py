@@ -14,13 +14,13 @@ from vbench.domain.vocabulary import CUT_OFF, FILTERED
 from vbench.llm import settings
 from vbench.llm.client import Request
 from vbench.llm.faults import SettingRefused
-from vbench.llm.prices import load_prices
-from vbench.llm.providers import Model, find_model
+from vbench.llm.providers import Model
 from vbench.llm.replies import Reply
 from vbench.pipeline.engine.plan import CallPlan, Target, Task, TaskReply, with_counts
 from vbench.pipeline.judging.llm_judge import input_tokens
 from vbench.pipeline.judging.protocol import correction
 from vbench.pipeline.judging.replies import InvalidAnswer
+from vbench.pipeline.study_models import Simulators, study_model
 from vbench.store.database import Connection
 from vbench.store.engine import auxiliary
 from vbench.text.labels import counted
@@ -65,6 +65,7 @@ class AuxiliaryPlan(CallPlan, Generic[Item, Parsed]):
     """One question for each item. A subclass words them, and reads and stores the replies."""
 
     role: ClassVar[str]  # what the spend report calls it, such as glosses
+    simulators: ClassVar[Simulators] = {}
     attempts = 3
 
     config: Config
@@ -86,7 +87,9 @@ class AuxiliaryPlan(CallPlan, Generic[Item, Parsed]):
 
     def prepared(self) -> Self:
         """Find the model and count the calls. A plan is of no use before this."""
-        self.model, _ = settings.with_limit(self.find(replace(self.config, temperature=0)), {})
+        config = replace(self.config, temperature=0)
+        model = study_model(self.store, self.study, config, self.simulators)
+        self.model, _ = settings.with_limit(model, {})
         tasks: dict[str, Task] = {}
         with using_locale(self.study.settings.locale), self.store.reading() as connection:
             for start in range(0, len(self.items), _PLANNED_AT_ONCE):
@@ -97,9 +100,6 @@ class AuxiliaryPlan(CallPlan, Generic[Item, Parsed]):
                     self._add_target(tasks, place, question)
             self.take(connection, tasks.values())
         return self
-
-    def find(self, config: Config) -> Model:
-        return find_model(config, load_prices(self.store.prices_path, self.study.prices))
 
     def summary(self) -> str:
         work = f"{self.title} {counted(self.total, self.noun)} with {self.model.name}"

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -66,7 +67,7 @@ class Searcher:
             trial.tasks = [task for task in trial.tasks if task.key not in failed]
             self.make_calls(trial)
             self._read_outcomes(trial)
-            found = trial.answers()
+            found = trial.answers_in(self.outcomes)
             known |= {row: found.get(place) for place, row in enumerate(missing)}
         name = self.plan.view.criterion.name
         given = (known[row] for row in rows.tolist())
@@ -105,6 +106,13 @@ class Searcher:
         progress.total = progress.settled + plan.answers_left(plan.order.rounds - number + 1)
         return True
 
+    @cached_property
+    def _unjudged_held_out(self) -> int:
+        """Count the held-out cases that the search itself must have the start judge."""
+        with self.plan.store.reading() as connection:
+            earlier = calls.outcomes(connection, self.plan.on_held_out.keys.values())
+        return len(self.plan.held_out) - sum(not one.is_auxiliary for one in earlier.values())
+
     def _needed(self) -> float:
         """Guess the whole cost, if there is one more round.
 
@@ -113,10 +121,7 @@ class Searcher:
         plan, costs = self.plan, {key: one.cost_usd or 0.0 for key, one in self.outcomes.items()}
         spent = sum(costs[key] for key, one in self.outcomes.items() if one.is_auxiliary)
         a_case = sum(costs.get(key, 0) for key in plan.on_working.keys.values()) / len(plan.working)
-        with plan.store.reading() as connection:
-            earlier = calls.outcomes(connection, plan.on_held_out.keys.values())
-        judged = sum(not one.is_auxiliary for one in earlier.values())
-        cases = GROWTH * (len(plan.working) + len(plan.held_out)) + len(plan.held_out) - judged
+        cases = GROWTH * (len(plan.working) + len(plan.held_out)) + self._unjudged_held_out
         writing = GROWTH * likely_cost(tokens_of(plan.writing.every_task))
         return plan.budget_for(spent, a_case * cases + writing)
 
@@ -154,7 +159,7 @@ class Searcher:
             cause = f" ({self.progress.last_failure})" if self.progress.last_failure else ""
             raise VbenchError(
                 f"{self.plan.judge.name} gave no valid reply on most of the {part} cases{cause}",
-                "Try it with `vbench judge --limit 5`, and mend that first.",
+                "Try it with `vbench judge --limit 5`, and fix that first.",
             )
 
     def _save(self, best: str) -> JudgePrompt:
@@ -182,8 +187,8 @@ class Searcher:
         progress = self.progress
         if progress.failed:
             progress.warn(
-                f"{counted(progress.failed, 'answer')} failed, and counted against the wording in "
-                f"hand. The last cause was: {progress.last_failure}."
+                f"{counted(progress.failed, 'answer')} failed, and counted against the wording "
+                f"that was being tried. The last cause was: {progress.last_failure}."
             )
         if self.useless:
             causes = listing(f"{cause} ({times})" for cause, times in self.useless.items())

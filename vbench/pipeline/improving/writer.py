@@ -3,13 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
-from vbench.domain.config import Config
 from vbench.domain.schema import Criterion
 from vbench.domain.study import JudgePrompt
 from vbench.llm.client import Request
-from vbench.llm.providers import Model, simulated_model
 from vbench.llm.replies import Reply
 from vbench.pipeline.auxiliary import Answer, AuxiliaryPlan, Question
 from vbench.pipeline.engine.plan import Task
@@ -17,6 +15,7 @@ from vbench.pipeline.judging import placeholders
 from vbench.pipeline.judging.protocol import JudgeCase
 from vbench.pipeline.outgoing import ConversationScrubber
 from vbench.pipeline.simulation import models as simulated
+from vbench.pipeline.study_models import Simulators
 from vbench.store.database import Connection
 from vbench.store.results import frames, verdicts
 from vbench.text.personal import SafeText, scrub
@@ -60,17 +59,13 @@ class Feedback(NamedTuple):
 class WriterPlan(AuxiliaryPlan[tuple[Feedback, ...], str]):
     role = ROLE
     verb = "Wrote"
+    simulators: ClassVar[Simulators] = {simulated.WRITER: simulated.writer}
 
     prompt: JudgePrompt
     criterion: Criterion
     example_prompts: frozenset[int]  # the judge's reasoning may speak of them
     reply: str = ""
     private: list[str] = field(default_factory=list)  # participants' text that it was shown
-
-    def find(self, config: Config) -> Model:
-        if self.study.settings.simulated and config.model == simulated.WRITER:
-            return simulated_model(config, simulated.writer)
-        return super().find(config)
 
     def questions(
         self, connection: Connection, items: Sequence[tuple[Feedback, ...]]

@@ -12,11 +12,11 @@ from vbench.domain.study import Draft, JudgePrompt, JudgeVersion
 from vbench.domain.vocabulary import MAX_REASONING
 from vbench.llm import settings
 from vbench.llm.client import Request
-from vbench.llm.prices import load_prices
-from vbench.llm.providers import Model, find_model, simulated_model
+from vbench.llm.providers import Model
 from vbench.pipeline.judging import protocol, replies
 from vbench.pipeline.judging.examples import ShownExamples, missing_note
 from vbench.pipeline.simulation import models as simulated
+from vbench.pipeline.study_models import study_model
 from vbench.store.database import Connection
 from vbench.store.results import verdicts
 from vbench.text.tokens import rough_tokens
@@ -122,15 +122,14 @@ def going_without(model: Model, setting: str, reason: str) -> str:
 
 
 def _model(data: StudyData, config: Config) -> Model:
-    if not (data.study.settings.simulated and config.model.startswith("sim-")):
-        return find_model(config, load_prices(data.store.prices_path, data.study.prices))
-    if config.model != simulated.JUDGE:
+    is_fictional = data.study.settings.simulated and config.model.startswith("sim-")
+    if is_fictional and config.model != simulated.JUDGE:
         raise VbenchError(
             f"{config.model} is a fictional judge and cannot be called",
             f"Name a real model, such as openai/gpt-5.4-mini, the simulated {simulated.JUDGE}, or "
             "the rules judge.",
         )
-    return simulated_model(config, simulated.judge)
+    return study_model(data.store, data.study, config, {simulated.JUDGE: simulated.judge})
 
 
 def find_judge(data: StudyData, config: Config, draft: Draft, *, again: bool = False) -> LlmJudge:

@@ -26,8 +26,8 @@ from vbench.text.labels import counted
 from vbench.text.locales import using_locale
 
 CHANCE = (
-    "Some cases were picked for being wrong, so even an idle edit may fix a few. Only the held-out "
-    "prompts can show a gain."
+    "Some cases were picked for being wrong, so any edit may fix a few by chance. Only the "
+    "held-out prompts can show a gain."
 )
 
 
@@ -99,7 +99,10 @@ class TrialCalls(JudgeCalls):
     def answers(self, connection: Connection | None = None) -> dict[int, replies.JudgeAnswer]:
         """Give the judge's answer for each item that has one by now, by its place."""
         with nullcontext(connection) if connection else self.store.reading() as reader:
-            outcomes = calls.outcomes(reader, set(self.keys.values()))
+            return self.answers_in(calls.outcomes(reader, set(self.keys.values())))
+
+    def answers_in(self, outcomes: Mapping[str, calls.Outcome]) -> dict[int, replies.JudgeAnswer]:
+        """Give the same from outcomes that have been read already."""
         found = {place: outcomes[key].reply for place, key in self.keys.items() if key in outcomes}
         return {at: replies.parse(text, self.judge.prompt) for at, text in found.items() if text}
 
