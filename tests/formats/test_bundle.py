@@ -194,7 +194,7 @@ def test_its_calls_are_no_cache_and_its_judge_prompt_replaces_none(cli, server, 
     assert len(server.requests) == 4
     assert server.requests[0]["messages"] in [one["messages"] for one in server.requests[2:]]
     cli.load(results(3))
-    assert "another text" in cli.error(*judge(prompt="own"))
+    assert "other instructions" in cli.error(*judge(prompt="own"))
 
 
 def test_text_and_numbers_survive(cli, move, bundle, db):

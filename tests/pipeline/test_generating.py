@@ -320,7 +320,7 @@ def test_one_budget_covers_a_whole_study_file(cli, server, tmp_path):
         ('"s"', "“s”", "not valid TOML"),
         ("input_per_million = 1", "", "not one whole price"),
         ("rows.csv", "gone.csv", "gone.csv"),
-        ('prompt = "mine"', 'prompt = "v9"', "no judge prompt 'v9'"),
+        ('prompt = "mine"', 'prompt = "v9"', "no instructions version 'v9'"),
         ('"openai/j"', '"anthropic/j"', "ANTHROPIC_API_KEY is not set"),
     ],
 )

@@ -393,7 +393,7 @@ def test_a_prompt_on_another_scale_is_refused_and_a_copy_works(cli, server, tmp_
     ("command", "cause"),
     [
         (judge(study="x"), "no study named"),
-        (judge(prompt="v9"), "no judge prompt 'v9'"),
+        (judge(prompt="v9"), "no instructions version 'v9'"),
         (judge("mystery"), "no provider"),
         ([*judge(), "--rated-only"], "has no rated generation"),
         (judge(), "no text"),

@@ -105,7 +105,7 @@ def test_the_stated_number_is_drawn_and_counted_while_it_awaits_its_ratings(cli)
     threshold = 0.8 * row["low"] + 0.2 * row["kappa_quadratic"]  # just inside the interval
     asked = {"trust": True, "prompt": "v1", "threshold": threshold}
     plan = study.sample(**asked, dry_run=True)
-    assert "four times in five" in plan.summary and len(cli.report("sample")) == 60
+    assert "an 80% chance of settling this" in plan.summary and len(cli.report("sample")) == 60
     assert plan.cost_usd == pytest.approx(0.4 * plan.ratings_needed)
 
     assert study.sample(**asked).generations == plan.ratings_needed

@@ -261,8 +261,8 @@ def test_editing_by_flags_and_by_file(cli, named, db, tmp_path):
         (["--rename", "Rude"], "is not THEME=NAME"),
         (["--rename", "9=x"], "There is no theme '9'"),
         (["--add", "?!"], "no letter or digit"),
-        (["--merge", "Rude=Sums", "--remove", "Sums"], "cannot both go"),
-        (["--merge", "Rude=Rude"], "cannot both go"),
+        (["--merge", "Rude=Sums", "--remove", "Sums"], "cannot be removed and changed"),
+        (["--merge", "Rude=Rude"], "cannot be removed and changed"),
         ([], "not clear how"),
     ):
         assert said in cli.error("themes", "edit", "--study", "s", *bad)

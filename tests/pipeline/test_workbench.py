@@ -188,8 +188,8 @@ def test_a_prompt_places_its_own_parts(cli, server, text):
         ("Grade", ("--score-form=7",), "not a form for a score"),
         ("Grade", ("--score-form=[[x]]",), "not a form for a score"),
         ("Grade", ("--reasoning-limit=0",), "not a limit on reasoning"),
-        ("Grade", ("--parent=gone",), "no judge prompt 'gone'"),
-        ("Grade", ("--examples=2",), "Examples are a study's"),
+        ("Grade", ("--parent=gone",), "no instructions version 'gone'"),
+        ("Grade", ("--examples=2",), "Examples come from a study"),
     ],
 )
 def test_a_bad_prompt_is_refused_on_saving(cli, text, words, flags, problem):

@@ -72,7 +72,7 @@ def dashboard(
         bool, typer.Option("--read-only", help="Serve results only: nothing writes or spends.")
     ] = False,
     study: Annotated[
-        str | None, typer.Option(help="With --read-only, serve just this one.")
+        str | None, typer.Option(help="With --read-only, serve only this study.")
     ] = None,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:

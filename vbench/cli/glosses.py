@@ -13,10 +13,17 @@ def gloss(
     study: options.Study,
     translator: Annotated[
         str | None,
-        typer.Option(help="A litellm name, or local/…. Default: the last one, with its settings."),
+        typer.Option(
+            help="The model that translates: a litellm name, or local/…. Default: the last "
+            "one used, "
+            "with its settings."
+        ),
     ] = None,
     of: Annotated[
-        list[str] | None, typer.Option(help="prompt, output or note. Repeatable. Default: prompt.")
+        list[str] | None,
+        typer.Option(
+            help="What to translate: prompt, output or note. Repeatable. Default: prompt."
+        ),
     ] = None,
     prompt_id: Annotated[
         list[str] | None, typer.Option(help="Only this prompt. Repeatable.")
@@ -24,7 +31,9 @@ def gloss(
     max_tokens: Annotated[
         int | None,
         typer.Option(
-            min=1, max=defaults.MOST_TOKENS, help="The longest reply. Default: to suit the text."
+            min=1,
+            max=defaults.MOST_TOKENS,
+            help="The longest reply, in tokens. Default: enough for the text.",
         ),
     ] = None,
     reasoning_effort: runs.Effort = None,
@@ -42,7 +51,7 @@ def gloss(
     model: options.Model = None,
     where: options.Where = None,
 ) -> None:
-    """Have a model put prompts, outputs or raters' notes into English."""
+    """Have a model translate prompts, outputs or raters' notes into English."""
     flags = dict(locals())
     from vbench.cli.run_progress import carry_out
     from vbench.pipeline.glossing import plan_gloss

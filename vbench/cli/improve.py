@@ -9,27 +9,37 @@ from vbench.cli import options, runs
 from vbench.cli.output import print_lines, tell
 from vbench.domain import defaults
 
-_OF_THE_WRITER = "As the judge's flag, for the writer."
+_OF_THE_WRITER = "The same as the judge's flag, but for the writer model."
 
 
 def improve(
     study: options.Study,
     judge: Annotated[str, typer.Option(help="The judge: a litellm name, or local/….")],
-    prompt: Annotated[str, typer.Option(help="The judge prompt version to start from.")],
+    prompt: Annotated[
+        str, typer.Option(help="The version of the judge instructions to start from.")
+    ],
     save: Annotated[str, typer.Option(metavar="NAME", help="The name of the new version.")],
     writer: Annotated[
         str | None, typer.Option(help="The model that proposes wordings. Default: the judge.")
     ] = None,
     criterion: Annotated[
-        str | None, typer.Option(help="Whose ratings to come near, if the prompt scores several.")
+        str | None,
+        typer.Option(help="The criterion to improve, if the instructions score several."),
     ] = None,
     rounds: Annotated[int, typer.Option(help="The most wordings to try.")] = defaults.SEARCH_ROUNDS,
     limit: Annotated[
-        int, typer.Option(help="The most working cases. Four times as many may be held out.")
+        int,
+        typer.Option(
+            help="The most rated cases to search on. The result is tested on up to four "
+            "times as many "
+            "held-out cases, which the search never sees."
+        ),
     ] = defaults.SEARCH_CASES,
     seed: options.Seed = 0,
     budget: runs.Budget = None,
-    format: Literal["table", "json", "csv"] = "table",
+    format: Annotated[
+        Literal["table", "json", "csv"], typer.Option(help="How to print the result.")
+    ] = "table",
     dry_run: runs.DryRun = False,
     max_tokens: runs.MaxTokens = None,
     reasoning_effort: runs.Effort = None,
@@ -39,7 +49,10 @@ def improve(
     writer_max_tokens: Annotated[int | None, typer.Option(help=_OF_THE_WRITER)] = None,
     writer_reasoning_effort: Annotated[str | None, typer.Option(help=_OF_THE_WRITER)] = None,
     writer_api_base: Annotated[
-        str | None, typer.Option(metavar="URL", help="Default: the judge's, at the same provider.")
+        str | None,
+        typer.Option(
+            metavar="URL", help="The writer's server. Default: the judge's, at the same provider."
+        ),
     ] = None,
     writer_api_key_env: Annotated[
         str | None, typer.Option(metavar="VARIABLE", help=_OF_THE_WRITER)
@@ -53,9 +66,9 @@ def improve(
     model: options.Model = None,
     where: options.Where = None,
 ) -> None:
-    """Search for a judge prompt that agrees better with people, and measure it on held-out ones.
+    """Search for judge instructions that agree better with people, and test them on unseen cases.
 
-    If it is stopped, the same command goes on for free from where it was.
+    If it is stopped, run the same command to resume. No call is paid for twice.
     """
     flags = dict(locals())
     from vbench.cli.run_progress import carry_out, follow

@@ -12,7 +12,10 @@ from vbench.domain.study import StudySettings
 
 Locale = Annotated[
     str | None,
-    typer.Option("--locale", help="in (the default), pk, or your own; see `vbench locales`."),
+    typer.Option(
+        "--locale",
+        help="The study's locale: in (the default), pk, or your own. See `vbench locales`.",
+    ),
 ]
 Column = Annotated[
     list[str] | None,
@@ -38,7 +41,12 @@ Records = Annotated[
 ]
 Public = Annotated[
     bool,
-    typer.Option("--public", help="It is published text with no participants: do not scrub it."),
+    typer.Option(
+        "--public",
+        help="Keep the text as it is, with no personal data removed. Only for published "
+        "text with no "
+        "participants.",
+    ),
 ]
 
 
@@ -58,7 +66,11 @@ def import_(
         typer.Option(help="The lowest score that passes, or a criterion's, as in fluency=1.5."),
     ] = None,
     heavy_band: Annotated[
-        str | None, typer.Option(help="The Latin share that is heavy code-mix. Default: 0.2-0.8.")
+        str | None,
+        typer.Option(
+            help="The share of Latin script at which a prompt counts as heavy code-mix. Default: "
+            "0.2-0.8."
+        ),
     ] = None,
     skip_bad_rows: Annotated[
         bool, typer.Option("--skip-bad-rows", help="List bad rows and import the rest.")
@@ -69,9 +81,12 @@ def import_(
     public: Public = False,
     skip_sender: SkipSender = None,
     voice_language: Annotated[
-        str | None, typer.Option(help="Of voice notes. Default: the sender's primary language.")
+        str | None,
+        typer.Option(help="The language of voice notes. Default: the sender's primary language."),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Draws a suite's numeric items afresh.")] = 0,
+    seed: Annotated[
+        int, typer.Option(min=0, help="Another seed gives a suite's questions other numbers.")
+    ] = 0,
 ) -> None:
     """Add prompts, outputs, scores and preferences to a study, without their personal data."""
     from vbench.formats.table.rating_sheets import is_sheet
@@ -107,7 +122,7 @@ def _transcribing(done: int, total: int) -> None:
 
 
 def inspect(
-    file: Path,
+    file: Annotated[Path, typer.Argument(help="Any file that `vbench import` reads.")],
     locale: Locale = None,
     column: Column = None,
     set_: Set = None,
@@ -115,7 +130,7 @@ def inspect(
     public: Public = False,
     skip_sender: SkipSender = None,
 ) -> None:
-    """Print what intake would make of a file's prompts, as JSON Lines. Stores nothing."""
+    """Print a file's prompts as they would be imported, as JSON Lines. Nothing is stored."""
     from vbench.pipeline.intake.flags import ImportFlags, open_inputs
     from vbench.pipeline.intake.inspecting import inspect_sources
     from vbench.text.locales import load_locale
@@ -149,9 +164,11 @@ def withdraw(
 
 
 def redact(
-    words: str,
+    words: Annotated[str, typer.Argument(help="The words to erase, spelt as in the text.")],
     study: options.Study,
-    prompt_id: Annotated[str | None, typer.Option(help="Only here. Default: everywhere.")] = None,
+    prompt_id: Annotated[
+        str | None, typer.Option(help="Redact only this prompt. Default: every prompt.")
+    ] = None,
 ) -> None:
     """Erase some words from a study's prompts and all that came from them."""
     from vbench.pipeline.intake import erasure

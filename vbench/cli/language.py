@@ -10,7 +10,9 @@ app = typer.Typer(help="Train or download language-identification models.", no_a
 
 @app.command()
 def train(
-    folder: Annotated[Path, typer.Argument(help="The data; only its train/ is read.")],
+    folder: Annotated[
+        Path, typer.Argument(help="The folder of data. Only its train/ folder is read.")
+    ],
     out: Annotated[
         Path | None, typer.Option(help="Where to write. Default: over the shipped models.")
     ] = None,

@@ -12,8 +12,14 @@ if TYPE_CHECKING:
 
 Study = Annotated[str, typer.Option("--study", help="The study's name.")]
 State = Annotated[list[str] | None, typer.Option("--state", help="Only this state. Repeatable.")]
-Bucket = Annotated[list[str] | None, typer.Option("--bucket", help="Only this task bucket.")]
-Band = Annotated[list[str] | None, typer.Option("--band", help="Only this code-mix band.")]
+Bucket = Annotated[
+    list[str] | None,
+    typer.Option("--bucket", help="Only this task bucket (kind of task), such as math."),
+]
+Band = Annotated[
+    list[str] | None,
+    typer.Option("--band", help="Only this code-mix band: native, heavy, romanised or english."),
+]
 Language = Annotated[list[str] | None, typer.Option("--language", help="Only this language.")]
 Model = Annotated[list[str] | None, typer.Option("--model", help="Only this model's generations.")]
 Where = Annotated[
@@ -21,9 +27,10 @@ Where = Annotated[
     typer.Option(metavar="FIELD=VALUE", help="Only this value of any slice field. Repeatable."),
 ]
 Criterion = Annotated[
-    str | None, typer.Option("--criterion", help="One of the study's. Default: the overall score.")
+    str | None,
+    typer.Option("--criterion", help="The criterion to use. Default: the overall score."),
 ]
-Seed = Annotated[int, typer.Option(min=0, help="Seeds every random step.")]
+Seed = Annotated[int, typer.Option(min=0, help="The seed of every random step.")]
 PassMark = Annotated[float | None, typer.Option(help="The lowest score that counts as correct.")]
 
 

@@ -10,14 +10,19 @@ from vbench.cli.output import tell
 from vbench.domain.errors import Origin
 from vbench.domain.vocabulary import MAX_REASONING
 
-app = typer.Typer(help="List, show, save and archive judge prompts.", no_args_is_help=True)
+app = typer.Typer(
+    help="List, show, save and archive versions of the judge instructions.", no_args_is_help=True
+)
+_Version = Annotated[str, typer.Argument(help="The version's name, such as v2.")]
 
 
 @app.command("list")
 def list_(
-    archived: Annotated[bool, typer.Option("--archived", help="List the archived ones.")] = False,
+    archived: Annotated[
+        bool, typer.Option("--archived", help="List the archived versions.")
+    ] = False,
 ) -> None:
-    """List the judge prompts, with their scales, hashes, parents and all that is their own."""
+    """List the versions of the judge instructions, with their scales, parents and settings."""
     from vbench.pipeline.judging import library
 
     for prompt in library.all_prompts(options.store()).values():
@@ -28,8 +33,8 @@ def list_(
 
 
 @app.command()
-def show(name: str) -> None:
-    """Print a judge prompt's text."""
+def show(name: _Version) -> None:
+    """Print one version of the judge instructions."""
     from vbench.pipeline.judging import library
 
     prompt = library.get_prompt(options.store(), name)
@@ -39,47 +44,63 @@ def show(name: str) -> None:
 
 @app.command()
 def save(
-    name: str,
+    name: _Version,
     file: Annotated[
         Path | None,
-        typer.Argument(help="The instructions, as plain text. Default, with --study: plain ones."),
+        typer.Argument(
+            help="A text file of instructions. With --study, the default is a short general text."
+        ),
     ] = None,
     scale: Annotated[
         str | None, typer.Option(help="The scale that it asks for. Default: the study's, or 1-5.")
     ] = None,
     study: Annotated[
-        str | None, typer.Option(help="Freeze this study's criteria and failure modes in it.")
+        str | None,
+        typer.Option(help="Copy this study's criteria and failure modes into the version."),
     ] = None,
     criterion: Annotated[
-        list[str] | None, typer.Option(help="Only this one of the study's. Repeatable.")
+        list[str] | None, typer.Option(help="Score only this criterion of the study. Repeatable.")
     ] = None,
     failure_mode: Annotated[
-        list[str] | None, typer.Option(help="Only this one of the study's. Repeatable.")
+        list[str] | None,
+        typer.Option(help="Offer only this failure mode of the study. Repeatable."),
     ] = None,
     parent: Annotated[
-        str | None, typer.Option(help="The version that it is made from, and that it takes after.")
+        str | None,
+        typer.Option(help="The version that it is made from. It inherits that version's settings."),
     ] = None,
     note: Annotated[str | None, typer.Option(help="What you changed, and why.")] = None,
     reasoning_limit: Annotated[
         int | None,
-        typer.Option(help=f"In characters. Default: {MAX_REASONING}, or none with --score-form."),
+        typer.Option(
+            help=f"The longest reasoning, in characters. Default: {MAX_REASONING}, or none with "
+            "--score-form."
+        ),
     ] = None,
     score_form: Annotated[
         str | None,
         typer.Option(help='Ask for prose that ends in a form such as "[[7]]", and not for JSON.'),
     ] = None,
     pairwise: Annotated[
-        bool, typer.Option("--pairwise", help="It compares two outputs, and gives no score.")
+        bool, typer.Option("--pairwise", help="The judge compares two outputs, and gives no score.")
     ] = False,
     examples: Annotated[
-        int | None, typer.Option(min=0, help="Show this many of the study's rated cases, balanced.")
+        int | None,
+        typer.Option(
+            min=0,
+            help="Show the judge this many rated cases as examples, from the worst score to "
+            "the best.",
+        ),
     ] = None,
     example: Annotated[
         list[str] | None,
-        typer.Option(metavar="PROMPT_ID=MODEL", help="Show this rated case. Repeatable."),
+        typer.Option(
+            metavar="PROMPT_ID=MODEL",
+            help="Show the judge this rated case as an example. Repeatable.",
+        ),
     ] = None,
 ) -> None:
-    """Save a new judge prompt version, from a text file, from another version or for a study."""
+    """Save a new version of the judge instructions, from a file, another version or a study."""
     from vbench.pipeline.judging import library
     from vbench.pipeline.judging.drafts import DraftOrder, draft_of
 
@@ -102,13 +123,13 @@ def save(
     prompt, notes = library.save_prompt(store, draft, data.study if data else None)
     tell(*notes)
     on_scale = "" if prompt.criteria or prompt.is_pairwise else f"scale {prompt.scale}, "
-    saved = f"Saved the judge prompt {prompt.name} ({on_scale}hash {prompt.hash[:8]})."
+    saved = f"Saved the judge instructions {prompt.name} ({on_scale}hash {prompt.hash[:8]})."
     print(saved, *library.frozen_in_words(prompt))
 
 
 @app.command()
 def archive(
-    name: str,
+    name: _Version,
     undo: Annotated[bool, typer.Option("--undo", help="Put it back in the lists.")] = False,
 ) -> None:
     """Take a version that you no longer use out of the lists. Nothing is deleted."""

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Add and revoke raters, and exchange offline sheets.", no_args_is_help=True)
 
 
+_Rater = Annotated[str, typer.Argument(help="The rater's name or code.")]
+
+
 def _open(name: str) -> tuple["Store", "StudyRecord"]:
     from vbench.store.studies import get_study
 
@@ -30,15 +33,18 @@ def sample(
     study: options.Study,
     ratings: Annotated[int | None, typer.Option(min=1, help="The budget, in ratings.")] = None,
     budget: Annotated[float | None, typer.Option(help="The budget, in USD.")] = None,
-    price: Annotated[float, typer.Option(help="USD for a rating.")] = defaults.RATING_PRICE,
+    price: Annotated[
+        float, typer.Option(help="The price of one rating, in USD.")
+    ] = defaults.RATING_PRICE,
     share: Annotated[
-        list[str] | None, typer.Option(metavar="BUCKET=40%", help="Fix a bucket's share.")
+        list[str] | None,
+        typer.Option(metavar="BUCKET=40%", help="Give a task bucket this share of the sample."),
     ] = None,
     twice: Annotated[
         float | None,
         typer.Option(
-            help=f"The share for two raters. Default: {defaults.RATED_TWICE}, or 0 with --compare "
-            "or --trust."
+            help=f"The share that two raters both rate. Default: {defaults.RATED_TWICE}, or 0 with "
+            "--compare or --trust."
         ),
     ] = None,
     pairwise: Annotated[
@@ -47,24 +53,42 @@ def sample(
     compare: Annotated[
         tuple[str, str] | None,
         typer.Option(
-            metavar="A B", help="Draw to tell two judge versions (JUDGE@PROMPT) or models apart."
+            metavar="A B",
+            help="Draw the ratings that would show which of two judge versions (JUDGE@PROMPT) or "
+            "models is better.",
         ),
     ] = None,
     trust: Annotated[
         bool,
-        typer.Option("--trust", help="Draw to settle the judge's trust, within the filters."),
+        typer.Option(
+            "--trust",
+            help="Draw the ratings that would show whether the judge can be trusted, within the "
+            "filters.",
+        ),
     ] = False,
     judge: Annotated[
         str | None,
-        typer.Option(help="For --trust, --pairwise or two models. Default: the primary judge."),
+        typer.Option(
+            help="The judge to use with --trust, --pairwise or two models. Default: the "
+            "primary judge."
+        ),
     ] = None,
-    prompt: Annotated[str | None, typer.Option(help="That judge's prompt version.")] = None,
+    prompt: Annotated[
+        str | None, typer.Option(help="The version of that judge's instructions.")
+    ] = None,
     threshold: Annotated[
-        float | None, typer.Option(help=f"The κ to trust. Default: {defaults.TRUST_THRESHOLD}.")
+        float | None,
+        typer.Option(
+            help="The κ (agreement with people beyond chance) above which a judge is "
+            "trusted. Default: "
+            f"{defaults.TRUST_THRESHOLD}."
+        ),
     ] = None,
     criterion: Annotated[
         list[str] | None,
-        typer.Option(help="One that raters score. Repeatable. Default: all that are in use."),
+        typer.Option(
+            help="A criterion that raters score. Repeatable. Default: all that are in use."
+        ),
     ] = None,
     state: options.State = None,
     bucket: options.Bucket = None,
@@ -95,11 +119,14 @@ def sample(
 
 @app.command()
 def add(
-    name: str,
+    name: _Rater,
     study: options.Study,
-    language: Annotated[list[str] | None, typer.Option(help="One they read. Repeatable.")] = None,
+    language: Annotated[
+        list[str] | None, typer.Option(help="A language that the rater reads. Repeatable.")
+    ] = None,
     url: Annotated[
-        str | None, typer.Option(help="The dashboard as raters reach it. Default: VBENCH_URL.")
+        str | None,
+        typer.Option(help="The address at which raters reach the dashboard. Default: VBENCH_URL."),
     ] = None,
 ) -> None:
     """Print a rater's link. For a name in use, it replaces that rater's link, and says so."""
@@ -128,7 +155,7 @@ def add(
 
 
 @app.command()
-def revoke(name: str, study: options.Study) -> None:
+def revoke(name: _Rater, study: options.Study) -> None:
     """End a rater's link. Their ratings stay."""
     from vbench.pipeline.rating import roster
 
@@ -154,10 +181,12 @@ def list_(study: options.Study) -> None:
 
 @app.command()
 def sheet(
-    name: str,
+    name: _Rater,
     study: options.Study,
     out: Annotated[Path, typer.Option(help="The .xlsx file to write.")],
-    count: Annotated[int | None, typer.Option(min=1, help="Default: all they can rate.")] = None,
+    count: Annotated[
+        int | None, typer.Option(min=1, help="How many items. Default: all that they can rate.")
+    ] = None,
 ) -> None:
     """Write a blind sheet for a rater who works offline."""
     from vbench.pipeline.rating import offline, roster
@@ -176,8 +205,10 @@ def sheet(
 
 
 @app.command("import")
-def import_(files: list[Path], study: options.Study) -> None:
-    """Take filled-in sheets back."""
+def import_(
+    files: Annotated[list[Path], typer.Argument(help="The filled-in sheets.")], study: options.Study
+) -> None:
+    """Import the ratings in filled-in sheets."""
     from vbench.pipeline.rating import offline
     from vbench.text.decoding import read_bytes
 

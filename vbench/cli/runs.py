@@ -12,7 +12,7 @@ from vbench.cli.prompts import read_prompt_file
 from vbench.domain import defaults
 
 _CONCURRENCY = typer.Option(
-    min=1, max=defaults.MOST_CONCURRENCY, help="Calls in flight for each provider."
+    min=1, max=defaults.MOST_CONCURRENCY, help="How many calls to make at once to each provider."
 )
 Concurrency = Annotated[int, _CONCURRENCY]
 Budget = Annotated[float | None, typer.Option(min=0, help="The most to spend, in USD.")]
@@ -34,7 +34,8 @@ Params = Annotated[
 ]
 ApiBase = Annotated[str | None, typer.Option(metavar="URL", help="The server to call.")]
 ApiKeyEnv = Annotated[
-    str | None, typer.Option(metavar="VARIABLE", help="The variable that holds its key.")
+    str | None,
+    typer.Option(metavar="VARIABLE", help="The environment variable that holds the server's key."),
 ]
 Timeout = Annotated[
     float | None,
@@ -50,10 +51,14 @@ def generate(
     study: options.Study,
     model: Annotated[list[str], typer.Option(help="A litellm name, or local/…. Repeatable.")],
     samples: Annotated[
-        int, typer.Option(min=1, max=defaults.MOST_SAMPLES, help="Outputs for each prompt.")
+        int,
+        typer.Option(
+            min=1, max=defaults.MOST_SAMPLES, help="How many outputs to generate for each prompt."
+        ),
     ] = 1,
     temperature: Annotated[
-        list[str] | None, typer.Option(help="One, or a list such as 0,0.7. Default: the model's.")
+        list[str] | None,
+        typer.Option(help="A temperature, or a list such as 0,0.7. Default: the model's."),
     ] = None,
     max_tokens: MaxTokens = None,
     reasoning_effort: Effort = None,
@@ -61,7 +66,10 @@ def generate(
     api_base: ApiBase = None,
     api_key_env: ApiKeyEnv = None,
     system_prompt: Annotated[
-        str | None, typer.Option(help="Sent before each prompt, in place of its own.")
+        str | None,
+        typer.Option(
+            help="A system prompt to send with each prompt. It replaces any that the prompt has."
+        ),
     ] = None,
     concurrency: Concurrency = defaults.CONCURRENCY,
     budget: Budget = None,
@@ -85,13 +93,17 @@ def judge(
     study: options.Study,
     judge: Annotated[str, typer.Option(help="A litellm name, local/…, rules or chrf.")],
     prompt: Annotated[
-        str | None, typer.Option(help="The judge prompt version. For pairs, pair-v1 by default.")
+        str | None,
+        typer.Option(
+            help="The version of the judge instructions. For pairs, the default is pair-v1."
+        ),
     ] = None,
     criterion: Annotated[
         str | None,
         typer.Option(
-            help="What rules or chrf score, and whose ratings --rated-only goes by. A judge prompt "
-            "scores all of its criteria in one call, and this must be among them."
+            help="The criterion that rules or chrf score, and that --rated-only looks at. An LLM "
+            "judge scores all the criteria in its instructions at once, and this must be one "
+            "of them."
         ),
     ] = None,
     rejudge: Annotated[
@@ -106,30 +118,34 @@ def judge(
     stability: Annotated[
         bool,
         typer.Option(
-            "--stability", help=f"Judge {defaults.STABILITY_ITEMS} of them a second time."
+            "--stability",
+            help=f"Judge {defaults.STABILITY_ITEMS} generations a second time, to see how often "
+            "scores change.",
         ),
     ] = False,
     limit: Annotated[
         int | None,
         typer.Option(
             min=1,
-            help="Only this many, drawn at random with rated working cases first. It says what "
-            "the version fixed and broke, and a full run reuses the calls.",
+            help="Judge only this many, drawn at random. Rated cases that are not held out come "
+            "first. It reports what the version fixed and broke, and a full run reuses the "
+            "calls.",
         ),
     ] = None,
     draft: Annotated[
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="Try this text in place of --prompt's, on cases that it gets wrong and right. "
-            "Nothing is saved.",
+            help="Try the instructions in this file, on cases that the --prompt version gets wrong "
+            "and right. Nothing is saved.",
         ),
     ] = None,
     spoilt: Annotated[
         bool,
         typer.Option(
             "--spoilt",
-            help=f"Test it on {defaults.SPOILT_OUTPUTS} good outputs, each spoilt in four ways.",
+            help=f"Test the judge on {defaults.SPOILT_OUTPUTS} good outputs, each spoilt in four "
+            "ways.",
         ),
     ] = False,
     pairwise: Annotated[
@@ -143,8 +159,8 @@ def judge(
     pairs: Annotated[
         str | None,
         typer.Option(
-            help="Which, within --limit and --budget: all (the default), baseline, or narrow for "
-            "those that most narrow the ranking."
+            help="Which pairs to judge, within --limit and --budget: all (the default), baseline, "
+            "or narrow, which picks those that do most to settle the ranking."
         ),
     ] = None,
     baseline: Annotated[
@@ -219,7 +235,10 @@ def worker() -> None:
 
 
 def prices(
-    models: Annotated[list[str] | None, typer.Argument(help="Default: those in the file.")] = None,
+    models: Annotated[
+        list[str] | None,
+        typer.Argument(help="The models to price. Default: those in the price file."),
+    ] = None,
 ) -> None:
     """Show where the price file is, and what models cost. Writes a template if there is none."""
     from vbench.llm.prices import load_prices, price_table, price_text, save_prices

@@ -17,11 +17,15 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Tag, star, note and score cases, and export them.", no_args_is_help=True)
 
-Tags = Annotated[list[str], typer.Argument(metavar="TAG...")]
+Tags = Annotated[list[str], typer.Argument(metavar="TAG...", help="One tag, or several.")]
 PromptId = Annotated[str, typer.Option("--prompt-id", help="The id that the case's card shows.")]
-Model = Annotated[str | None, typer.Option("--model", help="Its model, if several answered.")]
-Sample = Annotated[int | None, typer.Option("--sample", help="Its sample, if there are several.")]
-Every = Annotated[bool, typer.Option("--all", help="Every generation that fits, and not just one.")]
+Model = Annotated[
+    str | None, typer.Option("--model", help="The case's model, if several answered.")
+]
+Sample = Annotated[
+    int | None, typer.Option("--sample", help="The case's sample number, if there are several.")
+]
+Every = Annotated[bool, typer.Option("--all", help="Apply to every generation that matches.")]
 
 
 def _cases(
@@ -112,7 +116,9 @@ def note(
 def score(
     study: options.Study,
     prompt_id: PromptId,
-    score: Annotated[float | None, typer.Argument(help="On the criterion's scale.")] = None,
+    score: Annotated[
+        float | None, typer.Argument(help="Your score, on the criterion's scale.")
+    ] = None,
     model: Model = None,
     sample: Sample = None,
     every: Every = False,
@@ -135,7 +141,9 @@ def list_(
     criterion: options.Criterion = None,
     model: options.Model = None,
     where: options.Where = None,
-    format: Annotated[Literal["table", "csv", "json"], typer.Option()] = "table",
+    format: Annotated[
+        Literal["table", "csv", "json"], typer.Option(help="How to print it.")
+    ] = "table",
 ) -> None:
     """List the cases with a tag, star, note or own score, as `vbench report annotations` does."""
     report("annotations", study, criterion=criterion, model=model, where=where, format=format)
@@ -144,15 +152,23 @@ def list_(
 @app.command()
 def examples(
     study: options.Study,
-    tag: Annotated[str | None, typer.Option(help="Default: the starred cases.")] = None,
-    format: Annotated[Literal["latex", "md", "csv"], typer.Option()] = "latex",
+    tag: Annotated[
+        str | None, typer.Option(help="Export the cases with this tag. Default: the starred cases.")
+    ] = None,
+    format: Annotated[
+        Literal["latex", "md", "csv"], typer.Option(help="How to print it.")
+    ] = "latex",
     criterion: options.Criterion = None,
-    judge: Annotated[str | None, typer.Option(help="Default: the primary judge.")] = None,
-    prompt: Annotated[str | None, typer.Option(help="The judge prompt version.")] = None,
+    judge: Annotated[
+        str | None, typer.Option(help="The judge whose scores to show. Default: the primary judge.")
+    ] = None,
+    prompt: Annotated[
+        str | None, typer.Option(help="The version of the judge instructions.")
+    ] = None,
     model: options.Model = None,
     where: options.Where = None,
 ) -> None:
-    """Print a table of examples for a paper, scrubbed as the bundle is."""
+    """Print a table of examples for a paper, with personal data removed."""
     from vbench.analysis.name_lookup import resolve_judge
     from vbench.analysis.view import View
     from vbench.pipeline.publishing import examples

@@ -11,14 +11,19 @@ from vbench.domain import defaults
 
 app = typer.Typer(help="Group failures by what went wrong.", no_args_is_help=True)
 
-Judge = Annotated[str | None, typer.Option(help="Whose failures. Default: the primary judge.")]
-Prompt = Annotated[str | None, typer.Option(help="The judge prompt version.")]
-Score = Annotated[str | None, typer.Option(help="Whose failures: judge, human or check.")]
+Judge = Annotated[
+    str | None,
+    typer.Option(help="The judge whose scores mark the failures. Default: the primary judge."),
+]
+Prompt = Annotated[str | None, typer.Option(help="The version of the judge instructions.")]
+Score = Annotated[
+    str | None, typer.Option(help="Which scores mark the failures: judge, human or check.")
+]
 Replace = Annotated[
     bool, typer.Option("--replace", help="Replace themes that you edited or a model made.")
 ]
 MaxTokens = Annotated[
-    int | None, typer.Option(min=1, max=defaults.MOST_TOKENS, help="The longest reply.")
+    int | None, typer.Option(min=1, max=defaults.MOST_TOKENS, help="The longest reply, in tokens.")
 ]
 _Texts = list[str] | None
 _LONGEST_QUOTE = 160
@@ -40,7 +45,7 @@ def find(
     model: options.Model = None,
     where: options.Where = None,
 ) -> None:
-    """Find themes with no model, from comments and from what code sees. It costs nothing."""
+    """Find themes from comments and from faults such as loops. It calls no model, and is free."""
     flags = dict(locals())
     from vbench.cli.run_progress import carry_out
     from vbench.pipeline.themes.flags import plan_find
@@ -54,7 +59,10 @@ def propose(
     study: options.Study,
     reader: Annotated[str, typer.Option(help="The model: a litellm name, or local/….")],
     sample: Annotated[
-        int, typer.Option(min=1, max=defaults.MOST_THEME_SAMPLE, help="Failures that it reads.")
+        int,
+        typer.Option(
+            min=1, max=defaults.MOST_THEME_SAMPLE, help="How many failures the model reads."
+        ),
     ] = defaults.THEME_SAMPLE,
     replace: Replace = False,
     criterion: options.Criterion = None,
@@ -97,8 +105,13 @@ def sort(
             help="The model. Default: the one that proposed them, with its server and settings."
         ),
     ] = None,
-    criterion: Annotated[str | None, typer.Option(help="Default: the themes' own.")] = None,
-    judge: Annotated[str | None, typer.Option(help="Default: the themes' own.")] = None,
+    criterion: Annotated[
+        str | None,
+        typer.Option(help="The criterion whose failures to sort. Default: the themes' own."),
+    ] = None,
+    judge: Annotated[
+        str | None, typer.Option(help="The judge whose failures to sort. Default: the themes' own.")
+    ] = None,
     prompt: Prompt = None,
     score: Score = None,
     max_tokens: MaxTokens = None,
@@ -162,13 +175,20 @@ def list_(
 @app.command()
 def edit(
     study: options.Study,
-    rename: Annotated[_Texts, typer.Option(metavar="THEME=NAME")] = None,
-    describe: Annotated[_Texts, typer.Option(metavar="THEME=DESCRIPTION")] = None,
-    add: Annotated[_Texts, typer.Option(metavar="NAME=DESCRIPTION")] = None,
-    merge: Annotated[
-        _Texts, typer.Option(metavar="THEME=OTHER", help="Move its failures to the other.")
+    rename: Annotated[
+        _Texts, typer.Option(metavar="THEME=NAME", help="Give a theme another name.")
     ] = None,
-    remove: Annotated[_Texts, typer.Option(metavar="THEME")] = None,
+    describe: Annotated[
+        _Texts, typer.Option(metavar="THEME=DESCRIPTION", help="Replace a theme's description.")
+    ] = None,
+    add: Annotated[_Texts, typer.Option(metavar="NAME=DESCRIPTION", help="Add a theme.")] = None,
+    merge: Annotated[
+        _Texts,
+        typer.Option(metavar="THEME=OTHER", help="Move the first theme's failures to the second."),
+    ] = None,
+    remove: Annotated[
+        _Texts, typer.Option(metavar="THEME", help="Remove a theme. Its failures become unsorted.")
+    ] = None,
     file: Annotated[
         Path | None, typer.Option(help="The whole list, as `list --format toml` writes it.")
     ] = None,

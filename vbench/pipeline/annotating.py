@@ -174,7 +174,7 @@ def chosen(
     cases = listing((f"{one} sample {n}" for one, n in shown[["model", "sample"]].to_numpy()), 8)
     if found.empty:
         raise VbenchError("That prompt has no such generation", f"It has: {cases}.")
-    cause = f"That fits {len(found)} generations ({cases})"
+    cause = f"That matches {len(found)} generations ({cases})"
     raise VbenchError(cause, "Give --model and --sample, or --all.")
 
 

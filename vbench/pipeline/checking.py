@@ -78,7 +78,9 @@ def overrule(
 ) -> None:
     """Store a person's result, which counts above the code's. The code's stays beside it."""
     if result not in CHECK_RESULTS:
-        raise VbenchError("That is no result of a check", f"Use one of: {listing(CHECK_RESULTS)}.")
+        raise VbenchError(
+            "That is not a result that a check can have", f"Use one of: {listing(CHECK_RESULTS)}."
+        )
     with using_locale(study.settings.locale), store.writing() as connection:
         note = str(scrub(why.strip()).text) or None
         checks.add_results(connection, None, [(generation_id, result, note)])

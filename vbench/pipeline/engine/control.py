@@ -37,7 +37,7 @@ class Limits:
 
     def in_words(self) -> str:
         if self.budget is None:
-            return "There is no budget."
+            return "No budget is set."
         return f"The budget is {money(self.budget)}."
 
     def require(self, models: Iterable[Model], store: Store) -> None:

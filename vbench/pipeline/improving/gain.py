@@ -61,8 +61,12 @@ class Gain:
         claim = {
             "gain": f"{name} agrees with people better than {start}",
             "loss": f"There is no gain: {name} agrees with people worse than {start}",
-            TOO_FEW: f"No gain is shown, since under {MIN_RATED} rated generations are held out",
-        }.get(row["result"], f"No gain is shown: {name} cannot be told from {start}")
+            TOO_FEW: f"No gain is shown, since fewer than {MIN_RATED} rated generations are "
+            "held out",
+        }.get(
+            row["result"],
+            f"No gain is shown: the difference between {name} and {start} could be chance",
+        )
         return (
             f"{claim}. On {pairs}, κ goes from {before} to {after}, a change of "
             f"{estimate(row, 'difference')}. {name} is saved."

@@ -189,7 +189,7 @@ def _require_name(data: StudyData, order: SearchOrder, start: JudgePrompt) -> No
     is_own = known and known.parent == start.name and (known.note or "").startswith(NOTE)
     if order.save in taken and not is_own:
         fix = f"Save the result under a new name, such as {library.next_name(taken)}."
-        raise VbenchError(f"The judge prompt {quoted(order.save)} exists", fix)
+        raise VbenchError(f"The instructions version {quoted(order.save)} exists", fix)
 
 
 @in_its_locale

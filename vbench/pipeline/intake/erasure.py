@@ -203,7 +203,7 @@ def redact(store: Store, study_name: str, phrase: str, prompt_key: str | None = 
     with store.reading() as connection:
         holders = _modes_holding(connection, study.id, phrase)
         if not altered and holders and prompt_key is None:
-            fix = "Results or a judge prompt have that name, and those never change."
+            fix = "Stored results or judge instructions use that name, and those never change."
             raise VbenchError(f"Those words are only in {listing(holders)}", fix)
         if not altered:
             fix = "Give whole words, spelt as in the text."

@@ -34,8 +34,8 @@ def restore(store: Store, connection: Connection, name: str, bundle: Bundle) -> 
     if study and (study.settings != StudySettings() or not studies.is_empty(connection, study.id)):
         if not bundle_rows.has_source(connection, study.id, bundle.digest):
             raise VbenchError(
-                f"The study {quoted(study.name)} exists, and a bundle is a whole study, whose "
-                "rounds of rating would not hold in another",
+                f"The study {quoted(study.name)} exists, and a bundle is a whole study, so it "
+                "cannot be added to another",
                 "Import it under a new name. You can then add other files to that study.",
             )
         bundle.notes.append(f"The study {quoted(study.name)} has this bundle already.")
@@ -82,8 +82,9 @@ def _add_judge_prompts(store: Store, connection: Connection, bundle: Bundle) -> 
         judge_prompts.keep_prompt(connection, kept)
         if kept != prompt:
             bundle.notes.append(
-                f"The bundle's judge prompt {quoted(prompt.name)} is not the one of that name "
-                f"here. Its verdicts keep the name, and its text is saved as {quoted(kept.name)}."
+                f"The bundle's judge instructions {quoted(prompt.name)} differ from those of that "
+                "name here. Their verdicts keep the name, and their text is saved as "
+                f"{quoted(kept.name)}."
             )
 
 

@@ -113,8 +113,9 @@ class FieldPlacer:
             self._declare(SliceField(name, "generation"))
         if settled := [name for name in names if name in self._settled]:
             self.notes.append(
-                f"This import varies {listing(settled)} within a prompt, so the study now has it "
-                "for each generation. The earlier generations keep the value that their prompt had."
+                f"In this import, {listing(settled)} differs between a prompt's generations, so "
+                "the study now has it for each generation. The earlier generations keep the value "
+                "that their prompt had."
             )
         return True
 

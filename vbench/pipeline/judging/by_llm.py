@@ -136,7 +136,8 @@ class LlmPlan(JudgeCalls):
         """Warn if only some of the version's imported verdicts have been replaced."""
         warning = (
             f"{self.version} still has {counted(len(self.imported), 'imported verdict')} beside "
-            "those that vbench asked for, so its scores mix two texts. Give --rejudge to finish."
+            "those that vbench asked for, so its scores may come from two sets of instructions. "
+            "Give --rejudge to finish."
         )
         return [warning] if self.imported else []
 

@@ -46,7 +46,7 @@ def draft_of(store: Store, data: StudyData | None, order: DraftOrder) -> Draft:
     )
     if prompt.is_pairwise:
         if order.examples or order.example or order.criteria or order.failure_modes:
-            cause = "A pairwise judge prompt has no examples, criteria or failure modes"
+            cause = "Pairwise instructions have no examples, criteria or failure modes"
             raise VbenchError(cause, "Leave them out. `judge --pairwise` takes a --criterion.")
         return Draft(prompt)
     if data is None:
@@ -55,7 +55,7 @@ def draft_of(store: Store, data: StudyData | None, order: DraftOrder) -> Draft:
             or order.example
             or (parent and parent.example_count and order.examples != 0)
         ):
-            raise VbenchError("Examples are a study's", "Name it with --study.")
+            raise VbenchError("Examples come from a study", "Name it with --study.")
         return Draft(prompt)
     return examples.with_examples(data, prompt, _example_ids(data, prompt, parent, order))
 
@@ -79,9 +79,11 @@ def _declared(data: StudyData | None, parent: JudgePrompt | None, order: DraftOr
         text = library.PLAIN_TEXT if text is None else text
         return library.study_prompt(data, order.name, text, order.criteria, order.failure_modes)
     if has_own:
-        raise VbenchError("Criteria and failure modes are a study's", "Name it with --study.")
+        raise VbenchError("Criteria and failure modes come from a study", "Name it with --study.")
     if text is None:
-        raise VbenchError("The judge prompt has no text", "Give a file, or a study with --study.")
+        raise VbenchError(
+            "The judge instructions have no text", "Give a file, or a study with --study."
+        )
     return JudgePrompt(order.name, text, scale or Scale())
 
 

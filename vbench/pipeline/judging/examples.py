@@ -54,7 +54,7 @@ def saved_draft(data: StudyData, prompt: JudgePrompt) -> Draft:
 
 def missing_note(data: StudyData, draft: Draft) -> str | None:
     """Warn of examples that were withdrawn, or raise if the version is another study's."""
-    prompt, name = draft.prompt, f"The judge prompt {quoted(draft.prompt.name)}"
+    prompt, name = draft.prompt, f"The instructions version {quoted(draft.prompt.name)}"
     if not (missing := prompt.example_count - len(draft.examples)):
         return None
     if not draft.examples and all(one.prompt != prompt.name for one in data.versions):
@@ -72,7 +72,9 @@ def with_examples(data: StudyData, prompt: JudgePrompt, generation_ids: Sequence
     """Give a judge prompt these rated working generations as examples, in place of any others."""
     ids = list(dict.fromkeys(generation_ids))
     if len(ids) > MOST_EXAMPLES:
-        raise VbenchError(f"A judge prompt takes at most {MOST_EXAMPLES} examples", "Remove some.")
+        raise VbenchError(
+            f"Judge instructions take at most {MOST_EXAMPLES} examples", "Remove some."
+        )
     scores: dict[int, list[tuple[str, int]]] = {at: [] for at in ids}
     criteria = [one for one in library.scales_of(prompt) if one in data.study.settings.all_criteria]
     for name in criteria if ids else ():
@@ -84,7 +86,7 @@ def with_examples(data: StudyData, prompt: JudgePrompt, generation_ids: Sequence
             scores[at].append((name, int(np.floor(mean + 0.5))))
     if not all(scores.values()):
         raise VbenchError(
-            "An example must be a working case that people rated on what the judge prompt scores",
+            "An example must be a working case that people rated on what the instructions score",
             "Remove the one that is not. Held-out prompts are kept for measuring.",
         )
     examples = tuple(Example(at, tuple(own)) for at, own in scores.items())

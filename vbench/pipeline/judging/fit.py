@@ -25,21 +25,25 @@ def _command(study: StudyRecord, criterion: str | None = None) -> str:
 def require_fit(prompt: JudgePrompt, study: StudyRecord, criterion: str | None) -> None:
     """Raise if a prompt scores on other scales than the study, or does not score the criterion."""
     if prompt.is_pairwise:
-        cause = f"The judge prompt {quoted(prompt.name)} compares two outputs, and gives no score"
+        cause = (
+            f"The instructions version {quoted(prompt.name)} compares two outputs, and gives no "
+            "score"
+        )
         raise VbenchError(cause, "Give --pairwise, or choose another.")
     known, scored = study.settings.all_criteria, scales_of(prompt)
     if criterion is not None and schema_name(criterion) not in scored:
         wanted = study.settings.criterion(criterion).name
         raise VbenchError(
-            f"The judge prompt {quoted(prompt.name)} scores {listing(scored)}, and not {wanted}",
+            f"The instructions version {quoted(prompt.name)} scores {listing(scored)}, and not "
+            f"{wanted}",
             f"Make a version that does with {_command(study, wanted)}, or on the Judge page.",
         )
     for name, scale in scored.items():
         if name in known and scale != known[name].scale:
             what = "" if name == OVERALL else f" {name}"
             raise VbenchError(
-                f"The judge prompt {quoted(prompt.name)} scores{what} on {scale}, but the study "
-                f"{quoted(study.name)} on {known[name].scale}",
+                f"The instructions version {quoted(prompt.name)} scores{what} on {scale}, but the "
+                f"study {quoted(study.name)} on {known[name].scale}",
                 f"Make a version for this study with {_command(study)}, with a file of your own "
                 "wording after NAME if you like, or edit a copy on the Judge page.",
             )
@@ -66,7 +70,7 @@ def additions_in_words(source: str, before: StudySettings, after: StudySettings)
 
 def fit_notes(prompt: JudgePrompt, study: StudyRecord, criterion: str | None) -> list[str]:
     """Say what a judge prompt adds to a study, and what of the study's it leaves out."""
-    settings, name = study.settings, f"The judge prompt {quoted(prompt.name)}"
+    settings, name = study.settings, f"The instructions version {quoted(prompt.name)}"
     notes = additions_in_words(
         name, settings, settings.adding(prompt.criteria, prompt.failure_modes)
     )

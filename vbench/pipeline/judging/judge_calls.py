@@ -84,7 +84,7 @@ def first_request(plan: Plan) -> Request:
     with using_locale(plan.study.settings.locale), plan.store.reading() as connection:
         requests = plan.requests(connection, plan.every_task[:1])
     if not requests:
-        fix = "`vbench prompts show` has the judge prompt's text."
+        fix = "`vbench prompts show` prints the judge instructions."
         raise VbenchError("All of these are judged already, so no request would be sent", fix)
     [request] = requests.values()
     return {name: value for name, value in request.items() if name not in plan.refused}

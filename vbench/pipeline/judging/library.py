@@ -58,7 +58,7 @@ def get_prompt(store: Store, name: str) -> JudgePrompt:
     prompts = all_prompts(store)
     if name not in prompts:
         fix = f"Use one of {listing(prompts)}, or add it with `vbench prompts save`."
-        raise VbenchError(f"There is no judge prompt {quoted(name)}", fix)
+        raise VbenchError(f"There is no instructions version {quoted(name)}", fix)
     return prompts[name]
 
 
@@ -104,7 +104,9 @@ def study_prompt(
     """Make a judge prompt with some of a study's criteria and failure modes, or all for None."""
     settings = data.study.settings
     if criteria is not None and not criteria:
-        raise VbenchError("A judge prompt must score something", "Choose at least one criterion.")
+        raise VbenchError(
+            "Judge instructions must score something", "Choose at least one criterion."
+        )
     wanted = {settings.criterion(one).name for one in criteria or usual_criteria(data)}
     scored = tuple(one for one in settings.all_criteria.values() if one.name in wanted)
     if wanted == {OVERALL} and not (scored[0].description or scored[0].anchors):
@@ -119,7 +121,7 @@ def study_prompt(
 
 def require_name(name: str) -> None:
     if not _NAME.fullmatch(name):
-        cause = f"{quoted(name)} cannot name a judge prompt"
+        cause = f"{quoted(name)} cannot name an instructions version"
         raise VbenchError(cause, "Use up to 40 letters, digits, dots and dashes, such as v4.")
 
 
@@ -129,9 +131,9 @@ def _scrubbed(name: str, text: str, locale: str) -> tuple[str, list[str]]:
         result = scrub(text.replace("\r\n", "\n").strip())
     marks = listing(f"<{kind.upper()}>" for kind in result.kinds)
     note = (
-        f"The judge prompt {quoted(name)} seemed to hold personal data in "
-        f"{counted(len(result.found), 'place')}, so the judge will read {marks} there. If "
-        "that changes its meaning, reword it and save it under another name."
+        f"The instructions version {quoted(name)} seemed to hold personal data in "
+        f"{counted(len(result.found), 'place')}, so the judge will read {marks} there. If that "
+        "changes its meaning, reword it and save it under another name."
     )
     return str(result.text), [note] if result.found else []
 
@@ -158,7 +160,9 @@ def checked(
     require_name(name)
     text, notes = _scrubbed(name, typed.text, locale)
     if not text:
-        raise VbenchError("The judge prompt is empty", "Write what the judge should look for.")
+        raise VbenchError(
+            "The judge instructions are empty", "Write what the judge should look for."
+        )
     if not 0 < (limit := 1 if typed.reasoning_limit is None else typed.reasoning_limit) <= _LONGEST:
         fix = f"Give a number of characters from 1 to {_LONGEST:,}."
         raise VbenchError(f"{limit} is not a limit on reasoning", fix)
@@ -195,7 +199,7 @@ def own_fields(study: StudyRecord) -> list[str]:
 def _require_free(prompts: Mapping[str, JudgePrompt], prompt: JudgePrompt) -> None:
     if prompts.get(prompt.name, prompt) != prompt:
         raise VbenchError(
-            f"The judge prompt {quoted(prompt.name)} exists, and a version never changes",
+            f"The instructions version {quoted(prompt.name)} exists, and a version never changes",
             f"Save your text under a new name, such as {next_name(prompts)}.",
         )
 

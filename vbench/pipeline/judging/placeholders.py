@@ -58,6 +58,6 @@ def require_known(text: str, own_fields: Collection[str], *, is_pairwise: bool) 
     else:
         fix = "To keep it as text, write it without braces. The known ones are"
     raise VbenchError(
-        f"The judge prompt has the unknown placeholder {{{name}}}",
+        f"The judge instructions have the unknown placeholder {{{name}}}",
         f"{fix}: {listing((f'{{{one}}}' for one in known), 30)}.",
     )

@@ -96,8 +96,10 @@ def llm_judge(data: StudyData, order: JudgingOrder) -> LlmJudge | None:
     if order.draft:
         draft = order.draft
     elif order.prompt is None:
-        cause = "An LLM judge needs a judge prompt"
-        raise VbenchError(cause, 'Name one, such as --prompt v1, or prompt = "v1" in a study file.')
+        cause = "An LLM judge needs instructions"
+        raise VbenchError(
+            cause, 'Name a version, such as --prompt v1, or prompt = "v1" in a study file.'
+        )
     else:
         draft = saved_draft(data, library.get_prompt(data.store, order.prompt))
     fit.require_fit(draft.prompt, data.study, order.criterion)
@@ -110,7 +112,7 @@ def judge_and_view(data: StudyData, order: JudgingOrder, seed: int = 0) -> tuple
     """Find an order's judge, which must be an LLM, and the study on a criterion that it scores."""
     if not (judge := llm_judge(data, order)):
         fix = "Name a model as the judge, such as openai/gpt-5.4-mini."
-        raise VbenchError("A judge that is code has no judge prompt to try, test or improve", fix)
+        raise VbenchError("A judge that is code has no instructions to try, test or improve", fix)
     criterion = fit.scored_criterion(data, judge.prompt, order.criterion)
     return judge, View(on_criterion(data, criterion), order.filters, None, seed)
 
@@ -256,10 +258,10 @@ def _by_llm(
     plan.imported = _of_another_text(connection, data, judge)
     if tasks and plan.imported.difference(row_ids(tasks.values())):
         raise VbenchError(
-            f"The verdicts of {judge.version} were imported, and may come from another text than "
-            f"vbench's {judge.prompt.name}",
-            "To keep them apart, save a copy of the prompt under a new name and judge with that. "
-            "To replace them all, give --rejudge and no filter.",
+            f"The verdicts of {judge.version} were imported, and may come from other instructions "
+            f"than vbench's {judge.prompt.name}",
+            "To keep them apart, save a copy of the instructions under a new name and judge with "
+            "that. To replace them all, give --rejudge and no filter.",
         )
     plan.take(connection, tasks.values())
     plan.warnings = judge.notes + judge.model.warnings() if plan.tasks else []

@@ -123,7 +123,7 @@ class _Source:
             f"{SIMULATED}." if view.settings.simulated else "",
             f"Examples {which} by hand, which do not show how often such cases occur.",
             f"Scores{on_it} are on a scale of {criterion.scale}." if has.any() else "",
-            f"The judge is {view.judge}." if has["judge_score"] else "",
+            f"The judge is {view.display.version(view.judge)}." if has["judge_score"] else "",
             "An own score was given with the model and the other scores in sight."
             if has["own_score"]
             else "",

@@ -62,7 +62,8 @@ class BattleProposal:
     def source(self) -> str:
         """Say what the battles are drawn from."""
         pairs, judge = counted(len(self.frame.pairs), "pair"), self.frame.judge
-        which = f"that {judge} has compared" if judge else "by different models"
+        name = self.data.display.version(judge)
+        which = f"that {name} has compared" if judge else "by different models"
         within = ", within the filters" if self.request.filters.active() else ""
         return (
             f"Drawn from the {pairs} of outputs {which}{within}, and spread over prompts and "
@@ -74,14 +75,16 @@ class BattleProposal:
         buckets = self.data.generations["bucket"]
         bucket = codes(buckets)[pair_rows(self.data, self.frame.pairs)[0]]
         sizes, taken = np.bincount(bucket), np.bincount(bucket, self.frame.taken)
+        display, names = self.data.display, list(map(str, buckets.cat.categories))
+        places = np.flatnonzero(sizes).tolist()
         return pd.DataFrame(
             {
-                "Task bucket": value_label("bucket", str(buckets.cat.categories[at])),
+                "Task bucket": value_label("bucket", names[at], display),
                 "Pairs": f"{sizes[at]:,}",
                 "Voted on or drawn": f"{taken[at]:,.0f}",
                 "To add, about": f"{(sizes[at] - taken[at]) * self.chance:,.0f}",
             }
-            for at in np.flatnonzero(sizes).tolist()
+            for at in sorted(places, key=lambda at: display.place("bucket", names[at]))
         )
 
 

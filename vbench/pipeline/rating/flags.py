@@ -91,7 +91,7 @@ def read_order(data: StudyData, flags: Mapping[str, Any]) -> SampleOrder:
     )
     rounds.check_terms(request)
     if flags["threshold"] is not None and not flags["trust"]:
-        raise VbenchError("--threshold is for a judge's trust", "Add --trust, or leave it out.")
+        raise VbenchError("--threshold goes with --trust", "Add --trust, or leave it out.")
     if flags["pairwise"]:
         if is_targeted or request.shares:
             cause = "--compare, --trust and --share are for a round of scores"

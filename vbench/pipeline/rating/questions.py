@@ -56,15 +56,16 @@ def about_versions(view: View, a: JudgeVersion, b: JudgeVersion) -> Question:
     for version in (a, b):
         _require_verdicts(view, version)
     differing = int(np.count_nonzero(gaps[view.rows] > 0))
+    both = " and ".join(map(view.display.version, (a, b)))
     if not differing:
         raise VbenchError(
-            f"{a} and {b} never differ here, once their scores are rounded as κ rounds them, so "
+            f"{both} never differ here, once their scores are rounded as κ rounds them, so "
             "no number of ratings can tell them apart",
             "Keep either one, or compare other versions.",
         )
     pairs = judged_by_both(view, (a, b))
     rated = Clusters(pairs["row"].to_numpy())
-    standing, better, evidence = f"Nothing that both {a} and {b} judged is rated.", None, None
+    standing, better, evidence = f"Nothing that both {both} judged is rated.", None, None
     if len(pairs):
         row = report.table.iloc[0]
         standing, better = better_version(report), row["better"]
@@ -79,8 +80,8 @@ def about_versions(view: View, a: JudgeVersion, b: JudgeVersion) -> Question:
         standing=standing,
         quantity="the difference",
         method=(
-            f"The two differ on {differing:,} of {counted(view.n_generations, 'generation')}. The "
-            "wider the gap, the likelier one is drawn, and all have some chance."
+            f"The two differ on {differing:,} of {counted(view.n_generations, 'generation')}. "
+            "Those with a wider gap are more likely to be drawn, but any can be."
         ),
         is_settled=better in ("A", "B"),
         evidence=evidence,
@@ -98,14 +99,15 @@ def about_trust(view: View) -> Question:
     _require_verdicts(view, judge)
     levels, frame = kappa_levels(view.data, [judge]), view.pairs(judge)
     rated = Clusters(frame["row"].to_numpy())
-    standing, trust, evidence = f"Nothing that {judge} judged here is rated.", None, None
+    name = view.display.version(judge)
+    standing, trust, evidence = f"Nothing that {name} judged here is rated.", None, None
     if len(frame):
         pairs = as_pairs(frame, levels)
         found = kappa.quadratic_kappa(pairs, view.seed)
         trust = kappa.trust(found, len(rated), threshold)
         standing = (
-            f"{judge} has a κ of {estimate(found.columns(_KAPPA), _KAPPA)} over "
-            f"{counted(len(frame), 'pair')}. To be trusted, all of its interval must lie above "
+            f"{name} has a κ of {estimate(found.columns(_KAPPA), _KAPPA)} over "
+            f"{counted(len(frame), 'pair')}. To be trusted, its whole interval must be above "
             f"{threshold:g}."
         )
         if trust != "too few" and found.value is not None and found.low != found.high:
@@ -120,8 +122,8 @@ def about_trust(view: View) -> Question:
         standing=standing,
         quantity="κ",
         method=(
-            "A generation is likelier to be drawn where the other judge versions disagree with "
-            "this one, and all have some chance."
+            "A generation is more likely to be drawn if the other judge versions disagree with "
+            "this one, but any can be."
             if gaps[view.rows].any()
             else "All generations here have the same chance."
         ),
@@ -144,7 +146,8 @@ def about_models(view: View, a: str, b: str) -> Question:
             raise VbenchError(f"No generation of {model} passes the filters", "Widen them.")
     frame = both.columns("cluster", "model", "judge_score", "human_score").assign(row=both.rows)
     rated = frame.dropna(subset="human_score")
-    standing = f"{a} and {b} have too few ratings to be compared in people's scores."
+    shown = view.display.model
+    standing = f"{shown(a)} and {shown(b)} have too few ratings to be compared in people's scores."
     is_settled, evidence = False, None
     prompts = rated.groupby("model")["cluster"].nunique().reindex([a, b], fill_value=0)
     if prompts.min() >= MIN_RATED_PROMPTS:
@@ -154,7 +157,7 @@ def about_models(view: View, a: str, b: str) -> Question:
             among = f" among {len(table):,} pairs of models" if len(table) > 1 else ""
             doubt = "" if is_settled else f", which{among} could be chance"
             standing = (
-                f"In people's scores, {row['model_a']} leads {row['model_b']} by "
+                f"In people's scores, {shown(row['model_a'])} leads {shown(row['model_b'])} by "
                 f"{estimate(row, 'difference')}{doubt}."
             )
             # Holm's method divides the level among the pairs that are not yet told apart.

@@ -142,7 +142,7 @@ class Queue:
     def vote(self, code: str, winner: str, note: str | None = None) -> None:
         """Store which side of a battle is better: `a`, `b`, or neither with `tie`."""
         if winner not in WINNERS:
-            raise VbenchError("That is no vote", "Choose A, B or a tie.")
+            raise VbenchError("That is not a vote", "Choose A, B or a tie.")
         with self._step() as (connection, table):
             for turn in self._open(table, code):
                 if not turn.battle_item_id:

@@ -79,8 +79,10 @@ class Proposal:
 
     def table(self) -> pd.DataFrame:
         """Tabulate the plan for people. A margin is half the 95% interval of the judge's bias."""
-        rows = []
-        for bucket, row in self.buckets.iterrows():
+        rows, display = [], self.data.display
+        for bucket, row in self.buckets.loc[
+            display.ordered("bucket", self.buckets.index)
+        ].iterrows():
             have, added = int(row["have"]), int(row["added"])
 
             def margin(n: int, spread: float = row["spread"]) -> str:
@@ -88,7 +90,7 @@ class Proposal:
 
             rows.append(
                 {
-                    "Task bucket": value_label("bucket", str(bucket)),
+                    "Task bucket": value_label("bucket", str(bucket), display),
                     "Rated or drawn": f"{have:,}",
                     "To add": f"{added:,}",
                     "Share": f"{added / self.generations:.0%}",
@@ -165,7 +167,7 @@ def check_terms(request: RoundRequest) -> None:
     if request.ratings is not None and request.budget is not None:
         raise VbenchError("A round has one budget", "Give it in ratings or in dollars, not both.")
     if not 0 < request.price < math.inf or not 0 <= (request.budget or 0) < math.inf:
-        raise VbenchError("That is no price or budget", "Give dollars above 0.")
+        raise VbenchError("That is not a price or budget", "Give dollars above 0.")
 
 
 def size_of(request: RoundRequest, prompts: int) -> tuple[int, int]:

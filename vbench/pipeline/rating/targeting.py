@@ -112,7 +112,11 @@ class Forecast:
         besides = f" That is on top of {awaited}." if self.awaited else ""
         if count is None:
             half = self._to_halve
-            instead = f" To halve its margin takes about {_priced(half, request)}." if half else ""
+            instead = (
+                f" To halve its margin of error takes about {_priced(half, request)}."
+                if half
+                else ""
+            )
             return (
                 f"No feasible number of ratings would settle this, {supposing}: not even rating "
                 f"the {counted(self.room, 'generation')} left.{instead and instead + besides}"
@@ -123,7 +127,7 @@ class Forecast:
                 f"{start if count else f'Rate {awaited} first.'} There are too few ratings so far "
                 "to tell how many would settle this, so plan again once those are in."
             )
-        promise = f"would settle this four times in five, {supposing}"
+        promise = f"would have an 80% chance of settling this, {supposing}"
         if not count:
             return f"Expect to need no further round. Rating {awaited} {promise}."
         return f"Expect to need about {_priced(count, request)}.{besides} They {promise}."
@@ -158,14 +162,14 @@ class TargetedProposal:
         told = rounds.size_in_words(
             forecast.data, self.request, forecast.frame, self.generations, self.twice
         )
-        if words := filters_in_words(question.view.filters):
+        if words := filters_in_words(question.view.filters, question.view.display):
             told += f" It is limited to {'; '.join(words)}."
         if (evidence := question.evidence) is None:
             return told
         after = evidence.margin_after(forecast.growth(self.generations))
         return (
-            f"{told} The margin of {question.quantity} should go from ± {evidence.margin:.3f} to "
-            f"± {after:.3f}."
+            f"{told} The margin of error of {question.quantity} should go from ± "
+            f"{evidence.margin:.2f} to ± {after:.2f}."
         )
 
     @property

@@ -25,9 +25,9 @@ from vbench.store.results import themes
 from vbench.text.labels import counted
 
 WHAT_A_MODE_DOES = (
-    "Raters can choose it from now on, and a judge prompt that you save from now on will offer it "
-    "to the judge. No verdict, rating or saved judge prompt changes, so the mode starts with no "
-    "failures: those in the theme stay there. Its name and description go into the bundle."
+    "Raters can choose it from now on, and so can a judge whose instructions you save from now "
+    "on. No verdict, rating or saved instructions change, so the mode starts with no failures: "
+    "those in the theme stay there. Its name and description go into the bundle."
 )
 
 
@@ -49,7 +49,7 @@ class Edits:
         heirs = {name: theme_named(listed, to).name for name, to in by_name(self.merge).items()}
         gone = {theme_named(listed, typed).name for typed in self.remove} | heirs.keys()
         if clash := gone & {*heirs.values(), *names, *descriptions}:
-            cause = f"The theme {quoted(min(clash))} cannot both go and be changed or merged into"
+            cause = f"The theme {quoted(min(clash))} cannot be removed and changed in the same edit"
             raise VbenchError(cause, "Make one change at a time.")
         kept = [
             ThemeDraft(

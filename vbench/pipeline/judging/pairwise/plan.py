@@ -193,7 +193,7 @@ def _prompt(data: StudyData, name: str | None) -> JudgePrompt:
     has_layout = prompt.has_placeholders or prompt.score_form or prompt.example_count
     if not prompt.is_pairwise and (has_layout or len(prompt.criteria) > 1):
         raise VbenchError(
-            f"The judge prompt {quoted(prompt.name)} is laid out for scoring one output",
+            f"The instructions version {quoted(prompt.name)} is laid out for scoring one output",
             f"Use {library.USUAL_PAIRWISE}, or save one with `vbench prompts save --pairwise`.",
         )
     fit.require_fields(prompt, data.study)
@@ -213,7 +213,8 @@ def _judge(data: StudyData, order: JudgingOrder) -> LlmJudge:
             and verdicts.has_any(connection, stored.id)
         ):
             raise VbenchError(
-                f"The results of {judge.version} were imported, and may come from another text",
+                f"The results of {judge.version} were imported, and may come from other "
+                "instructions",
                 f"Save a copy under a new name, with `vbench prompts save NAME --parent "
                 f"{judge.prompt.name}`, and judge with that.",
             )
