@@ -20,7 +20,7 @@ with report_blocks.controls():
     source = report_blocks.score_picker(view, view.best_source(None, by))
     metric = "accuracy"
     if source != "check":
-        metric = url.choice("Measure", "metric", {"accuracy": "Accuracy", "score": "Score"})
+        metric = report_blocks.measure_picker()
     look: dict[str, Any] = {"format": "%g", "width": 150}
     if metric == "accuracy":
         usual = f"{100 * USUAL_ACCURACY:g}"

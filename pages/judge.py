@@ -1,4 +1,4 @@
-"""Did my new judge prompt help?"""
+"""Did my new judge instructions help?"""
 
 import streamlit as st
 
@@ -19,7 +19,7 @@ tabs = {"compare": "Compare two", "rank": "Rank all"}
 if view.data.store.read_only:
     tabs |= {"history": "History"}
 else:
-    tabs |= {"prompts": "Edit prompts", "improve": "Improve", "history": "History"}
+    tabs |= {"prompts": "Edit instructions", "improve": "Improve", "history": "History"}
     tabs |= {"test": "Quick test", "run": "Re-judge", "cost": "Cost and failures"}
     land_on_comparison(view)
     above = st.container()

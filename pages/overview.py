@@ -15,6 +15,7 @@ from vbench.ui.arena import summary
 from vbench.ui.failures.findings import strongest
 from vbench.ui.rate.deciding import offer_for_models
 from vbench.ui.widgets import report_blocks
+from vbench.ui.widgets.names import ranked_models
 from vbench.ui.widgets.safe_text import caption
 
 view = shell.open_page("Overview")
@@ -44,7 +45,7 @@ report_blocks.chart(overall, "leaderboard_chart")
 report_blocks.table(overall, "leaderboard")
 if overall.table["score"].count() > 1:
     gaps = partial(DIFFERENCES.run, view, score=source)
-    report_blocks.folded_table("Paired differences between models", gaps, "differences")
+    report_blocks.folded_table("The gap between each two models", gaps, "differences")
 criteria_sections.scores(view, overall)
 
 st.subheader("Where each model is weak", anchor=False)
@@ -56,17 +57,16 @@ with report_blocks.controls():
     measure = "accuracy"
     if source != "check":
         # A study with fields of its own comes from elsewhere, where our pass mark means little.
-        measures = {"accuracy": "Accuracy", "score": "Mean score"}
-        measure = url.choice("Measure", "metric", measures, "score" if own else None)
+        measure = report_blocks.measure_picker("score" if own else None)
 sliced = LEADERBOARD.run(view, by, source)
 if sliced.table[measure].isna().all():
     shell.stop_for_lack(
-        "No cell here has enough scored prompts. Rate more, or split by another field.",
+        "No model has enough scored prompts in any slice. Rate more, or split by another field.",
         "rate",
     )
 caption(f"{weakest_cell(sliced, measure)} Click a cell to read its failures.")
 heatmap = "heatmap" if measure == "accuracy" else "scores"
-report_blocks.chart(sliced, "heatmap", heatmap, models=list(overall.table["model"]))
+report_blocks.chart(sliced, "heatmap", heatmap, models=ranked_models(overall))
 for warning in guess_warnings(sliced.guessed):
     caption(warning)
 if cell := report_blocks.clicked_cell("heatmap"):

@@ -54,4 +54,3 @@ else:
     caption(f"{COVERAGE.finding(people)} {COVERAGE.finding(cells)}")
     report_blocks.chart(people, "people_chart")
     report_blocks.chart(cells, "cells")
-    caption(cells.method)

@@ -21,7 +21,7 @@ with st.container(horizontal=True, gap="medium", vertical_alignment="bottom"):
     max_loss = parts.loss_picker(view, source)
     baseline = parts.baseline_picker(view)
     volume = parts.volume_picker()
-    traffic = parts.traffic_picker(labels)
+    traffic = parts.traffic_picker(view, labels)
 shell.require_scores(view, source)
 with st.spinner("Fitting and measuring the policies"):
     report = ROUTING.run(view, source, max_loss, volume, traffic, labels, baseline)

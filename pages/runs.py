@@ -34,7 +34,11 @@ elif tab == "prices":
 elif tab == "drift":
     changes = DRIFT.run(view)
     if changes.table.empty:
-        notice("info", "No returned name or system fingerprint changed within these results.")
+        notice(
+            "info",
+            "No model seems to have changed while these results were collected: each provider "
+            "kept returning the same model name and system fingerprint.",
+        )
     else:
         report_blocks.table(changes, "drift")
 elif overall.table.empty:

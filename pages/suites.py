@@ -11,7 +11,10 @@ from vbench.ui.widgets.safe_text import finding
 view = shell.open_page("Suites", one_criterion=False)
 can_add = not view.data.store.read_only
 if not view.data.prompts["has_key"].any():
-    finding("This study has no fixed answers. Choose one that has, or add a suite.")
+    finding(
+        "A suite is a set of questions with fixed answers, which code can check. This study has "
+        "none. Choose a study that has, or add a suite."
+    )
     if can_add:
         suite_tabs.suite_form(view)
     st.stop()

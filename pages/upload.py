@@ -12,7 +12,10 @@ from vbench.ui.widgets.tables import dataframe
 
 view = shell.open_page("Upload", one_criterion=False)
 store = view.data.store
-finding("Add prompts, outputs, verdicts, ratings and battles, in one table or several.")
+finding(
+    "Bring your own results: prompts, models' outputs, scores from judges or people, and battles. "
+    "They can be in one table or several."
+)
 with st.container():
     importer.last_import(view)
 importer.import_form(

@@ -60,7 +60,7 @@ def test_filter_read_edit_rejudge_compare_and_download(cli, server, dashboard):
 
     dashboard.go("Judge")
     expect(dashboard.finding).to_contain_text("sim-judge-owl@v2")
-    dashboard.click("Edit prompts", "tab")
+    dashboard.click("Edit instructions", "tab")
     page.get_by_role("textbox", name="Edit a copy").fill("Reward brevity above all.")
     dashboard.click("Save as a new version")
     expect(page.get_by_test_id("stToast")).to_contain_text("Saved v4")

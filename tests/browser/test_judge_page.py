@@ -71,7 +71,7 @@ def test_from_a_disagreement_to_the_comparison_without_leaving_the_page(cli, own
     page = owner.page
 
     owner.open("judge?study=loop")
-    owner.click("Edit prompts", "tab")
+    owner.click("Edit instructions", "tab")
     expect(owner.finding).to_contain_text("is too lenient on")
     owner.shows(re.compile(r"dollars jawab z(\d+)z.*note n\1n"))
     draft = page.get_by_role("textbox", name="Edit a copy")

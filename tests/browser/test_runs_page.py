@@ -80,7 +80,7 @@ def test_start_runs_only_the_estimate_on_screen(cli, server, dashboard, db, path
         dashboard.settle()
 
     enter("textbox", box, "openai/cheap")
-    dashboard.shows("There is no budget.")
+    dashboard.shows("No budget is set.")
     enter("spinbutton", "Budget in dollars", "3.5")
     page.get_by_text("Reasoning effort, own server").click()
     dashboard.choose("Reasoning effort", "low")

@@ -18,7 +18,7 @@ def test_from_the_grid_to_a_reply_and_an_override(cli, owner):
         ("Repeats", "Always right"),
         ("Forms", "The largest drop"),
         ("Cost", "Accuracy against cost"),
-        ("Suite check", "Every answer passed"),
+        ("Suite check", "every right answer passed"),
         ("Items", "0 of 2"),
     ):
         owner.click(tab, "tab")

@@ -18,6 +18,7 @@ from vbench.reports.biases import BIASES
 from vbench.ui import shell, url
 from vbench.ui.agreement import criteria_sections, kappa_sections
 from vbench.ui.widgets import report_blocks, run_controls
+from vbench.ui.widgets.names import ordered_versions
 from vbench.ui.widgets.safe_text import caption, finding, flash, notice
 
 
@@ -75,14 +76,17 @@ def correlations(view: View) -> None:
     report = overall if is_same else CORRELATIONS.run(view, by, versions)
     with headline:
         if overall.table.empty:
-            notice("info", f"Nothing that {judge} scored here has been rated.")
+            notice(
+                "info", f"Nothing that {view.display.version(judge)} scored here has been rated."
+            )
         else:
             report_blocks.headline(overall)
     if report.table.empty:
         return
     caption(
-        "Unlike κ, a correlation forgives a judge that is always kinder or harsher than people. "
-        "By model, it says whether the judge would put the models in people's order."
+        "A correlation shows whether the judge ranks answers as people do. Unlike κ, it stays "
+        "high if the judge is always kinder or harsher. The one by model shows whether both put "
+        "the models in the same order."
     )
     if report.table["pearson"].notna().any():
         report_blocks.chart(report, "correlations_chart")
@@ -93,7 +97,8 @@ def among_people(view: View) -> None:
     overall = RATERS.run(view)
     if overall.table.empty:
         shell.stop_for_lack(
-            "No generation here has two ratings. A round sends a fifth of its items to two raters.",
+            "No generation here was rated by two people, so their agreement is not known. A new "
+            "round of rating sends a fifth of its items to two raters.",
             "rate",
         )
     finding(RATERS.finding(overall))
@@ -105,7 +110,10 @@ def among_people(view: View) -> None:
 def among_judges(view: View) -> None:
     data = view.data
     if len(data.versions) < 2:
-        shell.stop_for_lack("This needs two judge versions.", "judge")
+        shell.stop_for_lack(
+            "Comparing judges takes two judge versions. Add another judge, or other instructions.",
+            "judge",
+        )
     headline = st.container()
     with report_blocks.controls():
         by = report_blocks.slice_picker(view, model=True)
@@ -116,10 +124,18 @@ def among_judges(view: View) -> None:
     if data.store.read_only:
         return
     st.subheader("The mean of several judges", anchor=False)
-    caption("It becomes a judge of its own, named mean, on every page. It costs nothing.")
+    caption(
+        "Average several judges' scores. The result shows on every page as a judge named mean, "
+        "and costs nothing."
+    )
     with st.form("panel", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         singles = [version for version in data.versions if version not in data.panels]
-        members = st.multiselect("Judge versions", singles, key=f"panel_{data.study.id}")
+        members = st.multiselect(
+            "Judge versions",
+            ordered_versions(view, singles),
+            format_func=view.display.version,
+            key=f"panel_{data.study.id}",
+        )
         adding = st.form_submit_button("Add their mean")
     if adding:
         add_panel(data, members)
@@ -139,9 +155,15 @@ def bias_checks(view: View) -> None:
     st.subheader("Measure its stability", anchor=False)
     run_controls.status(view, lambda _job: None)
     if view.data.verdicts[judge]["called"].any():
-        caption(f"It judges {STABILITY_ITEMS} of its generations a second time, past the cache.")
+        caption(
+            f"The judge scores {STABILITY_ITEMS} generations a second time, to show how often it "
+            "changes its mind. These are new calls."
+        )
         order = JudgingOrder(judge=judge.judge, prompt=judge.prompt, stability=True)
         plan = partial(plan_judging, view.data, order)
         run_controls.offer(view, "Judge them again", order, plan, Limits())
     else:
-        notice("info", "vbench can only ask a judge again if it asked the first time.")
+        notice(
+            "info",
+            "This judge's scores were imported, so vbench cannot ask it for a second opinion.",
+        )

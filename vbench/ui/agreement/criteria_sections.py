@@ -9,6 +9,7 @@ from vbench.domain.study import JudgeVersion
 from vbench.reports.criteria.kappas import KAPPAS
 from vbench.reports.criteria.scores import CRITERIA, shared_source
 from vbench.ui.widgets import report_blocks
+from vbench.ui.widgets.names import ranked_models
 from vbench.ui.widgets.safe_text import caption, notice
 
 
@@ -37,9 +38,9 @@ def scores(view: View, leaderboard: Report) -> None:
     if report.table.empty:
         return
     st.subheader("Every criterion", anchor=False)
-    caption(f"{CRITERIA.finding(report)} Darker cells lie lower on their criterion's scale.")
+    caption(f"{CRITERIA.finding(report)} Darker cells have lower scores.")
     _warn(report, leaderboard)
-    report_blocks.chart(report, "criteria_chart", models=list(leaderboard.table["model"]))
+    report_blocks.chart(report, "criteria_chart", models=ranked_models(leaderboard))
     report_blocks.folded_table("The numbers for every criterion", lambda: report, "criteria")
 
 

@@ -15,11 +15,12 @@ from vbench.reports.agreement.confusion import CONFUSION
 from vbench.reports.agreement.kappa_table import KEY, columns_across, version_of
 from vbench.reports.agreement.weak_slices import WEAK_SLICES
 from vbench.reports.agreement.with_people import AgreementReport, one_cell
+from vbench.reports.rendering import arranged
 from vbench.text.labels import slice_label
 from vbench.ui import url
 from vbench.ui.rate.deciding import offer_for_trust
 from vbench.ui.widgets import report_blocks
-from vbench.ui.widgets.safe_text import Kind, caption, escaped, notice
+from vbench.ui.widgets.safe_text import Kind, caption, escaped, explained, notice
 from vbench.ui.widgets.scripts import run_script
 
 _MOST_ON_A_PHONE = 4  # columns of the table; with more, it scrolls and takes the page's width
@@ -28,7 +29,7 @@ _KINDS: dict[str, Kind] = {"trusted": "success", "unreliable": "wrong"}
 
 def what_is_known(report: AgreementReport) -> None:
     items = (
-        f"<dt>{escaped(topic)}</dt><dd>{escaped(sentences)}</dd>"
+        f"<dt>{escaped(topic)}</dt><dd>{explained(sentences)}</dd>"
         for topic, sentences in report.known().items()
     )
     st.html(f'<dl class="vb-finding vb-known">{"".join(items)}</dl>')
@@ -44,7 +45,7 @@ def table_and_detail(view: View, report: Report, judge: JudgeVersion) -> None:
     with left:
         with st.container(key="wide_kappas" if is_wide else None):
             report_blocks.chart(report, "kappa_table", "kappa_table")
-        caption(f"Click a cell for its detail. {KEY} {' '.join(report.footnotes(for_chart=True))}")
+        caption(f"Click a cell for its detail. {KEY}")
     if cell := report_blocks.clicked_cell("kappa_table"):
         url.write("matrix", [":".join(cell)])
     with right, st.container(key="kappa_detail"):
@@ -54,9 +55,9 @@ def table_and_detail(view: View, report: Report, judge: JudgeVersion) -> None:
 
 
 def _cell_picker(report: Report, judge: JudgeVersion) -> Row:
-    rows = {f"{row['slice']}:{version_of(row)}": row for row in report.records}
+    rows = {f"{row['slice']}:{version_of(row)}": row for row in arranged(report).records}
     labels = {
-        value: f"{slice_label(report, row['slice'])}: {version_of(row)}"
+        value: f"{slice_label(report, row['slice'])}: {report.display.version(version_of(row))}"
         for value, row in rows.items()
     }
     own = [value for value, row in rows.items() if version_of(row) == str(judge)]
@@ -73,7 +74,7 @@ def _detail(view: View, report: Report, row: Row) -> None:
     if row["n_pairs"]:
         matrix = CONFUSION.part(CONFUSION.run(view, report.by, version), part)
         report_blocks.chart(matrix, "confusion", slice=row["slice"])
-        caption("Above the diagonal, the judge is kinder than people.")
+        caption("In cells above the diagonal, the judge gave a higher score than people did.")
 
 
 def folds(view: View, report: Report, versions: list[JudgeVersion] | None) -> None:
@@ -88,7 +89,7 @@ def folds(view: View, report: Report, versions: list[JudgeVersion] | None) -> No
     )
     if not view.ratings["row"].is_unique:
         report_blocks.folded_table(
-            "The judge beside people's agreement with each other",
+            "The judge's agreement, compared with that between people",
             lambda: CEILING.run(view, report.by, versions),
             "ceiling",
         )

@@ -22,6 +22,7 @@ from vbench.reports.spec import worded
 from vbench.ui import shell, url
 from vbench.ui.arena import pickers
 from vbench.ui.widgets import report_blocks
+from vbench.ui.widgets.names import model_options
 from vbench.ui.widgets.safe_text import caption, finding, notice
 
 _LARGEST_RATING = 100_000.0
@@ -41,8 +42,11 @@ def _chart_and_table(report: Report, key: str) -> None:
 def _anchor_picker(view: View) -> str | None:
     frame, names = battles(view, None), view.data.cells.models
     models = sorted(names[at] for at in {*frame["model_a"].unique(), *frame["model_b"].unique()})
-    options = {"": f"Mean of {MEAN:.0f}"} | {model: model for model in models}
-    tip = "Only the gaps between ratings mean anything. Fix one model's to compare with a paper's."
+    options = {"": f"Mean of {MEAN:.0f}"} | model_options(view, models)
+    tip = (
+        "Only the gaps between ratings mean anything. To compare with a paper, give one model the "
+        "rating that it has there."
+    )
     if not (model := url.choice("Anchor", "anchor", options, dropdown=True, width=190, help=tip)):
         url.write("anchor_at", [])
         return None
@@ -119,13 +123,11 @@ def agreement(view: View) -> None:
     if report.table["kappa"].notna().any():
         report_blocks.chart(report, "preferences_chart")
         caption(
-            "κ is agreement beyond chance: 0 for guessing, and 1 for always choosing alike. "
-            + (
-                "Two people show what a judge can hope for. Compare them with the judge and one "
-                "person, since a majority is easier to agree with."
-                if report.table["n_voted_twice"].any()
-                else "No battle here has two votes, so how well people agree is not known."
-            )
+            "How well two people agree is about the best that a judge can do. For a fair "
+            "comparison, use the judge's agreement with one person, since a majority is "
+            "easier to agree with."
+            if report.table["n_voted_twice"].any()
+            else "No battle here has two votes, so how well people agree is not known."
         )
     report_blocks.table(report, "preferences")
 
@@ -142,7 +144,7 @@ def biases(view: View) -> None:
     _chart_and_table(report, "pairwise_biases")
     st.subheader("With the sides swapped", anchor=False)
     overall = PREFERENCES.run(view, None, versions) if by else orders
-    finding(consistency_in_words(overall.records[0], str(versions[0])))
+    finding(consistency_in_words(overall.records[0], view.display.version(versions[0])))
     shown = (*naming_columns(versions), *_POSITION)
     report_blocks.table(replace(orders, headline=shown, method=""), "swapped")
 

@@ -40,15 +40,21 @@ def battle_cards(
         own.sort(key=lambda one: JudgeVersion(one["judge"], one["judge_prompt"]) != version)
         with st.container(border=True, gap=None):
             with st.container(horizontal=True, vertical_alignment="center"):
-                st.html(tag_row(_result(sides, battle[source], source), *prompt_tags(sides[0])))
+                st.html(
+                    tag_row(
+                        _result(view, sides, battle[source], source), *prompt_tags(view, sides[0])
+                    )
+                )
                 if any(case.prompt or case.output for case in sides):
                     scopes = {"These two": np.array([one.row for one in sides]), "This page": rows}
                     gloss_button(view, f"battle_{battle['battle']}", scopes)
-            st.html(prompt_block(sides[0]) + _outputs(view, sides, battle[source]) + _choices(own))
+            st.html(
+                prompt_block(sides[0]) + _outputs(view, sides, battle[source]) + _choices(view, own)
+            )
 
 
-def _result(sides: tuple[Case, Case], outcome: float, source: str) -> str:
-    winner = sides[outcome == WINNERS["b"]].labels["model"]
+def _result(view: View, sides: tuple[Case, Case], outcome: float, source: str) -> str:
+    winner = view.display.model(sides[outcome == WINNERS["b"]].labels["model"])
     result = "A tie" if outcome == WINNERS["tie"] else f"{winner} wins"
     whose = "the judge" if source == "judge" else "people"
     return f'<span class="vb-model"><bdi>{escaped(result)}</bdi>, by {whose}</span>'
@@ -72,17 +78,18 @@ def _outputs(view: View, sides: tuple[Case, Case], outcome: float) -> str:
     return f'<div class="vb-cards vb-pair">{"".join(cards)}</div>{after}'
 
 
-def _choice(given: Mapping[Any, Any]) -> str:
+def _choice(view: View, given: Mapping[Any, Any]) -> str:
     rater = given["rater"] if pd.notna(given["rater"]) else "unnamed"
-    is_judge = pd.notna(given["judge"])
-    who = f"Judge {given['judge']}@{given['judge_prompt']}" if is_judge else f"Rater {rater}"
+    who = f"Rater {rater}"
+    if pd.notna(given["judge"]):
+        who = f"Judge {view.display.judge(given['judge'])}@{given['judge_prompt']}"
     name = f'<span class="vb-caption"><bdi>{escaped(who)}</bdi></span>'
     why = reason(given["reasoning"]) if pd.notna(given["reasoning"]) else ""
     return f'<div class="vb-score">{tag_row(name, tag(_CHOSE[given["winner"]]))}{why}</div>'
 
 
-def _choices(given: list[Any]) -> str:
-    blocks = list(map(_choice, given))
+def _choices(view: View, given: list[Any]) -> str:
+    blocks = [_choice(view, one) for one in given]
     shown, rest = blocks[:_MOST_UNFOLDED], blocks[_MOST_UNFOLDED:]
     if rest:
         shown.append(f"<details><summary>{len(rest):,} more</summary>{''.join(rest)}</details>")

@@ -16,6 +16,7 @@ from vbench.ui.arena import pickers
 from vbench.ui.arena.battle_cards import battle_cards
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.glossing import gloss_status
+from vbench.ui.widgets.names import model_options
 from vbench.ui.widgets.safe_text import caption, finding
 from vbench.ui.widgets.scripts import run_script
 
@@ -32,7 +33,8 @@ def matrix(view: View) -> None:
         source = pickers.source_picker(view, version, corrected=False)
     report = WINS.run(view, score=source, version=version)
     if report.table.empty:
-        who = "Nobody has voted on" if source == "human" else f"{version} has not decided"
+        judge = view.display.version(version)
+        who = "Nobody has voted on" if source == "human" else f"{judge} has not decided"
         page = "rate" if source == "human" else "judge"
         pickers.stop_for_lack(f"{who} the battles within these filters.", page)
     with headline:
@@ -49,7 +51,7 @@ def matrix(view: View) -> None:
     with st.container(key="cell_battles"):
         st.subheader("Read the battles", anchor=False)
         with report_blocks.controls():
-            row = _cell_picker(report)
+            row = _cell_picker(view, report)
             shown = url.choice("Show", "show", _SHOWN)
         finding(record_in_words(row))
     _battles(view, version, source, row, shown)
@@ -57,12 +59,12 @@ def matrix(view: View) -> None:
         run_script("to_section", str(time.time()), data="cell_battles")
 
 
-def _cell_picker(report: Report) -> Row:
+def _cell_picker(view: View, report: Report) -> Row:
     met = [row for row in report.records if row["n_battles"]]
-    models = {row["model"]: row["model"] for row in met}
+    models = model_options(view, (row["model"] for row in met))
     model = url.choice("Model", "a", models, dropdown=True, width=300)
     rows = {row["opponent"]: row for row in met if row["model"] == model}
-    return rows[url.choice("Against", "b", {name: name for name in rows}, dropdown=True, width=300)]
+    return rows[url.choice("Against", "b", model_options(view, rows), dropdown=True, width=300)]
 
 
 def _battles(view: View, version: JudgeVersion | None, source: str, cell: Row, shown: str) -> None:
@@ -74,7 +76,7 @@ def _battles(view: View, version: JudgeVersion | None, source: str, cell: Row, s
     if shown in _OUTCOMES:
         won = np.where(frame["model_a"] == model, frame[source], 1 - frame[source])
         frame = frame[won == _OUTCOMES[shown]]
-        caption(f"{cell['model']} {shown} {counted(len(frame), 'battle')}.")
+        caption(f"{view.display.model(cell['model'])} {shown} {counted(len(frame), 'battle')}.")
     # A pair's two orders come together, so that a change of mind shows.
     rows = np.sort(frame[["row", "row_b"]].to_numpy(), axis=1)
     frame = frame.iloc[np.lexsort((rows[:, 1], rows[:, 0], frame["cluster"]))]

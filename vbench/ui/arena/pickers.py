@@ -18,7 +18,9 @@ from vbench.reports.preferences.sources import (
 from vbench.text.labels import in_words
 from vbench.ui import access, shell, url
 from vbench.ui.widgets import report_blocks
+from vbench.ui.widgets.names import version_options
 from vbench.ui.widgets.safe_text import notice
+from vbench.ui.widgets.terms import tip
 
 _SOURCES = {"judge": "Judge", "human": "People", "corrected": "Corrected"}
 _NEXT_STEPS: dict[str, tuple[str, dict[str, str]]] = {
@@ -78,7 +80,7 @@ def version_picker(view: View) -> JudgeVersion | None:
         return next(iter(versions), None)
     bar: JudgeVersion | None = st.session_state.get("chosen_judge")
     usual = max(versions, key=lambda one: (one == bar, bar is not None and one.judge == bar.judge))
-    labels = {name: name for name in options}
+    labels = version_options(view, versions)
     return options[
         url.choice("Pairwise judge", "pairwise", labels, str(usual), dropdown=True, width=300)
     ]
@@ -90,14 +92,13 @@ def source_picker(view: View, version: JudgeVersion | None, *, corrected: bool =
     if len(options) < 2:
         return next(iter(options))
     usual = best_source(view, version)
-    tip = "Corrected: the ratings that people would give, from the judge's and a sample of votes."
     return url.choice(
         "Decided by",
         "score",
         options,
         usual if usual in options else "judge",
         elsewhere=SCORE_SOURCES,
-        help=tip if "corrected" in options else None,
+        help=tip(options.values()),
     )
 
 

@@ -16,6 +16,7 @@ from vbench.store.results.glosses import Subject
 from vbench.ui import url
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.cases import open_prompt
+from vbench.ui.widgets.names import model_options
 from vbench.ui.widgets.safe_text import caption, escaped, finding
 from vbench.ui.widgets.scripts import run_script
 
@@ -24,12 +25,15 @@ _SHOWN, _IN_A_TIP = 120, 400  # characters of a prompt
 
 
 def grid_tab(view: View, source: str, headline: DeltaGenerator) -> None:
-    names = [view.data.cells.models[at] for at in view.by_model]
-    sorts = SORTS | {name: f"Worst for {name}" for name in names if name not in SORTS}
+    models = model_options(view).items()
+    sorts = SORTS | {name: f"Worst for {label}" for name, label in models if name not in SORTS}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         sort = url.choice("Sort", "sort", sorts, dropdown=True, width=300)
         scores = PromptScores(view, source)
-        caption(f"A cell opens its case, and a model's name sorts by it. {_key(scores)}")
+        caption(
+            "Click a cell to read its answer, or a model's name to sort by that model. "
+            f"{_key(scores)}"
+        )
     report = GRID.run(view, source, None if sort == "hardest" else sort)
     with headline:
         finding(GRID.finding(report))
@@ -97,22 +101,26 @@ def _score_cell(scores: PromptScores, key: str, model: str, score: float) -> str
         kind, depth = "vb-under", 0.2 + 0.4 * (mark - score) / (mark - low)
     else:
         kind, depth = "", 0.08 + 0.14 * (score - mark) / (high - mark or 1)
+    tip = f"{scores.view.display.model(model)}: {score:.2f}"
     return (
         f'<td><button class="{kind}" style="--depth:{depth:.2f}" data-prompt="{escaped(key)}" '
-        f'data-model="{escaped(model)}" title="{escaped(model)}: {score:.3g}">'
+        f'data-model="{escaped(model)}" title="{escaped(tip)}">'
         f"{cell_text(score, low, high)}</button></td>"
     )
 
 
 def _html(scores: PromptScores, page: Report, sort: str) -> str:
-    models, short = models_in(page), short_names(scores.view.data.models)
+    view, columns = scores.view, models_in(page)
+    labels = model_options(view, columns)
+    models = {name: columns[name] for name in labels}
+    short = short_names([name for name in view.data.models if view.display.model(name) == name])
     headings = "".join(
         f'<th scope="col" aria-sort="{"ascending" if name == sort else "none"}">'
-        f'<button data-model="{escaped(name)}" title="{escaped(name)}">'
-        f"{short.get(safe_label(name), safe_label(name))}</button></th>"
-        for name in models
+        f'<button data-model="{escaped(name)}" title="{escaped(label)}">'
+        f"{short.get(safe_label(label), safe_label(label))}</button></th>"
+        for name, label in labels.items()
     )
-    prompts = _prompt_cells(scores.view, page.table["prompt_id"])
+    prompts = _prompt_cells(view, page.table["prompt_id"])
     rows = "".join(
         f"<tr>{prompt}"
         + "".join(_score_cell(scores, row["prompt_id"], m, row[c]) for m, c in models.items())

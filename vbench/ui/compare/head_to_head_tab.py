@@ -18,6 +18,7 @@ from vbench.ui import shell, url
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.cases import pair_card
 from vbench.ui.widgets.glossing import gloss_status
+from vbench.ui.widgets.names import model_options, without
 from vbench.ui.widgets.safe_text import caption, finding, notice
 
 _PAGE_SIZE = 5
@@ -38,8 +39,9 @@ def head_to_head_tab(view: View, source: str, headline: DeltaGenerator) -> None:
     view = replace(view, filters=replace(view.filters, model=tuple(sorted(pair))))
     report = HEAD_TO_HEAD.run(view, source)
     if report.table.empty:
+        first, second = map(view.display.model, pair)
         shell.stop_for_lack(
-            f"No prompt here has a score for both {pair[0]} and {pair[1]}. Choose other models or "
+            f"No prompt here has a score for both {first} and {second}. Choose other models or "
             "scores, or widen the filters."
         )
     with headline:
@@ -50,18 +52,22 @@ def head_to_head_tab(view: View, source: str, headline: DeltaGenerator) -> None:
         caption(f"{_shares(report)} {search_in_words(report)}")
     elif report.trust_warning:
         notice("unsure", report.trust_warning)
-    report_blocks.folded_table("Every slice, and the method", lambda: report, "head_to_head")
+    report_blocks.folded_table("The numbers for every slice", lambda: report, "head_to_head")
     if report.records[0]["n"]:
         _answers(view, source, pair, report)
     else:
-        notice("info", "No prompt was rated for both. Their answers show under the judge's scores.")
+        notice(
+            "info",
+            "People rated no prompt for both models. Choose the judge's scores to read their "
+            "answers.",
+        )
 
 
 def _pair_picker(view: View, usual: Pair) -> Pair:
-    names = [view.data.cells.models[at] for at in view.by_model]
+    names = model_options(view)
     with report_blocks.controls():
-        first = url.choice("First model", "a", {n: n for n in names}, usual[0], dropdown=True)
-        others = {name: name for name in names if name != first}
+        first = url.choice("First model", "a", names, usual[0], dropdown=True)
+        others = without(names, first)
         rival = usual[1] if usual[1] in others else usual[0]
         return first, url.choice("Second model", "b", others, rival, dropdown=True)
 
@@ -69,15 +75,14 @@ def _pair_picker(view: View, usual: Pair) -> Pair:
 def _shares(report: Report) -> str:
     whole = report.records[0]
     wins, ties, losses = (estimate(whole, share, ".0%") for share in OUTCOMES.values())
-    return (
-        f"{whole['model_a']} wins {wins} of prompts, {whole['model_b']} {losses}, and {ties} tie."
-    )
+    first, second = (report.display.model(whole[side]) for side in ("model_a", "model_b"))
+    return f"{first} wins {wins} of the prompts, {second} wins {losses}, and {ties} are ties."
 
 
 def _slice_picker(view: View, pair: Pair, report: Report) -> View:
     """Narrow the answers to one of the slices in which a model leads."""
     found = {row["where"]: row["description"] for model in pair for row in leads(report, model)}
-    options = {"": "all prompts"} | found
+    options = {"": "All prompts"} | found
     if len(options) == 1:
         url.write("slice", [])
     elif chosen := url.choice("Slice with a lead", "slice", options, dropdown=True, width=260):
@@ -100,7 +105,9 @@ def _answers(view: View, source: str, pair: Pair, report: Report) -> None:
     scores = PromptScores(view, source)
     first, second, gaps = scores.gaps(*scores.shared(*map(scores.cells_of, pair)))
     places = _largest_first(gaps, order)
-    several = " Of several samples, the one nearest to their mean is shown."
+    several = (
+        " Where a model answered several times, the answer nearest to its mean score is shown."
+    )
     has_several = view.data.cells.runs.count[first].max(initial=0) > 1
     caption(f"{counted(len(places), 'prompt')}.{several if has_several else ''}")
     gloss_status(view)
@@ -113,8 +120,8 @@ def _answers(view: View, source: str, pair: Pair, report: Report) -> None:
         for at, gap in enumerate(gaps[shown]):
             sides = slice(2 * at, 2 * at + 2)
             notes = [_samples_in_words(own, source) for _, own in samples[sides]]
-            size = f"{abs(gap):.0%} of samples" if source == "check" else f"{abs(gap):.3g}"
-            verdict = f"{pair[int(gap < 0)]} wins by {size}" if gap else "Tie"
+            size = f"{abs(gap):.0%} of samples" if source == "check" else f"{abs(gap):.2f}"
+            verdict = f"{view.display.model(pair[int(gap < 0)])} wins by {size}" if gap else "Tie"
             pair_card(view, cases[sides], verdict, notes, rows)
 
 
@@ -125,4 +132,4 @@ def _samples_in_words(scores: Floats, source: str) -> str:
     if source == "check":
         return f"{known.sum():.0f} of {len(known)} samples pass"
     each = f" ({', '.join(f'{one:.3g}' for one in known)})" if len(known) <= 5 else ""
-    return f"{len(known)} samples{each}, mean {known.mean():.3g}"
+    return f"{len(known)} samples{each}, mean {known.mean():.2f}"

@@ -40,7 +40,7 @@ def _order_picker(view: View, quick_view: str) -> str:
 
 def cases_tab(view: View, source: str) -> None:
     # A single generation has no corrected score, and the judge's is the nearest.
-    whose = " These are by the judge's scores." if source == "corrected" else ""
+    whose = " This list uses the judge's scores." if source == "corrected" else ""
     source = "judge" if source == "corrected" else source
     with st.container(horizontal=True, vertical_alignment="bottom"):
         # Whoever filters by a tag wants all of its cases.
@@ -63,7 +63,7 @@ def cases_tab(view: View, source: str) -> None:
         which += whose if quick_view == "failures" else ""
         caption(f"{counted(len(rows), 'generation')}. {which}")
         criterion = None if view.criterion.is_overall else view.criterion.name
-        name = report_blocks.file_name(quick_view, criterion)
+        name = report_blocks.file_name("cases", quick_view, mode, criterion)
         examples_menu(view)
         report_blocks.csv_button(name, lambda: GENERATIONS.run(view, rows), "list")
     measure = partial(sorting.measure_in_words, view, order, source)

@@ -22,12 +22,13 @@ from vbench.reports.rendering import as_item
 from vbench.text.labels import counted, in_words
 from vbench.ui import url
 from vbench.ui.widgets import report_blocks
-from vbench.ui.widgets.safe_text import caption, escaped, notice
+from vbench.ui.widgets.safe_text import caption, escaped, explained, notice
 
 _MOST_UNASKED = 100_000  # generations that are searched again on each change of filter
 _WHOSE = {"judge": "the judge", "human": "people's ratings", "check": "the checks"}
 _EXPECTED = (
-    "A model's expected score follows from its level and the others' scores on the same prompts."
+    "A model's expected score comes from how well it does overall, and how the other models did "
+    "on the same prompts."
 )
 _HAND_PICKED = "These cases were picked after their scores were seen, so no finding is tested here."
 
@@ -65,7 +66,7 @@ def _row(key: object) -> DeltaGenerator:
 
 def _sentence(text: str, detail: str = "") -> None:
     more = f'<br><span class="vb-caption">{escaped(detail)}</span>' if detail else ""
-    st.html(f'<p class="vb-found">{escaped(text)}{more}</p>')
+    st.html(f'<p class="vb-found">{explained(text)}{more}</p>')
 
 
 def _line(view: View, report: FindingsReport, at: int, *, in_full: bool = False) -> None:
@@ -147,7 +148,7 @@ def findings_tab(view: View, source: str) -> None:
     report = _report(view, source)
     if not report.found:
         notice("info", "\n".join(report.absent.values()))
-        caption(report.method)
+        report_blocks.method_button(report, "findings")
         return
     report_blocks.warnings(report)
     caption(f"{_whose(report)} {_EXPECTED} {SIZES}")

@@ -21,7 +21,10 @@ def tags_tab(view: View) -> None:
     counts = TAGS.run(view)
     if len(counts.table):
         report_blocks.headline(counts)
-        caption("These count what was read and tagged, and are not rates. Click a cell to read it.")
+        caption(
+            "These numbers count the cases that were tagged by hand, so they do not show how "
+            "often a fault occurs. Click a cell to read its cases."
+        )
         report_blocks.chart(counts, "tags_chart")
         if cell := report_blocks.clicked_cell("tags_chart"):
             only = {"model": cell[0], field_name(TAG, view.data.own_fields): cell[1]}
@@ -63,13 +66,14 @@ def examples_menu(view: View) -> None:
         count = count_examples(view, tag or None)
         within = " that pass the filters" if view.filters.active() else ""
         first = f" The table has the first {MOST_EXAMPLES:,}." if count > MOST_EXAMPLES else ""
-        caption(f"{counted(count, 'case')}{within}, scrubbed as the data set is.{first}")
+        caption(f"{counted(count, 'case')}{within}, with personal data removed.{first}")
+        saved_as = report_blocks.file_name("examples", tag or "starred")
         with st.container(horizontal=True, gap="xsmall"):
             for format, label in _FORMATS.items():
                 st.download_button(
                     label,
                     access.while_signed_in(partial(_file, view, tag or None, format)),
-                    file_name=f"{report_blocks.file_name('examples')}.{ENDINGS[format]}",
+                    file_name=f"{saved_as}.{ENDINGS[format]}",
                     on_click="ignore",
                     disabled=not count,
                     size="small",

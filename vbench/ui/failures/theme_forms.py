@@ -70,7 +70,7 @@ def _name_and_description(theme: Theme, form: str) -> tuple[str, str]:
         "Description",
         theme.description,
         max_chars=LONGEST_DESCRIPTION,
-        help="A model that sorts the failures goes by this.",
+        help="A model that sorts the failures reads this.",
         **kept(form, "description"),
     )
     return name or "", description or ""

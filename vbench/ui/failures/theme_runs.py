@@ -18,7 +18,7 @@ from vbench.ui.widgets.run_controls import kept
 from vbench.ui.widgets.safe_text import caption, errors_shown, notice
 
 _FORM = "themes"
-_SEED = "Another seed draws another sample. A theme that comes with only one is doubtful."
+_SEED = "Another seed draws another sample. Be wary of a theme that appears with only one seed."
 _WAYS = {
     "find": (
         "Find with no model",

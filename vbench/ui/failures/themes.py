@@ -107,7 +107,7 @@ def _card(view: View, summary: ThemeSummary, *, is_sorted: bool, can_edit: bool)
             comment = verbatim(case.complaints[0], "vb-short vb-reason") if case.complaints else ""
             parts = {
                 f"{summary.label}: its prompt": case.prompt and verbatim(case.prompt, "vb-short"),
-                f"Output by {case.model}": output,
+                f"Output by {view.display.model(case.model)}": output,
                 "What was said of it": comment,
             }
             shown = (labelled(label, text) for label, text in parts.items() if text)

@@ -20,10 +20,11 @@ from vbench.reports.agreement.versions import (
     on_held_out,
 )
 from vbench.ui import shell, url
-from vbench.ui.judge.pairwise import pair_comparison
+from vbench.ui.judge.pairwise import how_few, pair_comparison
 from vbench.ui.rate.deciding import offer_for_versions
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.cases import case_list
+from vbench.ui.widgets.names import version_options, without
 from vbench.ui.widgets.safe_text import caption, finding, notice
 
 
@@ -35,14 +36,14 @@ def _pick(view: View) -> tuple[JudgeVersion, JudgeVersion]:
     siblings = [version for version in rivals if view.judge and version.judge == view.judge.judge]
     left, right = st.columns(2)
     with left:
-        names = {name: name for name in sorted(known)}
+        names = version_options(view, sorted(known.values(), key=str))
         a = known[url.choice("Version A", "a", names, str((siblings or rivals)[-1]), dropdown=True)]
     with right:
         others = sorted(
             (version for version in known.values() if version != a),
             key=lambda version: (version.judge != a.judge, version != view.judge, version),
         )
-        names = {name: name for name in names if name != str(a)}
+        names = without(names, a)
         b = known[url.choice("Version B", "b", names, str(others[0]), dropdown=True)]
     # Always in the link: the defaults move as versions are added.
     url.write("a", [str(a)])
@@ -65,8 +66,10 @@ def _headline(view: View, pair: Pair, overall: Report) -> Report:
     finding(f"On the held-out prompts, {VERSIONS.finding(fair)}".replace(", Under", ", under"))
     report_blocks.warnings(fair)
     caption(
-        f"{fitted[0]} was written with the working prompts in sight. The chart and the first table "
-        f"include them, so they may flatter it. {uses_in_words(held_out_uses(view.data))}"
+        f"{view.display.version(fitted[0])} was written after reading the working prompts. "
+        "The chart and the first "
+        "table include those, so they may make it look better than it is. "
+        f"{uses_in_words(held_out_uses(view.data))}"
     )
     return fair
 
@@ -85,11 +88,11 @@ def comparison(view: View) -> None:
             pair_comparison(view)
             return
     if len(view.data.versions) < 2:
-        has = f"only {view.data.versions[0]}" if view.data.versions else "none yet"
+        has = how_few(view, view.data.versions)
         notice(
             "info",
-            f"A comparison needs two judge versions, and this study has {has}. "
-            "Make one on the Edit prompts tab, or add a judge on the Re-judge tab.",
+            f"A comparison needs two judge versions, and this study has {has}. Make one on the "
+            "Edit instructions tab, or add a judge on the Re-judge tab.",
         )
         return
     headline = st.container()
@@ -118,8 +121,9 @@ def comparison(view: View) -> None:
         report_blocks.table(report, "versions_table")
         st.subheader("On the prompts that you have not read", anchor=False)
         caption(
-            "Lists of disagreements leave the held-out prompts out. If a version gains on the "
-            "working ones alone, it was fitted to them."
+            "The held-out prompts are the fair test, since lists of disagreements hide them. A "
+            "version that gains only on the working prompts has been fitted to those, and is no "
+            "better in general."
         )
         report_blocks.table(VERSIONS.run(view, pair, "split"), "split_table")
         fold = st.expander("Which models move", key="fold_shifts", on_change="rerun")
@@ -133,7 +137,9 @@ def comparison(view: View) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         caption(f"{summary} Rated ones come first.")
         report_blocks.csv_button(
-            report_blocks.file_name("moved"), lambda: MOVED.run(view, pair), "moved"
+            report_blocks.file_name("scores-that-moved", *map(str, pair)),
+            lambda: MOVED.run(view, pair),
+            "moved",
         )
     case_list(view, report_blocks.held_out_filter(view, rows), list(pair))
 

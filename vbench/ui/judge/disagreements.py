@@ -13,10 +13,10 @@ from vbench.domain.vocabulary import UNKNOWN
 from vbench.pipeline.judging.replies import JudgeAnswer
 from vbench.stats.clusters import Ints
 from vbench.text.anchors import AFTER_OUTPUT, BEFORE_PROMPT
-from vbench.text.labels import counted, field_label, slice_phrase, value_label
+from vbench.text.labels import counted, field_label, field_value_label, slice_phrase, value_label
 from vbench.ui import url
 from vbench.ui.judge.prompt_editor import Editor
-from vbench.ui.widgets.case_scores import by_version, mode_tags, reason
+from vbench.ui.widgets.case_scores import by_version, given_score, mode_tags, reason
 from vbench.ui.widgets.case_texts import gloss_html, output_html, prompt_html
 from vbench.ui.widgets.context import context_html
 from vbench.ui.widgets.safe_text import caption, labelled, notice, tag, tag_row
@@ -29,16 +29,19 @@ _ORDER = (working.BROKEN, working.FIXED, working.STILL_WRONG, working.STILL_RIGH
 
 def in_words(view: View, version: JudgeVersion | None, found: Disagreements) -> str:
     if not found.cases:
-        return "Edit a judge prompt, try it on a few cases, and save it as a new version."
-    cases = counted(found.cases, "working case")
+        return (
+            "Edit the judge's instructions, try them on a few cases, and save them as a new "
+            "version."
+        )
+    cases, judge = counted(found.cases, "working case"), view.display.version(version)
     if not len(found.wrong):
-        return f"{version} agrees with people on all {cases}."
+        return f"{judge} agrees with people on all {cases}."
     sentence = (
-        f"Of {cases}, {version} is too lenient on {len(found.lenient):,} and too harsh on "
+        f"Of {cases}, {judge} is too lenient on {len(found.lenient):,} and too harsh on "
         f"{len(found.harsh):,}."
     )
     for field, value, rows, size in found.slices(view, found.wrong)[:1]:
-        where = slice_phrase(field, value, {})
+        where = slice_phrase(field, value, {}, view.display)
         sentence += f" It is furthest off on {where}: wrong on {len(rows):,} of {size:,}."
     return sentence
 
@@ -51,7 +54,8 @@ def _lack(view: View, version: JudgeVersion | None) -> str:
         )
     if not len(working.working_rows(view)):
         return "No rated working case here has text. Widen the filters, or import the text."
-    return f"{version or 'The judge'} has not scored the rated cases yet. Judge them with it first."
+    judge = view.display.version(version) if version else "The judge"
+    return f"{judge} has not scored the rated cases yet. Judge them with it first."
 
 
 def case_column(
@@ -89,8 +93,8 @@ def case_column(
                         _example_button(editor, case)
                 st.html(_body(view, case, version, draft))
     caption(
-        f"{browsing.explain(view, 'judge-disagrees', 'judge')} That is a disagreement. Only the "
-        "working prompts show here. The other 30% are held out, to measure what you write."
+        f"{browsing.explain(view, 'judge-disagrees', 'judge')} Only the working prompts show "
+        "here. The other 30% are held out, to test your instructions."
     )
 
 
@@ -106,11 +110,12 @@ def _changes(view: View, version: JudgeVersion | None, answers: Answers) -> dict
 def _sliced(view: View, found: Disagreements, rows: Ints) -> Ints:
     slices = {f"{one.field}={one.value}": one for one in found.slices(view, rows)}
     options = {"": "All slices"} | {
-        key: f"{value_label(one.field, one.value)}: {len(one.rows)} of {one.cases} "
+        key: f"{field_value_label(one.field, one.value, view.display)}: {len(one.rows)} of "
+        f"{one.cases} "
         f"({field_label(one.field).lower()})"
         for key, one in slices.items()
     }
-    tip = "The slices that have more than their share of these, with the plainest first."
+    tip = "The slices that have more than their share of these cases. The clearest come first."
     chosen = url.choice("Where they gather", "among", options, dropdown=True, width=230, help=tip)
     return slices[chosen].rows if chosen else rows
 
@@ -147,8 +152,10 @@ def _heading(
         "Judge": verdict.score if verdict else None,
         "Draft": draft.scores.get(name) if draft else None,
     }
-    top = view.criterion.scale.high
-    tags = [tag(f"{who} {one:.3g} / {top}") for who, one in scores.items() if one is not None]
+    scale = view.criterion.scale
+    tags = [
+        tag(f"{who} {given_score(one, scale)}") for who, one in scores.items() if one is not None
+    ]
     if draft and change:
         tags.insert(0, tag(change.capitalize(), f"vb-change {_LOOKS.get(change, '')}"))
     return tag_row(*tags)
@@ -156,7 +163,7 @@ def _heading(
 
 def _body(view: View, case: Case, version: JudgeVersion | None, draft: JudgeAnswer | None) -> str:
     ratings = [one for one in case.ratings if one.criterion == view.criterion.name]
-    labels = (value_label(one, case.labels[one]) for one in ("language", "bucket"))
+    labels = (value_label(one, case.labels[one], view.display) for one in ("language", "bucket"))
     about = ", ".join(one for one in labels if one != UNKNOWN)
     parts = [
         labelled(
@@ -164,7 +171,7 @@ def _body(view: View, case: Case, version: JudgeVersion | None, draft: JudgeAnsw
             prompt_html(case, "vb-short") + context_html(case.context, BEFORE_PROMPT),
         ),
         labelled(
-            f"Output of {case.labels['model']}",
+            f"Output of {view.display.model(case.labels['model'])}",
             output_html(case, "vb-short") + context_html(case.context, AFTER_OUTPUT),
         ),
     ]

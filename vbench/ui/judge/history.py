@@ -8,6 +8,7 @@ from vbench.pipeline.judging import library
 from vbench.reports.agreement.lineage import LINEAGE
 from vbench.ui import url
 from vbench.ui.widgets import report_blocks
+from vbench.ui.widgets.names import ordered_versions
 from vbench.ui.widgets.safe_text import caption, errors_shown, escaped, flash, notice, tag, tag_row
 
 
@@ -16,18 +17,26 @@ def history(view: View) -> None:
     if report.table["judge_prompt"].nunique() < 2:
         notice(
             "info",
-            "Save an edited copy of the filter bar's version and judge the rated generations with "
-            "it. A chart then follows κ from each version to the next.",
+            "There is no history yet. Save an edited copy of the judge's instructions, and judge "
+            "the rated generations with it. A chart then shows how κ changes from version to "
+            "version.",
         )
     else:
         report_blocks.headline(report)
-        caption(f"This is the longest line through {view.judge}, the filter bar's version.")
+        caption(
+            f"These versions were edited one from another, and include "
+            f"{view.display.version(view.judge)}, which is "
+            "chosen in the sidebar."
+        )
         report_blocks.chart(report, "lineage_chart")
         report_blocks.table(report, "lineage")
     if view.data.store.read_only:
         return
-    st.subheader("Judge prompts", anchor=False)
-    caption("All studies share them. Archiving one takes it out of the lists, and deletes nothing.")
+    st.subheader("Saved instructions", anchor=False)
+    caption(
+        "All studies share them. Archiving a version takes it out of the lists, and deletes "
+        "nothing."
+    )
     prompts = list(library.all_prompts(view.data.store).values())
     for prompt in (one for one in prompts if not one.is_archived):
         _row(view, prompt)
@@ -38,7 +47,11 @@ def history(view: View) -> None:
 
 
 def _row(view: View, prompt: JudgePrompt) -> None:
-    judges = [one.judge for one in view.data.versions if one.prompt == prompt.name]
+    judges = [
+        view.display.judge(one.judge)
+        for one in ordered_versions(view, view.data.versions)
+        if one.prompt == prompt.name
+    ]
     name = f'<span class="vb-model"><bdi>{escaped(prompt.name)}</bdi></span>'
     tags = map(tag, [f"Scale {prompt.scale}", *(judges or ["Not used in this study"])])
     described = " ".join([*library.origin_in_words(prompt), *library.frozen_in_words(prompt)])

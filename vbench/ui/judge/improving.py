@@ -36,8 +36,8 @@ def improve_tab(view: View) -> None:
         st.subheader("Search again", anchor=False)
     caption(
         "A writer model reads the working cases that the judge gets wrong, and proposes new "
-        "wordings. The best is saved, and measured once on the held-out prompts, which the writer "
-        "never sees. A search that is stopped goes on for free when you start it again."
+        "instructions. The best are saved, and tested once on the held-out prompts, which the "
+        "writer never sees. If you stop a search and start it again, no call is paid for twice."
     )
     _form(view)
 
@@ -51,9 +51,10 @@ def _result(gain: Gain) -> None:
             if st.button("Edit a copy of it"):
                 url.rerun_at({**url.shared_params(), "tab": "prompts", "text": gain.saved.name})
             report_blocks.csv_button(
-                report_blocks.file_name("improve"), lambda: gain.report, "gain"
+                report_blocks.file_name("instructions-search-result"), lambda: gain.report, "gain"
             )
-    caption(" ".join([*gain.report.footnotes(), *gain.report.warnings]))
+    report_blocks.warnings(gain.report)
+    report_blocks.method_button(gain.report, "gain")
 
 
 def _form(view: View) -> None:

@@ -1,5 +1,6 @@
 """Pairwise judging on the Judge page: ordering a run, and comparing two versions."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -7,6 +8,7 @@ import streamlit as st
 
 from vbench.analysis.battles import battles, pairwise_versions
 from vbench.analysis.view import View
+from vbench.domain.study import JudgeVersion
 from vbench.pipeline.judging import library
 from vbench.pipeline.judging.pairwise.plan import (
     ALL_PAIRS,
@@ -21,6 +23,7 @@ from vbench.ui import url
 from vbench.ui.judge import judge_form
 from vbench.ui.judge.prompt_picker import prompt_picker
 from vbench.ui.widgets import report_blocks, run_controls
+from vbench.ui.widgets.names import model_options, version_options, without
 from vbench.ui.widgets.safe_text import caption, notice
 
 _VOTED = "voted"
@@ -45,7 +48,7 @@ def pairs_form(view: View) -> None:
     with st.container(horizontal=True, gap="small"):
         choice, baseline = url.choice("Which pairs", "pairs", choices), None
         if choice == BASELINE:
-            names = {name: name for name in view.data.models}
+            names = model_options(view, view.data.models)
             baseline = url.choice("Against", "baseline", names, dropdown=True, width=260)
         usual = _NARROWING_PAIRS if choice == NARROW else None
         look = {"placeholder": str(usual or "No limit"), "width": 150}
@@ -66,10 +69,14 @@ def pairs_form(view: View) -> None:
     run_controls.offer(view, "Start judging", order, partial(plan_pairs, view.data, order), limits)
 
 
+def how_few(view: View, versions: Sequence[JudgeVersion]) -> str:
+    return f"only {view.display.version(versions[0])}" if versions else "none yet"
+
+
 def pair_comparison(view: View) -> None:
     known = {str(one): one for one in pairwise_versions(view.data, None, None)}
     if len(known) < 2:
-        has = f"only {next(iter(known))}" if known else "none yet"
+        has = how_few(view, list(known.values()))
         notice(
             "info",
             f"A comparison needs two versions that judged pairs, and this study has {has}. Add one "
@@ -78,10 +85,10 @@ def pair_comparison(view: View) -> None:
         return
     headline, (left, right) = st.container(), st.columns(2)
     with left:
-        names = {name: name for name in known}
+        names = version_options(view, known.values())
         a = url.choice("Version A", "a", names, list(known)[-1], dropdown=True)
     with right:
-        b = url.choice("Version B", "b", {n: n for n in names if n != a}, dropdown=True)
+        b = url.choice("Version B", "b", without(names, a), dropdown=True)
     pair = known[a], known[b]
     overall = PAIR_VERSIONS.run(view, pair)
     if overall.table.empty:

@@ -19,6 +19,7 @@ from vbench.text.labels import counted, in_words
 from vbench.ui import url
 from vbench.ui.judge import judge_form
 from vbench.ui.widgets import safe_text
+from vbench.ui.widgets.case_scores import given_score
 
 _PREFIX = "draft_"
 _REMEMBERED = (_PREFIX, f"{judge_form.FORM}_")
@@ -168,8 +169,9 @@ class Editor:
             own_fields, is_pairwise = self.view.data.own_fields, self.start.is_pairwise
             names = placeholders.known_names(own_fields, is_pairwise=is_pairwise)
             safe_text.caption(
-                f"Your text may place {', '.join(f'{{{one}}}' for one in names)}. Parts that "
-                "it does not place are sent after it. The reasoning always comes before the score."
+                f"Your instructions may include {', '.join(f'{{{one}}}' for one in names)}. Parts "
+                "that they leave out are sent after them. The reasoning always comes before the "
+                "score."
             )
         return limit, given.strip()
 
@@ -181,7 +183,7 @@ class Editor:
             safe_text.caption(
                 f"{counted(len(ids), 'example')}, which this version will not score."
                 if ids
-                else "No examples. Add one from a case, or have a set chosen."
+                else "The judge is shown no examples. Add one from a case, or choose a set."
             )
             tip = f"{_BALANCED} working cases, from people's worst score to their best."
             if st.button("Choose a balanced set", size="small", help=tip):
@@ -190,7 +192,8 @@ class Editor:
                     st.rerun()
         for case in browsing.cases(view, view.data.cells.rows_of(ids)) if ids else ():
             own = [one.score for one in case.ratings if one.criterion == view.criterion.name]
-            score = safe_text.tag(f"People {sum(own) / len(own):.3g}") if own else ""
+            mean = given_score(sum(own) / len(own), view.criterion.scale) if own else ""
+            score = mean and safe_text.tag(f"People {mean}")
             text = safe_text.escaped(" ".join(f"{case.prompt} → {case.output}".split())[:300])
             with st.container(
                 horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall"
@@ -216,7 +219,7 @@ class Editor:
             if not st.button("Save as a new version"):
                 return
         if draft is None:
-            safe_text.notice("error", "Nothing was saved. Mend the fault that is shown above.")
+            safe_text.notice("error", "Nothing was saved. Fix the problem that is shown above.")
             return
         with safe_text.errors_shown():
             data = self.view.data

@@ -51,7 +51,7 @@ def prompt_picker(
     best = max(offered, key=fit)
     default = best if fit(best)[0] else next(iter(offered))
     options = {name: _label(prompt) for name, prompt in offered.items()}
-    return prompts[url.choice("Judge prompt", "text", options, default, dropdown=True)]
+    return prompts[url.choice("Judge instructions", "text", options, default, dropdown=True)]
 
 
 def _in_view(kind: str, text: str) -> str:

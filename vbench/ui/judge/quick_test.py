@@ -25,9 +25,9 @@ def quick_test(view: View) -> None:
     else:
         report_blocks.warnings(report)
     caption(
-        f"This test needs no ratings. Code spoils {SPOILT_OUTPUTS} good outputs in four ways: "
-        "another script, cut off, another prompt's answer, and padded. A judge that you can use "
-        "should mark them down."
+        f"This test needs no ratings. It spoils {SPOILT_OUTPUTS} good outputs in four ways: it "
+        "changes their script, cuts them off, swaps in another prompt's answer, and pads them. A "
+        "good judge should give the spoilt ones lower scores."
     )
     left, right = st.columns(2)
     with left:

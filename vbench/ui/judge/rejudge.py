@@ -94,8 +94,8 @@ def order_form(view: View) -> None:
         return
     rejudge = st.checkbox(
         "Replace this version's earlier verdicts",
-        help="A verdict stands unless you tick this, even if it was imported or the judge would "
-        "now be shown more. The very same request is never paid for twice.",
+        help="Unless you tick this, earlier verdicts are kept, even those that were imported or "
+        "made with less context. The very same request is never paid for twice.",
         **run_controls.kept(judge_form.FORM, "rejudge"),
     )
     order = replace(order, rejudge=rejudge)

@@ -25,12 +25,10 @@ def is_running(view: View) -> bool:
 def offer(view: View) -> None:
     if is_running(view):
         return
-    where = (
-        "" if view.settings.simulated else " It opens the simulated study, and adds it if need be."
-    )
+    where = "" if view.settings.simulated else " This opens the simulated study."
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
         is_pressed = st.button("Try it with a simulated judge", size="small")
-        caption(f"See how a judge prompt is improved, with no key and at no cost.{where}")
+        caption(f"Practise improving a judge's instructions, with no key and at no cost.{where}")
     if is_pressed:
         with errors_shown(), st.spinner("The simulated judge is scoring the rated generations…"):
             _begin(view)
@@ -50,7 +48,7 @@ def hint(view: View) -> None:
     if is_running(view):
         notice(
             "warning",
-            f"Simulated: {JUDGE} is a few lines of code, and no language model. It overlooks most "
-            "faults until a line of its prompt names one and gives it a score. Try adding: "
+            f"Simulated: {JUDGE} is a few lines of code, not a language model. It overlooks most "
+            "faults until a line of its instructions names one and gives it a score. Try adding: "
             f"{RULES['script_confusion'][1]}",
         )

@@ -32,7 +32,7 @@ from vbench.ui.widgets.safe_text import (
     announce,
     caption,
     errors_shown,
-    escaped,
+    explained,
     finding,
     labelled,
     notice,
@@ -147,7 +147,8 @@ def _try(editor: Editor, draft: Draft, before: JudgeVersion | None, *, is_saved:
 
 def _offer_pairs(start: JudgePrompt, *, is_saved: bool) -> None:
     caption(
-        "Save a pairwise draft, and judge a few pairs with it. Compare two then shows the change."
+        "Save a pairwise draft, and judge a few pairs with it. The Compare two tab then shows the "
+        "change."
     )
     if st.button("Judge pairs with it", disabled=not is_saved):
         url.rerun_at({**url.shared_params(), "tab": "run", "with": "pairs", "text": start.name})
@@ -193,7 +194,7 @@ def _offer_trial(plan: TrialPlan, limits: Limits) -> None:
 
 def _estimate(text: str, plan: JudgeCalls) -> None:
     with st.container(gap="xsmall"):
-        st.html(f'<p class="vb-found">{escaped(text)}</p>')
+        st.html(f'<p class="vb-found">{explained(text)}</p>')
         if plan.warnings:
             caption(" ".join(plan.warnings))
 
@@ -218,11 +219,14 @@ def _judge_all(
 ) -> None:
     plan = run_controls.kept_plan(view, order, partial(plan_judging, view.data, order))
     if not isinstance(plan, LlmPlan):
-        raise VbenchError("Code has no judge prompt to try", "Name an LLM as the judge.")
+        raise VbenchError(
+            "A judge that is code has no instructions to try", "Name an LLM as the judge."
+        )
     other = before if before != plan.version else earlier_version(view.data, plan.judge)
     st.session_state["compare_after"] = plan, other
     estimate = run_controls.estimate_in_words(plan, limits)
-    _estimate(estimate if plan.total else f"{plan.version} has judged them all.", plan)
+    done = f"{view.display.version(plan.version)} has judged them all."
+    _estimate(estimate if plan.total else done, plan)
     with st.container(horizontal=True, vertical_alignment="center"):
         if plan.total:
             run_controls.start_button("Judge and compare", Run(plan, limits), (order, estimate))
@@ -251,7 +255,8 @@ def land_on_comparison(view: View) -> None:
         compare(plan.version, other)
         if not job.run.notes():
             jobs.forget(view.data.store.location, view.data.study.name)
-        announce("success", f"{job.run.progress.summary()} {plan.version} is version A below.")
+        new = view.display.version(plan.version)
+        announce("success", f"{job.run.progress.summary()} {new} is version A below.")
 
 
 def _last_trial(view: View, draft: Draft | None) -> disagreements.Answers:

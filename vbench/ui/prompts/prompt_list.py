@@ -7,15 +7,16 @@ import pandas as pd
 import streamlit as st
 
 from vbench.analysis.view import View
+from vbench.domain.display import Display
 from vbench.pipeline.intake import erasure
 from vbench.reports.prompts import PROMPTS, own_values, search, selected
 from vbench.text.labels import counted, in_words, value_label
 from vbench.text.language_id import tag_words
-from vbench.text.languages import language_name
 from vbench.text.locales import using_locale
 from vbench.text.personal import PLACEHOLDER
 from vbench.ui import access, url
 from vbench.ui.widgets import report_blocks, safe_text
+from vbench.ui.widgets.cases import field_tags
 from vbench.ui.widgets.safe_text import caption, escaped, labelled, notice, tag, tag_row, verbatim
 
 _KEY = (
@@ -57,7 +58,7 @@ def _context(row: dict[Any, Any]) -> str:
     )
 
 
-def _tags(row: dict[Any, Any], own: dict[str, str]) -> str:
+def _tags(display: Display, row: dict[Any, Any], own: dict[str, str]) -> str:
     def known(field: str) -> bool:
         return not pd.isna(row[field])
 
@@ -65,15 +66,16 @@ def _tags(row: dict[Any, Any], own: dict[str, str]) -> str:
     if known("language"):
         guessed = row["language"] == row["detected_language"] and known("language_confidence")
         sure = f", {min(row['language_confidence'], 0.99):.0%} sure" if guessed else ""
-        tags.append(tag(language_name(row["language"]) + sure))
+        tags.append(tag(value_label("language", row["language"], display) + sure))
     if row["language_disagrees"]:
-        tags.append(tag(f"Reads as {language_name(row['detected_language'])}", "vb-fail"))
+        detected = value_label("language", row["detected_language"], display)
+        tags.append(tag(f"Reads as {detected}", "vb-fail"))
     if known("english_share") and row["language"] != "en":
         tags.append(tag(f"{row['english_share']:.0%} English words"))
     fields = filter(known, ("band", "bucket", "state"))
-    labels = [value_label(field, row[field]) for field in fields]
+    labels = [value_label(field, row[field], display) for field in fields]
     tags += [tag(label) for label in labels if label != "English"]
-    tags += [tag(f"{in_words(name)}: {value}") for name, value in own.items()]
+    tags += field_tags(display, own)
     if "follows" in row and known("follows"):
         tags.append(tag(f"Follows {row['follows']}"))
     if row["needs_review"]:
@@ -107,8 +109,8 @@ def prompt_list(view: View) -> None:
     with safe_text.progress_bar("Searching") as progress:
         places = search(view, selected(view, selection), words, progress)
     caption(
-        f"{counted(len(places), 'prompt')}. The scrubber misses some things, so read "
-        "them before you send them out."
+        f"{counted(len(places), 'prompt')}. Some personal data may have been missed, so read them "
+        "before you send them out."
     )
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.html(_KEY)
@@ -122,6 +124,6 @@ def prompt_list(view: View) -> None:
             text = row["prompt"]
             absent = '<div class="vb-absent">No text was imported.</div>'
             body = coloured(text, view.settings.locale) if text else absent
-            st.html(body + _tags(row, own_values(view, place)) + _context(row))
+            st.html(body + _tags(view.display, row, own_values(view, place)) + _context(row))
             if text and st.button("Redact", key=f"redact_{row['prompt_id']}", size="small"):
                 _redact(view, row["prompt_id"], text)

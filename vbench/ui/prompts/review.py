@@ -1,5 +1,6 @@
 """Editable tables for the buckets and languages that are in doubt."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,8 @@ from vbench.ui.widgets.safe_text import caption, flash, notice
 _MOST_ROWS = 2000
 _TICK = "Right as it is"
 _WHY = {
-    "bucket": "The classifier was unsure of these. Its suggestions count until changed.",
-    "language": "The model was unsure of these, or reads another language than the file states.",
+    "bucket": "vbench was unsure of these buckets. Its guesses are used until you change them.",
+    "language": "vbench was unsure of these languages, or disagrees with what the file says.",
 }
 
 
@@ -68,10 +69,12 @@ def review(view: View) -> None:
         return
     with using_locale(view.settings.locale, required=False):
         usual = BUCKETS if field == "bucket" else language_codes()
-    values = {value_label(field, v): v for v in (*usual, *view.data.values[field]) if v != UNKNOWN}
+    label = partial(value_label, field, display=view.display)
+    known = view.display.ordered(field, (*usual, *view.data.values[field]))
+    values = {label(value): value for value in known if value != UNKNOWN}
 
     def labels(column: str) -> list[str | None]:
-        return [None if pd.isna(value) else value_label(field, value) for value in found[column]]
+        return [None if pd.isna(value) else label(value) for value in found[column]]
 
     heading = column_label(field)
     shown = pd.DataFrame({"Prompt": found["prompt"], heading: labels(field)})
@@ -98,7 +101,7 @@ def review(view: View) -> None:
     if not decided.any():
         notice("info", "No row is changed or ticked.")
         return
-    chosen = {str(at): values[label] for at, label in edited.loc[decided, heading].items()}
+    chosen = {str(at): values[shown_as] for at, shown_as in edited.loc[decided, heading].items()}
     choose_labels(view.data.store, view.data.study.name, field, chosen)
     for prompt_id in shown.index:
         edits.pop(prompt_id, None)

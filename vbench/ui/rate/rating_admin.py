@@ -20,10 +20,9 @@ from vbench.text.anchors import title
 from vbench.text.labels import counted, value_label
 from vbench.ui import access, url
 from vbench.ui.widgets import report_blocks
+from vbench.ui.widgets.names import ordered_versions
 from vbench.ui.widgets.safe_text import caption, errors_shown, finding, flash, notice
 from vbench.ui.widgets.tables import dataframe
-
-_language = partial(value_label, "language")
 
 
 def _criteria(view: View) -> list[str]:
@@ -81,8 +80,8 @@ def _request(view: View) -> rounds.RoundRequest:
     terms = _budget("rating", None if is_first else "dollars")
     shares = {}
     with st.expander("Set a bucket's share yourself"), st.container(horizontal=True):
-        for bucket in view.data.values["bucket"]:
-            label = f"% to `{value_label('bucket', bucket).replace('`', '')}`"
+        for bucket in view.display.ordered("bucket", view.data.values["bucket"]):
+            label = f"% to `{value_label('bucket', bucket, view.display).replace('`', '')}`"
             share = st.number_input(label, 0, 100, None, 5, placeholder="Auto", width=170)
             if share is not None:
                 shares[bucket] = share / 100
@@ -107,7 +106,13 @@ def _battle_round_form(view: View) -> None:
         versions = pairwise_versions(on_criterion(view.data, criterion), None, None)
         if len(versions) > 1:
             key = f"battle_judge_{study_id}_{criterion}"
-            chosen = st.selectbox("Among the battles of", versions, key=key, width=340)
+            chosen = st.selectbox(
+                "Among the battles of",
+                ordered_versions(view, versions),
+                format_func=view.display.version,
+                key=key,
+                width=340,
+            )
             judge, prompt = chosen.judge, chosen.prompt
     request = replace(_budget("vote", "ratings"), criteria=[criterion], filters=_filters(view))
     proposal = battle_rounds.propose(view.data, request, judge, prompt)
@@ -126,8 +131,8 @@ def _score_round_form(view: View) -> None:
     table = proposal.table()
     dataframe(table, "round", height="content")
     margins = (
-        " Ratings go where the judge's error varies most. A margin is half the 95% interval of the "
-        "judge's mean error, in points; κ's interval narrows alike."
+        " More ratings go where the judge's error varies most. A margin says how precisely the "
+        "judge's mean error is known, in points: it is half the 95% interval."
     )
     if len(proposal.frame.criteria) > 1:
         margins += f" These are for {title(proposal.frame.least_rated)}."
@@ -145,7 +150,7 @@ def _score_round_form(view: View) -> None:
             st.query_params["tab"] = "raters"
             flash(f"Drew round {number}.")
         if number > 1:
-            name = f"{view.data.study.name}-sample"
+            name = report_blocks.file_name("rating-sample")
             report_blocks.csv_button(
                 name, lambda: SAMPLE.run(view), "sample", "What is drawn so far (CSV)"
             )
@@ -175,8 +180,8 @@ def rater_forms(view: View) -> None:
         name = st.text_input("Name or code", help="It is stored and exported with their ratings.")
         languages = st.multiselect(
             "Languages that they read",
-            view.data.values["language"],
-            format_func=_language,
+            view.display.ordered("language", view.data.values["language"]),
+            format_func=partial(value_label, "language", display=view.display),
             key=f"languages_{study.id}",
         )
         adding = st.form_submit_button("Add rater", type="primary")
@@ -214,7 +219,7 @@ def _change_rater(view: View, names: list[str]) -> None:
             "Reads",
             list(dict.fromkeys([*view.data.values["language"], *rater.languages])),
             rater.languages,
-            format_func=_language,
+            format_func=partial(value_label, "language", display=view.display),
             key=f"reads_{rater.id}_{rater.languages}",
             width=340,
         )
@@ -233,7 +238,10 @@ def _change_rater(view: View, names: list[str]) -> None:
 
 def sheet_forms(view: View) -> None:
     store, study = view.data.store, view.data.study
-    caption("A sheet is blind too. Its items are kept for that rater until it comes back.")
+    caption(
+        "A sheet lets someone rate offline, and hides models' names and judges' scores. Its items "
+        "are kept for that rater until you import it."
+    )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         rater = pick_rater(view)
         if rater is None:
@@ -241,7 +249,7 @@ def sheet_forms(view: View) -> None:
         count = st.number_input("Items", 1, value=50, step=10, width=170)
         if st.button("Make a sheet"):
             content, rows = offline.hand_out(store, study, rater, count)
-            name = f"{study.name}-{rater.name}.xlsx"
+            name = report_blocks.file_name("rating-sheet", f"{rater.name}.xlsx")
             st.download_button(
                 f"Download {rows:,} items", content, name, type="primary", on_click="ignore"
             )

@@ -12,6 +12,7 @@ from vbench.reports.routing.traffic import FIELDS
 from vbench.text.labels import column_label, name_parts, value_label
 from vbench.ui import url
 from vbench.ui.widgets import report_blocks
+from vbench.ui.widgets.names import model_options
 from vbench.ui.widgets.safe_text import caption
 from vbench.ui.widgets.tables import dataframe
 
@@ -35,9 +36,10 @@ def loss_picker(view: View, source: str) -> float | None:
 
 
 def baseline_picker(view: View) -> str | None:
-    names = [view.data.cells.models[at] for at in view.by_model]
-    options = {"": "The best model"} | {name: name for name in names}
-    tip = "The model that you would use without routing. Savings and losses are against it."
+    options = {"": "The best model"} | model_options(view)
+    tip = (
+        "The model that you would use without routing. Savings and losses are measured against it."
+    )
     return url.choice("Baseline", "baseline", options, dropdown=True, width=200, help=tip) or None
 
 
@@ -46,17 +48,24 @@ def volume_picker() -> int | None:
     return url.number("Prompts a month", "volume", 1, MOST_VOLUME, **look)
 
 
-def traffic_picker(labels: pd.DataFrame) -> dict[str, float] | None:
+def traffic_picker(view: View, labels: pd.DataFrame) -> dict[str, float] | None:
     shares = {}
     with st.popover("Traffic mix"):
-        caption("In per cent. Empty boxes share what is left, as in the study.")
+        caption(
+            "The share of your traffic of each kind, in per cent. Empty boxes divide the rest in "
+            "the study's proportions."
+        )
         for column, (field, names) in zip(st.columns(2), FIELDS.items(), strict=True):
             seen = labels[field].value_counts(normalize=True)
             with column:
-                for name in filter(seen.get, names):
+                for name in filter(seen.get, view.display.ordered(field, names)):
                     look = {"step": 5.0, "format": "%g", "placeholder": f"{100 * seen[name]:.0f}"}
                     share = url.number(
-                        value_label(field, name), f"traffic_{name}", 0.0, 100.0, **look
+                        value_label(field, name, view.display),
+                        f"traffic_{name}",
+                        0.0,
+                        100.0,
+                        **look,
                     )
                     if share is not None:
                         shares[name] = share / 100
@@ -75,14 +84,19 @@ def show_policy(report: RoutingReport) -> None:
         st.download_button(
             "Download policy",
             policy_json(report.policy),
-            file_name=report_blocks.file_name(*name_parts(report), "policy.json"),
+            file_name=report_blocks.file_name(*name_parts(report), "routing-policy.json"),
             mime="application/json",
             on_click="ignore",
             size="small",
         )
-    routes = pd.DataFrame(report.policy.routes).rename(
-        index=lambda name: value_label("bucket", name),
-        columns=lambda name: value_label("band", name),
+    display, routes = report.display, pd.DataFrame(report.policy.routes)
+    routes = routes.reindex(
+        index=display.ordered("bucket", routes.index),
+        columns=display.ordered("band", routes.columns),
+    )
+    routes = routes.map(display.model, na_action="ignore").rename(
+        index=lambda name: value_label("bucket", name, display),
+        columns=lambda name: value_label("band", name, display),
     )
     dataframe(routes.rename_axis(f"{column_label('bucket')} (guessed)").reset_index(), "routes")
     caption(

@@ -117,8 +117,8 @@ def price_form(view: View) -> None:
     with st.form("prices", border=False), st.container(key="code_prices"):
         text = st.text_area("The price file", price_text(path), height=280)
         caption(
-            f"{path}. It prices new calls, and rows that have tokens but no cost. Calls already "
-            "made keep the rate of their day."
+            f"{path}. These prices apply to new calls, and to rows that have tokens but no cost. "
+            "Calls already made keep their price."
         )
         if st.form_submit_button("Save prices", type="primary"):
             with errors_shown():

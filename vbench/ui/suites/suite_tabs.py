@@ -17,6 +17,7 @@ from vbench.reports.suite.problems import PROBLEMS
 from vbench.ui import shell, url
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.cases import open_prompt
+from vbench.ui.widgets.names import ranked_models
 from vbench.ui.widgets.safe_text import caption, errors_shown, flash, notice
 
 
@@ -26,7 +27,7 @@ def accuracy(view: View, overall: Report) -> None:
     with report_blocks.controls():
         by = report_blocks.slice_picker(view, overall=False, default="bucket")
     sliced = LEADERBOARD.run(view, by, "check")
-    report_blocks.chart(sliced, "suite_heatmap", models=list(overall.table["model"]))
+    report_blocks.chart(sliced, "suite_heatmap", models=ranked_models(overall))
 
 
 def grid(view: View, overall: Report) -> None:
@@ -40,7 +41,7 @@ def grid(view: View, overall: Report) -> None:
     every = means.index.sort_values()
     shown = every[url.page_of(every.get_indexer(means.index), ITEMS_A_GRID)]
     with place:
-        models = list(overall.table["model"])
+        models = ranked_models(overall)
         report_blocks.chart(report, "grid", prompts=list(shown), models=models)
     if cell := report_blocks.clicked_cell("grid"):
         prompt_id, model = cell
@@ -78,24 +79,33 @@ def cost(view: View, overall: Report) -> None:
 def health(view: View) -> None:
     report = PROBLEMS.run(view)
     if report.table.empty:
-        notice("success", f"{report.method} Every answer passed, and no question did.")
+        notice(
+            "success",
+            f"{report.method} All is well: every right answer passed its check, and no question "
+            "passed as its own answer.",
+        )
     else:
         report_blocks.table(report, "problems")
     if not view.data.store.read_only and st.button(
-        "Check the replies again", help="With this version of the checks. No model is called."
+        "Check the replies again",
+        help="Runs the current checks on the stored replies. No model is called.",
     ):
         made = check_study(view.data.store, view.data.study)
         flash(f"Checked {made:,} again." if made else "All results are from this version already.")
 
 
 def suite_form(view: View) -> None:
-    caption("Your own suite is a table with prompt and answer columns, on the Upload page.")
+    caption(
+        "To add your own suite, import a table with prompt and answer columns on the Upload page."
+    )
     with st.form("suite", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox(
             "Suite", suite_names(), format_func=lambda name: PREFIX + name, width=200
         )
         study = st.text_input("Into the study", placeholder="The suite's name", width=240)
-        seed = st.number_input("Seed", 0, help="Another seed draws fresh numeric items.", width=140)
+        seed = st.number_input(
+            "Seed", 0, help="Another seed gives the questions other numbers.", width=140
+        )
         adding = st.form_submit_button("Add the suite", type="primary")
     if adding:
         with errors_shown():

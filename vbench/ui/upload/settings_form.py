@@ -50,6 +50,7 @@ def settings_form(data: StudyData) -> None:
         primary = st.selectbox(
             "Primary judge",
             judges,
+            format_func=data.display.version,
             index=judges.index(study.primary) if study.primary in judges else None,
             placeholder="Choose one" if judges else "No verdicts yet",
             help="Pages and reports use it unless you choose another.",
@@ -82,7 +83,7 @@ def settings_form(data: StudyData) -> None:
                 "Slice fields to remove",
                 fields,
                 placeholder="None",
-                help="Only a field that no prompt or generation has a value in can go.",
+                help="A field can be removed only if no prompt or generation has a value for it.",
                 key=inputs.key("fields"),
                 width=480,
             )
@@ -152,7 +153,7 @@ def _details(
             None if mark is None else float(mark),
             step=0.5,
             format="%g",
-            help="The lowest correct score. With a new scale it moves to three quarters of the "
+            help="The lowest score that passes. With a new scale it moves to three quarters of the "
             "way up, unless you change it too.",
         ),
         "description": inputs.edited(

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from vbench.analysis.cases.browsing import Case
 from vbench.analysis.view import View
 from vbench.domain.records import Rating, Verdict
-from vbench.domain.schema import NO_FAULT, OVERALL
+from vbench.domain.schema import NO_FAULT, OVERALL, Scale
 from vbench.domain.study import JudgeVersion
 from vbench.text.anchors import title
 from vbench.text.labels import value_label
@@ -33,10 +33,15 @@ def by_rater(case: Case) -> list[tuple[str, Scores]]:
     return [(f"Rater {name or 'unnamed'}", scores) for (name, _), scores in found.items()]
 
 
+def given_score(score: float, scale: Scale) -> str:
+    """Write one score with its scale, as short as a tag needs. A whole one has no decimals."""
+    return f"{score:z.{0 if float(score).is_integer() else 2}f} / {scale.high}"
+
+
 def score_tag(view: View, given: Verdict | Rating, prefix: str = "") -> str:
     criterion = view.settings.all_criteria[given.criterion]
     passed = given.score >= criterion.pass_mark
-    text = f"{'✓' if passed else '✗'} {prefix}{given.score:.3g} / {criterion.scale.high}"
+    text = f"{'✓' if passed else '✗'} {prefix}{given_score(given.score, criterion.scale)}"
     return tag(text, "vb-pass" if passed else "vb-fail")
 
 

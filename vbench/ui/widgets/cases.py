@@ -11,13 +11,14 @@ from vbench.analysis.cases import browsing
 from vbench.analysis.cases.browsing import Case
 from vbench.analysis.view import View
 from vbench.charts.style import Palette
+from vbench.domain.display import MODEL, Display
 from vbench.domain.errors import quoted
 from vbench.domain.study import JudgeVersion
 from vbench.domain.vocabulary import CHECK_RESULTS, UNKNOWN
 from vbench.pipeline.checking import overrule
 from vbench.stats.clusters import Ints
 from vbench.text.anchors import AFTER_OUTPUT, BEFORE_PROMPT, title
-from vbench.text.labels import value_label
+from vbench.text.labels import field_value_label, value_label
 from vbench.ui import url
 from vbench.ui.widgets import safe_text
 from vbench.ui.widgets.annotating import annotation_bar
@@ -47,19 +48,22 @@ _LISTS = ("failures", "compare", "judge", "suites")  # the pages from which a pr
 
 def model_name(view: View, case: Case) -> str:
     name = case.labels["model"]
-    colour = Palette(view.data.models).colour(name)
+    colour = Palette(view.data.models, view.display).colour(name)
     dot = f'<span class="vb-dot" style="background:{colour}"></span>'
-    return f'<span class="vb-model">{dot}<bdi>{escaped(name)}</bdi></span>'
+    return f'<span class="vb-model">{dot}<bdi>{escaped(view.display.model(name))}</bdi></span>'
 
 
-def prompt_tags(case: Case) -> list[str]:
+def prompt_tags(view: View, case: Case) -> list[str]:
     fields = ("language", "band", "bucket", "state")
-    known = [value_label(f, case.labels[f]) for f in fields if case.labels[f] != UNKNOWN]
+    known = [
+        value_label(f, case.labels[f], view.display) for f in fields if case.labels[f] != UNKNOWN
+    ]
     return [tag(label) for label in dict.fromkeys(known)]
 
 
-def _field_tags(fields: Mapping[str, str]) -> list[str]:
-    return [tag(f"{title(name)}: {value}") for name, value in fields.items()]
+def field_tags(display: Display, fields: Mapping[str, str]) -> list[str]:
+    shown = {name: field_value_label(name, value, display) for name, value in fields.items()}
+    return [tag(f"{title(name)}: {label}") for name, label in shown.items()]
 
 
 def _check_tag(result: str, _reason: str | None, by_person: bool) -> str:
@@ -134,11 +138,14 @@ def _summary(view: View, case: Case, versions: list[JudgeVersion], measure: str)
     why = f'<div class="vb-why">{_why(view, case, judge)}</div>'
     body = f'<div class="vb-case">{prompt_block(case)}{_output(case, "vb-short")}{why}</div>'
     if len(versions) > 1:
-        blocks = (score_block(view, case, str(version), own) for version, own in verdicts.items())
+        blocks = (
+            score_block(view, case, view.display.version(version), own)
+            for version, own in verdicts.items()
+        )
         body += f'<div class="vb-columns">{"".join(blocks)}</div>'
     more = (score_row(view, "Judge", judge) if has_criteria(judge) else "") + _raters(view, case)
     body += f'<div class="vb-more">{more}</div>' if more else ""
-    return tag_row(*tags, *prompt_tags(case), *_field_tags(case.fields)), body
+    return tag_row(*tags, *prompt_tags(view, case), *field_tags(view.display, case.fields)), body
 
 
 def _buttons(view: View, case: Case, scopes: Mapping[str, Ints]) -> None:
@@ -186,7 +193,7 @@ def pair_card(view: View, cases: list[Case], verdict: str, notes: list[str], pag
     with st.container(border=True, gap=None):
         with st.container(horizontal=True, vertical_alignment="center"):
             heading = f'<span class="vb-model"><bdi>{escaped(verdict)}</bdi></span>'
-            st.html(tag_row(heading, *prompt_tags(first)))
+            st.html(tag_row(heading, *prompt_tags(view, first)))
             _buttons(view, first, {"These two": rows, "This page": page})
         st.html(f'{prompt_block(first)}<div class="vb-cards vb-pair">{"".join(sides)}</div>')
 
@@ -219,12 +226,14 @@ def _shared(cases: list[Case]) -> set[str]:
 def _card(view: View, case: Case, shared: set[str], fields: set[str], opened: str | None) -> str:
     """One model's output, without the context and the fields that all the outputs share."""
     versions = sorted(by_version(case).items(), key=lambda pair: pair[0] != view.judge)
-    verdicts = [score_block(view, case, f"{v.judge}@{v.prompt}", own) for v, own in versions]
+    verdicts = [score_block(view, case, view.display.version(v), own) for v, own in versions]
     ratings = [score_block(view, case, who, own) for who, own in by_rater(case)]
     rest = "".join(verdicts[1:])
     if len(verdicts) > _VERDICTS_UNFOLDED:
         rest = f"<details><summary>{len(verdicts) - 1} more verdicts</summary>{rest}</details>"
-    own_fields = _field_tags({n: value for n, value in case.fields.items() if n not in fields})
+    own_fields = field_tags(
+        view.display, {n: value for n, value in case.fields.items() if n not in fields}
+    )
     body = (
         model_name(view, case)
         + context_html(case.context, {n: label for n, label in _CONTEXT.items() if n not in shared})
@@ -249,7 +258,7 @@ def _back_button() -> None:
 def _overrule_form(view: View, cases: list[Case]) -> None:
     """Take a person's word on a fixed-answer check."""
     named = {
-        f"{case.labels['model']}, sample {case.labels['sample']}": case
+        f"{view.display.model(case.labels['model'])}, sample {case.labels['sample']}": case
         for case in cases
         if case.checks
     }
@@ -288,7 +297,7 @@ def prompt_view(view: View, prompt_id: str) -> None:
     fields = {n: v for n, v in first.fields.items() if all(c.fields.get(n) == v for c in found)}
     st.html(
         labelled(f"Prompt {prompt_id}", prompt_html(first, "vb-prompt vb-long"))
-        + tag_row(*prompt_tags(first), *_field_tags(fields))
+        + tag_row(*prompt_tags(view, first), *field_tags(view.display, fields))
         + _key(first, with_source=True)
         + context_html(first.context, {n: label for n, label in _CONTEXT.items() if n in shared})
     )
@@ -300,6 +309,7 @@ def prompt_view(view: View, prompt_id: str) -> None:
             str(case.labels["sample"]) != sample,
             case.labels["sample"],
             case.labels["model"] != model,
+            view.display.place(MODEL, case.labels["model"]),
         )
     )
     rows = np.array([case.row for case in found])

@@ -122,7 +122,8 @@ def paths_and_values(round_: int) -> ReadOptions:
         paths = cells.text_area(
             "More columns, as paths",
             placeholder="choices.0.turns.-1",
-            help="One a line, for a nested value that Columns does not list. -1 is a last item.",
+            help="For a nested value that is not listed under Columns. Give one path a line. -1 "
+            "means a list's last item.",
             key=f"paths_{round_}",
         )
         records = cells.text_input(

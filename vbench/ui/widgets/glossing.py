@@ -98,7 +98,7 @@ def _form(view: View, scopes: Mapping[str, Ints]) -> None:
             1,
             defaults.MOST_TOKENS,
             value=None,
-            placeholder="To suit the text",
+            placeholder="Enough for the text",
             **_kept("tokens"),
         )
     if not (model and parts):
@@ -114,8 +114,9 @@ def _form(view: View, scopes: Mapping[str, Ints]) -> None:
     if plan.warnings:
         notice("warning", " ".join(plan.warnings))
     caption(
-        "The texts are scrubbed and sent to this model. Its glosses are kept, and show to all who "
-        "read this study's cases, but never to raters."
+        "A gloss is a rough translation. The texts are sent to this model without their personal "
+        "data. Its glosses are kept, and everyone who reads this study's cases sees them, except "
+        "raters."
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         run = Run(plan, limits)

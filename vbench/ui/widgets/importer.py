@@ -215,8 +215,8 @@ def _flags(round_: int) -> ImportFlags:
             placeholder="India",
             format_func=lambda code: locale_to_show(code).name,
             key="import_locale",
-            help="Of a new study. It decides how regions, phone numbers and amounts are read, and "
-            "whether romanised Hindi or Urdu is called the one or the other.",
+            help="A new study's locale decides how regions, phone numbers and amounts are read, "
+            "and whether romanised Hindi or Urdu is labelled Hindi or Urdu.",
         )
         scale = cells.text_input("Score scale", placeholder="1-5")
         pass_mark = cells.number_input("Pass mark", value=None, step=1.0, placeholder="4")
@@ -234,7 +234,7 @@ def _flags(round_: int) -> ImportFlags:
     skip = st.checkbox("Skip bad rows, and list them")
     public = may_be_public and st.checkbox(
         "Published text with no participants: keep it as it is",
-        help="It is then stored, sent to models and bundled without being scrubbed.",
+        help="No personal data is then removed before it is stored, sent to models or published.",
         key=f"public_{round_}",
     )
     return ImportFlags(
@@ -305,12 +305,12 @@ def import_form(store: Store, label: str) -> None:
     choices = replace(choices, public=flags.public)
     try:
         if previewing:
-            with st.spinner("Scrubbing and labelling…"):
+            with st.spinner("Removing personal data and labelling…"):
                 _preview(unpack(), choices, locale)
         if importing:
             if not name.strip():
                 raise VbenchError("The study has no name", "Type one under Study name.")
-            with st.spinner("Scrubbing, labelling and storing…"):
+            with st.spinner("Removing personal data, labelling and storing…"):
                 result = _import(store, name, open_in_locale(unpack(), choices, locale), flags)
             switch_to(result)
     except VbenchError as error:

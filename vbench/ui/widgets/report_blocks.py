@@ -24,18 +24,20 @@ from vbench.domain.vocabulary import ALL, BINS, UNKNOWN
 from vbench.domain.writeup import Item
 from vbench.formats.writers.report_text import as_csv
 from vbench.reports.registry import REPORTS
-from vbench.reports.rendering import RenderedItem, as_item
+from vbench.reports.rendering import RenderedItem, arranged, as_item
 from vbench.stats.clusters import Ints
 from vbench.store import pins
-from vbench.text.labels import MISSING, field_label, heading, name_parts, readable
+from vbench.text.labels import MISSING, POOLED_MARK, field_label, heading, readable
 from vbench.ui import access, url
-from vbench.ui.widgets.safe_text import caption, escaped, finding, notice
+from vbench.ui.widgets.safe_text import caption, escaped, explained, finding, notice
 from vbench.ui.widgets.scripts import run_script
 from vbench.ui.widgets.tables import dataframe
+from vbench.ui.widgets.terms import our_terms, term_button, tip
 
 _USUAL_SPLITS = ("bucket", "band", "state", "language", "age_band", "fluency")
 _MOST_BUTTONS, _MOST_SLICES = 11, 100
 _ROW_PIXELS, _MOST_ROWS = 33, 24.5  # half a row shows that a longer table scrolls
+_INTERVAL = re.compile(r"\[\S*\d%?, \S*\d%?\]")
 _CROWDED = """<style>{box} > * {{ min-width: {width}px; }}
 {box}::before {{ content: "Scroll sideways for the rest →"; font-size: 0.85rem; opacity: 0.75; }}
 </style>"""
@@ -91,7 +93,7 @@ def slice_picker(
     options = ({unsplit: "Overall"} if overall else {}) | labels
     is_long = len(options) > _MOST_BUTTONS
     look: dict[str, Any] = {"dropdown": True, "width": 220} if is_long else {}
-    chosen = url.choice("Split by", "by", options, default, **look)
+    chosen = url.choice("Split by", "by", options, default, help=tip(labels.values()), **look)
     if chosen == unsplit:
         url.write("and_by", [])
         return None
@@ -117,22 +119,25 @@ def score_picker(view: View, default: str | None = None) -> str:
         return view.source(None)
     # A single generation has no corrected score, and the judge's is the nearest.
     is_corrected = has_judge and st.query_params.get("score") == "corrected"
-    tip = "Corrected: the score that people would give, from the judge's and a sample of ratings."
     return url.choice(
         "Scored by",
         "score",
         options,
         default if default in options else "judge" if is_corrected else view.source(None),
         elsewhere=elsewhere,
-        help=tip if "corrected" in options else None,
+        help=tip(options.values()),
     )
+
+
+def measure_picker(default: str | None = None) -> str:
+    measures = {"accuracy": "Accuracy", "score": "Mean score"}
+    return url.choice("Measure", "metric", measures, default, help=tip(measures.values()))
 
 
 def threshold_picker(view: View) -> View:
-    usual = f"{TRUST_THRESHOLD:g}"
-    chosen = url.choice(
-        "Trust above κ", "threshold", url.THRESHOLDS, usual, dropdown=True, width=110
-    )
+    label, usual = "Trust above κ", f"{TRUST_THRESHOLD:g}"
+    look: dict[str, Any] = {"dropdown": True, "width": 130, "help": tip([label])}
+    chosen = url.choice(label, "threshold", url.THRESHOLDS, usual, **look)
     return replace(view, threshold=float(chosen))
 
 
@@ -141,12 +146,9 @@ def held_out_filter(view: View, rows: Ints) -> Ints:
     shown = without_held_out(view, rows)
     if len(shown) == len(rows):
         return rows
-    tip = (
-        "A judge prompt that is edited to fix the cases you read will look better on them than it "
-        "is. So 30% of the rated prompts are kept out of sight, and κ is shown on both parts."
-    )
+    label = "Held-out prompts"
     options = {"hide": "Leave out", "show": f"Show {len(rows) - len(shown):,} more"}
-    chosen = url.choice("Held-out prompts", "held_out", options, help=tip)
+    chosen = url.choice(label, "held_out", options, help=tip([label]))
     return rows if chosen == "show" else shown
 
 
@@ -157,8 +159,8 @@ def file_name(*parts: str | None) -> str:
     return re.sub(r'[\s\\/:*?"<>|]+', "-", "-".join(filter(None, [name, *parts])))
 
 
-def _name_of(report: Report) -> str:
-    return file_name(report.name, *name_parts(report))
+def _rendered(report: Report, item: Item) -> RenderedItem:
+    return RenderedItem(st.session_state["view"].data, item, report)
 
 
 def csv_button(name: str, report: Callable[[], Report], key: str, label: str = "CSV") -> None:
@@ -191,6 +193,15 @@ def pin_button(item: Item, key: str) -> None:
         st.rerun()
 
 
+def method_button(report: Report, key: str, *, for_chart: bool = False) -> None:
+    """Fold away how a report's numbers were made, and its signature."""
+    with st.popover("Method", key=f"method_{key}", size="small"):
+        st.html(
+            f'<p class="vb-method">{explained(" ".join(report.footnotes(for_chart=for_chart)))}</p>'
+            f'<p class="vb-signature">{escaped(report.signature)}</p>'
+        )
+
+
 def chart(report: Report, key: str, name: str | None = None, **detail: Any) -> None:
     """Draw the report's chart, or the one named. `detail` says which part, and in which order."""
     name = name or REPORTS[report.name].chart_for(report)
@@ -198,14 +209,15 @@ def chart(report: Report, key: str, name: str | None = None, **detail: Any) -> N
         fix = "Narrow the filters, or read the table."
         notice("info", f"{slices:,} slices are too many for one chart. {fix}")
         return
-    rendered = RenderedItem(st.session_state["view"].data, as_item(report, name, **detail), report)
+    rendered = _rendered(report, as_item(report, name, **detail))
     if report.table[rendered.chart.needs].isna().all():
-        notice("info", "There are too few scored prompts here for a chart. Widen the filters.")
+        notice("info", "There are too few scored prompts here to draw a chart. Widen the filters.")
         return
-    saved_as = _name_of(report)
+    saved_as = file_name(rendered.file_stem)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        st.markdown(f"**{rendered.heading}**", width="stretch")
+        st.html(f'<p class="vb-chart-heading">{explained(rendered.heading)}</p>')
         with st.container(horizontal=True, gap="xsmall", wrap=False, width="content"):
+            method_button(report, f"chart_{key}", for_chart=True)
             figure = with_caption(rendered.figure, rendered.title, rendered.notes, report)
             images = {"figure": figure, "name": saved_as, "title": rendered.heading}
             buttons = st.components.v2.component("vbench_image_buttons", **_IMAGE_BUTTONS)
@@ -271,29 +283,37 @@ def folded_table(label: str, report: Callable[[], Report], key: str) -> None:
             table(report(), key)
 
 
-def table(report: Report, key: str, **interaction: Any) -> None:
-    texts = readable(report)
+def table(report: Report, key: str) -> None:
+    shown = arranged(report)
+    texts = readable(shown)
     dataframe(
         texts,
         key,
-        styled=_sortable(report, texts),
+        styled=_sortable(shown, texts),
         height=int(_ROW_PIXELS * (min(len(report.table), _MOST_ROWS) + 1)) + 2,
         row_height=_ROW_PIXELS,
         placeholder=MISSING,
-        **interaction,
     )
-    footer(report, key, as_item(report, None))
+    footer(report, key, as_item(report, None), _reading_aid(texts, key))
 
 
-def footer(report: Report, key: str, item: Item) -> None:
-    """Say what a table rests on, and offer it as CSV and the `item` as a pin."""
-    with st.container(horizontal=True, vertical_alignment="top", gap="xsmall", wrap=False):
-        st.html(
-            f'<p class="vb-caption">{escaped(" ".join(report.footnotes()))}</p>'
-            f'<p class="vb-signature">{escaped(report.signature)}</p>'
-        )
-        csv_button(_name_of(report), lambda: report, f"table_{key}")
-        pin_button(item, f"table_{key}")
+def _reading_aid(texts: pd.DataFrame, key: str) -> str:
+    """Give HTML that explains a table's brackets and terms. Its own cells cannot hold a button."""
+    cells = "\n".join(map(str, texts.to_numpy().ravel()))
+    shown = " ".join(texts.columns) + (f" {POOLED_MARK}" if POOLED_MARK in cells else "")
+    terms = [term_button(term, term.name, key) for term in our_terms() if term.find(shown)]
+    brackets = "Brackets hold 95% intervals. " if _INTERVAL.search(cells) else ""
+    return brackets + (f"Terms: {', '.join(terms)}. " if terms else "")
+
+
+def footer(report: Report, key: str, item: Item, aid: str = "") -> None:
+    """Follow a table with the HTML of an `aid`, its credit, method and CSV, and a pin of `item`."""
+    with st.container(horizontal=True, vertical_alignment="top", gap="xsmall"):
+        st.html(f'<p class="vb-caption">{aid}{escaped(report.credit or "")}</p>')
+        with st.container(horizontal=True, gap="xsmall", wrap=False, width="content"):
+            method_button(report, f"table_{key}")
+            csv_button(file_name(_rendered(report, item).file_stem), lambda: report, f"table_{key}")
+            pin_button(item, f"table_{key}")
 
 
 def headline(report: Report) -> None:

@@ -91,8 +91,9 @@ def token_limit_box(form: str, place: DeltaGenerator) -> int | None:
         defaults.MOST_TOKENS,
         value=None,
         placeholder="To suit the model",
-        help=f"Reasoning counts too. If this is empty, a model keeps its limit in this study, or "
-        f"else gets {defaults.MAX_TOKENS:,}, or {defaults.REASONING_MAX_TOKENS:,} if it reasons.",
+        help="This includes the model's reasoning. If it is empty, a model keeps the limit that it "
+        f"has in this study. A new model gets {defaults.MAX_TOKENS:,}, or "
+        f"{defaults.REASONING_MAX_TOKENS:,} if it reasons.",
         **kept(form, "tokens"),
     )
     return limit
@@ -205,7 +206,7 @@ def live(job: jobs.Job) -> None:
     st.progress(min(1.0, step.settled / max(1, step.total)))
     caption(f"{step.title} is running: {step.done:,} of {step.total:,} done, {step.pace()}")
     if job.run.cancelled:
-        caption("Stopping once the calls in flight are stored…")
+        caption("Stopping once the calls under way are stored…")
     elif st.button("Cancel", icon=":material/stop_circle:"):
         job.run.cancel()
 

@@ -10,6 +10,7 @@ import streamlit as st
 
 from vbench.domain.errors import VbenchError
 from vbench.ui.widgets.scripts import run_script
+from vbench.ui.widgets.terms import with_terms
 
 Kind = Literal["info", "success", "warning", "error", "wrong", "unsure"]
 
@@ -17,6 +18,11 @@ Kind = Literal["info", "success", "warning", "error", "wrong", "unsure"]
 def escaped(text: object) -> str:
     # As entities, line breaks also survive the dedenting that st.html applies.
     return html.escape(str(text)).replace("\r\n", "\n").replace("\n", "&#10;")
+
+
+def explained(sentences: str) -> str:
+    """HTML of our own sentences, in which the glossary's terms open their meanings."""
+    return with_terms(escaped(sentences))
 
 
 def verbatim(text: str, classes: str = "") -> str:
@@ -33,16 +39,17 @@ def tag_row(*tags: str) -> str:
 
 
 def finding(sentence: str) -> None:
-    st.html(f'<p class="vb-finding">{escaped(sentence)}</p>')
+    st.html(f'<p class="vb-finding">{explained(sentence)}</p>')
 
 
 def caption(text: str) -> None:
-    st.html(f'<p class="vb-caption">{escaped(text)}</p>')
+    st.html(f'<p class="vb-caption">{explained(text)}</p>')
 
 
 def notice(kind: Kind, text: str) -> None:
-    role = "alert" if kind == "error" else "status"
-    st.html(f'<div class="vb-notice vb-{kind}" role="{role}">{escaped(text)}</div>')
+    # An error may quote a user's file, whose words are not our terms.
+    role, body = ("alert", escaped(text)) if kind == "error" else ("status", explained(text))
+    st.html(f'<div class="vb-notice vb-{kind}" role="{role}">{body}</div>')
 
 
 def show_error(error: VbenchError) -> None:
