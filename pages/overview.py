@@ -9,6 +9,7 @@ from vbench.domain.slices import FEW_SLICES, slice_values
 from vbench.reports.differences import DIFFERENCES
 from vbench.reports.leaderboard import LEADERBOARD, undecided_lead, weakest_cell
 from vbench.reports.preferences.sources import has_only_battles
+from vbench.reports.results import RESULTS
 from vbench.ui import shell, url
 from vbench.ui.agreement import criteria_sections
 from vbench.ui.arena import summary
@@ -16,6 +17,7 @@ from vbench.ui.failures.findings import strongest
 from vbench.ui.rate.deciding import offer_for_models
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.names import ranked_models
+from vbench.ui.widgets.results_table import folded_results
 from vbench.ui.widgets.safe_text import caption
 
 view = shell.open_page("Overview")
@@ -74,3 +76,4 @@ if cell := report_blocks.clicked_cell("heatmap"):
     only = url.narrowed_to({"model": model, **slice_values(by, value)})
     url.go_to("failures", {**only, "score": source})
 report_blocks.folded_table("The numbers behind the heatmap", lambda: sliced, "sliced")
+folded_results(partial(RESULTS.run, view, by, source, measure), "results")

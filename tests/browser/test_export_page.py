@@ -2,6 +2,7 @@ import io
 import json
 import zipfile
 
+import pytest
 from playwright.sync_api import expect
 
 PAGES = (
@@ -49,3 +50,36 @@ def test_what_is_pinned_is_what_is_exported(dashboard, cli, tmp_path, monkeypatc
     offline.goto(f"file://{report}")
     expect(offline.locator(".js-plotly-plot")).to_have_count(sum(bool(i["chart"]) for i in items))
     assert [url for url in requests if not url.startswith(("file:", "data:"))] == []
+
+
+def test_a_pin_is_renamed_and_edited_at_print_size(owner, cli):
+    cli.ok("simulate", "--study", "edited", "--prompts", 48)
+    cli.report("leaderboard", "--pin", "chart", study="edited")
+    page = owner.page
+
+    def enter(box, text):
+        box.fill(text)
+        box.press("Enter")
+        owner.settle()
+
+    owner.open("export?study=edited")
+    page.get_by_text("Display names, order and colours").click()
+    enter(page.get_by_placeholder("sim-heron", exact=True), "Heron <b>")
+    page.get_by_text("Preview and edit").click()
+    owner.settle()
+    owner.choose("Page", "ACL")
+    owner.choose("Measure", "Pass rate")
+    owner.choose("Models", "Heron")
+    enter(page.get_by_label("Horizontal axis label"), "Right answers")
+    enter(page.get_by_label("From (%)"), "90")
+    enter(page.get_by_label("To (%)"), "20")
+    owner.shows("That was not saved. An axis must begin below its end.")
+    enter(page.get_by_label("From (%)"), "10")
+    owner.shows("leaves out 1 of its points")
+
+    owner.open("export?study=edited")
+    page.get_by_text("Preview and edit").click()
+    figure = page.locator(".js-plotly-plot .main-svg").first
+    expect(figure.locator(".ytick")).to_have_text(["Heron <b>"])
+    expect(page.locator(".xtitle")).to_have_text("Right answers")
+    assert figure.bounding_box()["width"] == pytest.approx(3.03 * 96, abs=2)

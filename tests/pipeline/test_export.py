@@ -56,7 +56,8 @@ def test_without_a_browser_all_else_is_written_and_twice_alike(cli, out, tmp_pat
         caption, signature, command = re.split(
             "\n+", written[f"figures/{name}.caption.txt"].decode().strip()
         )
-        assert re.search(r"Simulated data.* n = \d.*sim-judge-owl(@| with prompt )v1", caption)
+        assert re.search(r"Simulated data.* n = \d.*sim-judge-owl \(instructions v1", caption)
+        assert len(re.split(r"(?<=[.?]) (?=[^a-z]|n = )", caption)) <= 3, caption
         assert "95%" in caption or name == "confusion"
         printed = cli.ok(*shlex.split(command)[1:], "--format", "csv").out
         assert printed == written[f"figures/{name}.csv"].decode("utf-8-sig")
@@ -74,7 +75,7 @@ def test_images_have_their_size_and_awkward_names_compile(cli, out, monkeypatch)
         cli.ok("report", "leaderboard", "--study", "s", *flags, "--pin", "chart")
     cli.ok("report", "failures", "--study", "s", "--by", "bucket", "--pin", "chart")
     cli.ok("report", "leaderboard", "--study", "s", "--by", "bucket", "--pin", "table")
-    assert "failures-by-bucket would not be legible" in export(cli, out, "--width", "one").err
+    assert "failures-by-bucket: It would not be legible" in export(cli, out, "--width", "one").err
     for name, inches in (("leaderboard", 3.3), ("failures-by-bucket", 6.9)):
         png = Image.open(out / "figures" / f"{name}.png")
         assert (png.width, round(png.info["dpi"][0])) == (round(300 * inches), 300)
@@ -95,7 +96,7 @@ def test_text_stays_text_in_every_format(cli, out):
     assert not (out / "bundle").exists()
     assert "<script>alert" not in (out / "report.html").read_text("utf-8")
     assert f"'{HOSTILE}" in set(pd.read_csv(out / "tables" / "leaderboard.csv")["model"])
-    assert "Missing character" not in compiled(out / "proof.tex", "pdflatex")
+    assert "Missing character" not in compiled(out / "proof.tex")
 
 
 def test_a_long_table_with_long_cells_compiles_with_booktabs_alone(tmp_path):
@@ -225,7 +226,7 @@ def test_the_methods_describe_what_is_pinned_and_give_no_warning_twice(cli, out)
     cli.load(rows(prompts=range(30)) + rows(["c"], range(20)))
     export(cli, out, "--no-bundle")
     usual = re.findall("^## (.*)", (out / "methods.md").read_text("utf-8"), re.MULTILINE)
-    assert usual[-2:] == ["Cost", "Limits"]
+    assert usual[-2:] == ["Each figure and table", "Limits"]
 
     for report, *flags in (
         ["leaderboard"],
@@ -238,8 +239,8 @@ def test_the_methods_describe_what_is_pinned_and_give_no_warning_twice(cli, out)
         cli.ok("report", report, "--study=s", *flags, "--pin=table")
     export(cli, out, "--no-bundle")
     text = (out / "methods.md").read_text("utf-8")
-    added = ["Head to head", "Themes", "Grid"]
-    assert re.findall("^## (.*)", text, re.MULTILINE) == [*usual[:-1], *added, "Limits"]
+    added = ["Head to head", "Themes"]
+    assert re.findall("^## (.*)", text, re.MULTILINE) == [*usual[:-2], *added, *usual[-2:]]
     assert "Holm's" in text and "matrix factorisation" in text
     assert text.count("Wilson's intervals") == text.count("scored on different prompts") == 1
     assert "(20 to 30 each, of 30; elsewhere 10 to 15 each, of 15)" in text

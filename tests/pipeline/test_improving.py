@@ -138,7 +138,10 @@ def test_a_wording_that_helps_only_on_the_working_prompts_is_not_called_a_gain(c
 
     server.answer = both(judge)
 
-    assert "No gain is shown: the difference between better and v1 could be chance" in cli.ok(*improve("--limit=30")).out
+    assert (
+        "No gain is shown: the difference between better and v1 could be chance"
+        in cli.ok(*improve("--limit=30")).out
+    )
 
 
 def test_a_wording_cannot_win_by_failing_on_the_hard_cases(cli, server):

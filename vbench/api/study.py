@@ -439,6 +439,8 @@ class Study(Annotating, JudgePrompts):
         width: Literal["one", "two"] | None = None,
         items: File | None = None,
         bundle: bool = True,
+        preset: Literal["article", "acl", "neurips", "slide"] | None = None,
+        stamp: bool = True,
     ) -> None:
         """Write figures, tables, a report and the data set, as `vbench export` does.
 
@@ -448,12 +450,21 @@ class Study(Annotating, JudgePrompts):
             width: The figures' width in columns. The default is one where that is legible.
             items: A `writeup.json` whose items are made in place of the pinned ones.
             bundle: Write the data set too.
+            preset: The page whose widths and type to use. The default is a two-column article.
+            stamp: Print the version, data hash and seed under each figure.
         """
         from vbench.formats.own_files.writeup_file import read_writeup
         from vbench.pipeline.export.exporting import ExportOptions, export_study
 
         listed = read_writeup(Path(items).expanduser()).items if items else None
-        options = ExportOptions(items=listed, criterion=criterion, width=width, bundle=bundle)
+        options = ExportOptions(
+            items=listed,
+            criterion=criterion,
+            width=width,
+            bundle=bundle,
+            preset=preset,
+            stamp=stamp,
+        )
         warn(*export_study(self._store, self.name, Path(out), options).notes)
 
     def set(

@@ -13,7 +13,7 @@ from typing import Any
 
 from PIL import Image, PngImagePlugin
 
-from vbench.charts.paper import INCHES, PIXELS_AN_INCH, PrintFigure
+from vbench.charts.paper import PrintFigure
 from vbench.domain.errors import VbenchError
 from vbench.text.scripts import LATIN, OTHER, script_counts
 
@@ -51,7 +51,7 @@ async def _in_one_browser(figures: Sequence[tuple[PrintFigure, str]]) -> list[di
 
 
 async def _files(browser: Any, printed: PrintFigure, signature: str) -> dict[str, bytes]:
-    layout, inches = printed.figure.layout, INCHES[printed.width]
+    layout, inches = printed.figure.layout, printed.inches
 
     async def drawn(ending: str, pixels_an_inch: float) -> bytes:
         # Plotly cuts off a fraction of a pixel.
@@ -60,7 +60,7 @@ async def _files(browser: Any, printed: PrintFigure, signature: str) -> dict[str
         return bytes(await browser.calc_fig(printed.figure, opts={"format": ending, **size}))
 
     return {
-        "svg": _signed_svg(await drawn("svg", PIXELS_AN_INCH), printed, signature),
+        "svg": _signed_svg(await drawn("svg", printed.pixels_an_inch), printed, signature),
         "pdf": await drawn("pdf", _CSS_PIXELS_AN_INCH),
         "png": _signed_png(await drawn("png", DPI), signature),
     }
@@ -68,7 +68,7 @@ async def _files(browser: Any, printed: PrintFigure, signature: str) -> dict[str
 
 def _signed_svg(content: bytes, printed: PrintFigure, signature: str) -> bytes:
     """Sign an SVG, size it in inches, and remove the random id that would differ each time."""
-    svg, layout, inches = content.decode(), printed.figure.layout, INCHES[printed.width]
+    svg, layout, inches = content.decode(), printed.figure.layout, printed.inches
     if uid := re.search(r'id="defs-(\w+)"', svg):
         svg = re.sub(rf'(id="|url\([^#)]*#)([^")]*?){uid[1]}', r"\1\2vbench", svg)
     size = f'width="{inches}in" height="{inches * layout.height / layout.width:.3f}in"'

@@ -1,42 +1,32 @@
-"""A page's chart, refitted to a paper's column: 8-point text, black on white."""
+"""A page's chart, refitted to a preset's column: text of its size, black on white."""
 
 import html
 import re
 import textwrap
 from dataclasses import dataclass
+from typing import Any
 
 import plotly.graph_objects as go
 
-from vbench.charts.style import FONTS, safe_label
+from vbench.charts.style import FONTS, SERIF_FONTS, safe_label
+from vbench.domain.presets import PRESETS, Preset, Width
 from vbench.domain.report import Report
-from vbench.domain.writeup import Width
 
-INCHES: dict[Width, float] = {"one": 3.3, "two": 6.9}
-PIXELS_AN_INCH = 13 * 72 / 8  # so that the charts' 13-pixel text is 8 points
-_TALLEST = round(8 * PIXELS_AN_INCH)  # leaves a page room for the caption
-_CHARACTER, _LINE = 6.6, 19  # pixels
-_LEAST_PLOT, _LEAST_CELL, _LEAST_ROW, _FOOTER, _KEY = 190, 52, 14, 14, 50
+# In pixels. The charts' usual text is printed at the preset's size, and none is much smaller.
+_TEXT, _LEAST_TEXT, _LINE = 13, 12.6, 19
+_LEAST_PLOT, _LEAST_CELL, _LEAST_ROW, _FOOTER, _KEY = 190, 52, 15, 17, 50
 
 
 @dataclass(frozen=True, slots=True)
 class PrintFigure:
     figure: go.Figure
     width: Width
-    note: str = ""  # for the caption
+    inches: float
+    need: float  # its height or its width as a multiple of the room for it, whichever is greater
 
     @property
-    def is_too_tall(self) -> bool:
-        return bool(self.figure.layout.height > _TALLEST)
-
-
-def _pixels(width: Width) -> int:
-    return round(INCHES[width] * PIXELS_AN_INCH)
-
-
-def _longest(labels: tuple[str, ...] | None, *, words: bool = False) -> float:
-    breaks = "<br>| " if words else "<br>"
-    parts = (part for label in labels or () for part in re.split(breaks, label))
-    return _CHARACTER * max((len(html.unescape(part)) for part in parts), default=4)
+    def pixels_an_inch(self) -> float:
+        return float(self.figure.layout.width / self.inches)
 
 
 def _is_grid(figure: go.Figure) -> bool:
@@ -48,85 +38,157 @@ def _has_key_below(figure: go.Figure) -> bool:
     return _is_grid(figure) and figure.data[0].colorbar.orientation == "h"
 
 
-def _fits_one_column(figure: go.Figure) -> bool:
-    layout, needs = figure.layout, float(_LEAST_PLOT)
-    if _is_grid(figure):
-        cell = max(_LEAST_CELL, _longest(layout.xaxis.ticktext, words=True) + 6)
-        needs = len(layout.xaxis.ticktext) * cell
-    has_panels = len(list(figure.select_xaxes())) > 1
-    crowded = sum(bool(trace.name) and trace.showlegend is not False for trace in figure.data) > 9
-    crowded |= sum(bool(label.showarrow) for label in layout.annotations) > 9
-    return (
-        not has_panels
-        and not any(getattr(trace, "textposition", None) == "outside" for trace in figure.data)
-        and not (layout.showlegend and crowded)
-        and _longest(layout.yaxis.ticktext) + needs <= _pixels("one") - 10
-    )
+def _in_legend(figure: go.Figure) -> list[Any]:
+    named = [trace for trace in figure.data if trace.name and trace.showlegend is not False]
+    return named if figure.layout.showlegend else []
 
 
-def _wrapped(label: str, pixels: float) -> str:
-    """Wrap a label. Each line of an Urdu one needs its own marks of direction."""
-    text = html.unescape(label.strip("\u2067\u2069"))
-    lines = textwrap.wrap(text, max(6, int(pixels / _CHARACTER)), break_long_words=False)
-    return "<br>".join(map(safe_label, lines))
+def _legible(part: Any, key: str = "") -> Any:
+    """Copy a figure's properties, with its smallest text made large enough for print."""
+    if isinstance(part, dict):
+        part = {name: _legible(value, name) for name, value in part.items()}
+        if key.endswith("font") and isinstance(part.get("size"), int | float):
+            part["size"] = min(_TEXT, max(_LEAST_TEXT, part["size"]))
+    elif isinstance(part, list | tuple):
+        return [_legible(value, key) for value in part]
+    elif isinstance(part, str) and key in ("text", "ticktext"):
+        return re.sub(r"(?<=<span style='font-size:)\d+", str(_LEAST_TEXT), part)
+    return part
 
 
-def _legend_height(figure: go.Figure, pixels: int) -> int:
-    """Predict a legend's height. Plotly wraps it into columns as wide as its longest entry."""
-    names = [trace.name for trace in figure.data if trace.name and trace.showlegend is not False]
-    if not figure.layout.showlegend or not names:
-        return 0
-    widths = [42 + 0.92 * _CHARACTER * len(name) for name in names]
-    across = len(names) if sum(widths) < pixels - 10 else max(1, int((pixels - 10) // max(widths)))
-    return _LINE * -(-len(names) // across) + 8
+class _Fitter:
+    def __init__(self, figure: go.Figure, preset: Preset) -> None:
+        self.figure, self.preset = go.Figure(_legible(figure.to_plotly_json())), preset
+        self.layout = self.figure.layout
+        self.character = 5.9 if preset.is_serif else 6.6  # pixels
+        self.tallest = self.pixels(preset.tallest)
+
+    def pixels(self, inches: float) -> int:
+        return round(inches * _TEXT * 72 / self.preset.points)
+
+    def longest(self, labels: Any, *, words: bool = False) -> float:
+        breaks = "<br>| " if words else "<br>"
+        parts = (part for label in labels or () for part in re.split(breaks, label))
+        plain = (html.unescape(re.sub("<[^>]*>", "", part)) for part in parts)
+        return self.character * max(map(len, plain), default=4)
+
+    def wrapped(self, label: str, pixels: float) -> str:
+        """Wrap a label. Each line of an Urdu one needs its own marks of direction."""
+        text = html.unescape(label.strip("\u2067\u2069"))
+        lines = textwrap.wrap(text, max(6, int(pixels / self.character)), break_long_words=False)
+        return "<br>".join(map(safe_label, lines))
+
+    @property
+    def beside_the_plot(self) -> float:
+        title = 22 if self.layout.yaxis.title.text and self.layout.yaxis.ticktext else 0
+        return self.longest(self.layout.yaxis.ticktext) + title
+
+    def fits_one_column(self) -> bool:
+        figure, layout, needs = self.figure, self.layout, float(_LEAST_PLOT)
+        if _is_grid(figure):
+            cell = max(_LEAST_CELL, self.longest(layout.xaxis.ticktext, words=True) + 6)
+            needs = len(layout.xaxis.ticktext) * cell
+        arrows = sum(bool(label.showarrow) for label in layout.annotations)
+        return (
+            len(list(figure.select_xaxes())) == 1
+            and not any(getattr(trace, "textposition", None) == "outside" for trace in figure.data)
+            and max(len(_in_legend(figure)), arrows) <= 9
+            and self.beside_the_plot + needs <= self.pixels(self.preset.column) - 10
+        )
+
+    def flow_legend(self, pixels: int) -> int:
+        """Let the legend's entries flow like words, and predict its height."""
+        lines, used = 0, float(pixels)
+        for at, trace in enumerate(_in_legend(self.figure)):
+            trace.legendgroup = f"{at}"  # or Plotly makes each entry as wide as the longest
+            width = 46 + 0.95 * self.longest([trace.name])
+            lines, used = (lines + 1, width) if used + width > pixels - 6 else (lines, used + width)
+        self.layout.legend.update(xref="container", x=0, traceorder="grouped", tracegroupgap=0)
+        return _LINE * lines + 8 if lines else 0
+
+    def refit_headings(self, cell: float) -> int:
+        """Wrap or slant a heatmap's headings, and return the height that they need."""
+        headings = self.layout.xaxis.ticktext
+        slanted = self.longest(headings, words=True) > cell + 4
+        headings = [
+            heading.replace("<br>", ", ")
+            if slanted
+            else re.sub(r"^.*?(?=<br>n = |$)", lambda name: self.wrapped(name[0], cell), heading)
+            for heading in headings
+        ]
+        self.figure.update_xaxes(ticktext=headings, tickangle=-45 if slanted else 0)
+        lines = 1 + max(heading.count("<br>") for heading in headings)
+        height = round(0.72 * self.longest(headings) + 20) if slanted else 17 * lines + 8
+        return height + (22 if self.layout.xaxis.title.text else 0)
+
+    def refit_cells(self, width: float, height: float) -> tuple[int, float]:
+        """Keep the lines that a heatmap's cells have room for. The rest stays in the CSV.
+
+        It returns how many lines that is, and the width of the text.
+        """
+        self.figure.update_traces(
+            showscale=_has_key_below(self.figure), xgap=2, ygap=2, selector={"type": "heatmap"}
+        )
+        traces = [one for one in self.figure.data if one.type == "scatter" and one.text]
+        cells = [text.split("<br>") for trace in traces for text in trace.text]
+        lines = max(map(len, cells), default=1)
+        kept = min(lines, max(1, int(height // 15.5)))
+        while kept > 1 and self.longest(line for one in cells for line in one[:kept]) > width:
+            kept -= 1
+        for trace in traces:
+            trace.text = ["<br>".join(text.split("<br>")[:kept]) for text in trace.text]
+        return kept, self.longest(one[0] for one in cells) + 4 if cells else 8
 
 
 def for_paper(
-    figure: go.Figure, report: Report, wanted: Width | None, cell_note: str = ""
+    figure: go.Figure,
+    report: Report,
+    wanted: Width | None,
+    preset: Preset = PRESETS["article"],
+    *,
+    stamp: bool = True,
 ) -> PrintFigure:
     """Refit a figure for print. It gets two columns if its labels would not fit in one."""
-    figure = go.Figure(figure.to_plotly_json())
-    note = ""
-    width: Width = "one" if wanted != "two" and _fits_one_column(figure) else "two"
-    layout, pixels = figure.layout, _pixels(width)
-    plot_width = pixels - _longest(layout.yaxis.ticktext) - 25
+    fitter = _Fitter(figure, preset)
+    figure, layout = fitter.figure, fitter.layout
+    width: Width = "one" if wanted != "two" and fitter.fits_one_column() else "two"
+    pixels, has_panels = fitter.pixels(preset.inches(width)), len(list(figure.select_xaxes())) > 1
+    plot_width = pixels - fitter.beside_the_plot - 25
     plot_height = layout.height - layout.margin.t - layout.margin.b
     if any(label.showarrow for label in layout.annotations):
         pass  # they were kept apart for this height
-    elif len(list(figure.select_xaxes())) == 1 and not layout.yaxis.ticktext:
+    elif not has_panels and not layout.yaxis.ticktext:
         plot_height = min(plot_height, 0.68 * plot_width)
-    else:
+    elif not has_panels:
         plot_height *= 0.85
-    top = _legend_height(figure, pixels) + (22 if layout.annotations else 6)
-    bottom = 44 if layout.xaxis.side != "top" else 4
+    top = fitter.flow_legend(pixels) + (22 if layout.annotations else 6)
+    footer = _footer(report, stamp)
+    bottom = (44 if layout.xaxis.side != "top" else 4) + (_FOOTER if footer else 0)
+    rows, least_width = len(layout.yaxis.ticktext or ()), float(_LEAST_PLOT)
     if _is_grid(figure):
-        texts = [trace.text for trace in figure.data]
-        plot_height, top = _refit_grid(figure, plot_width / len(layout.xaxis.ticktext), plot_height)
-        is_cut = texts != [trace.text for trace in figure.data]
-        note = "Each cell's n and interval are in the figure's data file." if is_cut else cell_note
-    elif len(list(figure.select_xaxes())) == 1 and layout.xaxis.title.text:
-        title = _wrapped(layout.xaxis.title.text, plot_width + 45)
+        columns, bottom = len(layout.xaxis.ticktext), bottom + _KEY * _has_key_below(figure)
+        top = fitter.refit_headings(plot_width / columns)
+        room = min(plot_height, fitter.tallest - top - bottom) / rows
+        lines, cell = fitter.refit_cells(plot_width / columns - 2, room)
+        plot_height, least_width = min(plot_height, (8 + 16.5 * lines) * rows), cell * columns
+    elif not has_panels and layout.xaxis.title.text:
+        title = fitter.wrapped(layout.xaxis.title.text, plot_width + 45)
         figure.update_xaxes(title_text=title)
-        bottom += 16 * title.count("<br>")
-    bottom += _FOOTER + _KEY * _has_key_below(figure)
-    rows = len({axis.domain for axis in figure.select_yaxes()})
-    needed = rows * (_LEAST_ROW * len(layout.yaxis.ticktext or ()) + 75 * (rows > 1)) + top + bottom
-    height = round(min(max(_TALLEST, needed), plot_height + top + bottom))
-    if height > _TALLEST and rows > 1:
-        height = layout.height  # the gaps between its panels are right at this height
-    signature = report.signature
-    footer = f"vbench {signature.vbench} · data {signature.data} · seed {signature.seed}"
+        ticks = max((text.count("<br>") for text in layout.xaxis.ticktext or ()), default=0)
+        bottom += 16 * (title.count("<br>") + ticks)
+    # The gaps between panels are right only near their own height.
+    least = 0.9 * plot_height if has_panels else max(_LEAST_ROW * rows, min(plot_height, 150))
+    height = round(top + bottom + max(least, min(plot_height, fitter.tallest - top - bottom)))
     figure.update_layout(
         width=pixels,
         height=height,
         margin={"l": 4, "r": 60 if layout.xaxis.tickangle else 18, "t": top, "b": bottom},
         paper_bgcolor="white",
         plot_bgcolor="white",
-        font={"color": "black", "family": FONTS},
-        legend={"xref": "container", "x": 0, "tracegroupgap": 0},
+        font={"color": "black", "family": SERIF_FONTS if preset.is_serif else FONTS},
         title={
-            "text": f"<b>Simulated data</b> · {footer}" if report.simulated else footer,
-            "font": {"size": 10, "color": "#555"},
+            "text": footer,
+            "font": {"size": _LEAST_TEXT, "color": "#555"},
             "x": 1 - 4 / pixels,
             "xanchor": "right",
             "y": 4 / height,
@@ -136,29 +198,14 @@ def for_paper(
     figure.update_xaxes(title_standoff=6, ticklabeloverflow="allow")
     for at, trace in enumerate(figure.data):
         trace.uid = f"t{at}"  # or each export would get new ones
-    return PrintFigure(figure, width, note)
+    need = max(height / fitter.tallest, least_width / max(plot_width, 1))
+    return PrintFigure(figure, width, preset.inches(width), need)
 
 
-def _refit_grid(figure: go.Figure, cell: float, height: float) -> tuple[float, int]:
-    """Refit a heatmap, and return the plot's height and the room that its headings need."""
-    headings, rows = figure.layout.xaxis.ticktext, len(figure.layout.yaxis.ticktext)
-    slanted = _longest(headings, words=True) > cell + 4
-    headings = [
-        heading.replace("<br>", ", ")
-        if slanted
-        else re.sub(r"^.*?(?=<br>n = |$)", lambda name: _wrapped(name[0], cell), heading)
-        for heading in headings
-    ]
-    figure.update_xaxes(ticktext=headings, tickangle=-45 if slanted else 0)
-    figure.update_traces(
-        showscale=_has_key_below(figure), xgap=2, ygap=2, selector={"type": "heatmap"}
+def _footer(report: Report, stamp: bool) -> str:
+    """Write the stamp. Simulated data says so even without it."""
+    signature = report.signature
+    parts = (
+        [f"vbench {signature.vbench}", signature.data, f"seed {signature.seed}"] if stamp else []
     )
-    lines = 1 + max(heading.count("<br>") for heading in headings)
-    top = round(0.72 * _longest(tuple(headings)) + 20) if slanted else 17 * lines + 8
-    for labels in figure.select_traces(selector={"type": "scatter"}):
-        room = min(height, _TALLEST - top - 20) / rows
-        kept = max(1, int(room // 15))  # what a cell has no room for stays in the CSV
-        labels.text = ["<br>".join(text.split("<br>")[:kept]) for text in labels.text]
-        if kept == 1:
-            height = min(height, 22 * rows)
-    return height, top
+    return " · ".join(["<b>Simulated data</b>", *parts] if report.simulated else parts)

@@ -5,7 +5,7 @@ import math
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ import plotly.graph_objects as go
 from plotly.io import to_json
 
 from vbench.charts.figure_builder import FigureBuilder, Properties, merged
+from vbench.domain.arguments import as_list
 from vbench.domain.display import JUDGE, MODEL, REAL_NAMES, Display
 from vbench.domain.report import Report, Row
 from vbench.text import labels
@@ -27,15 +28,16 @@ SHAPES = (
     "triangle-left", "triangle-right", "diamond-wide", "diamond-tall",
 )  # fmt: skip
 _NOTO = ("Devanagari", "Bengali", "Gurmukhi", "Gujarati", "Oriya", "Tamil", "Telugu", "Kannada")
-FONTS = ", ".join(
-    ["Helvetica", "'Liberation Sans'", "'Noto Naskh Arabic'", "Arial"]
-    + [f"'Noto Sans {script}'" for script in (*_NOTO, "Malayalam")]
-    + ["sans-serif"]
+_OTHER_SCRIPTS = ", ".join(f"'Noto Sans {script}'" for script in (*_NOTO, "Malayalam"))
+FONTS = f"Helvetica, 'Liberation Sans', 'Noto Naskh Arabic', Arial, {_OTHER_SCRIPTS}, sans-serif"
+SERIF_FONTS = (
+    f"'Liberation Serif', Times, 'Noto Naskh Arabic', 'Times New Roman', {_OTHER_SCRIPTS}, serif"
 )
 NEUTRAL = "#8A8A8A"
 GRID = "rgba(138, 138, 138, 0.2)"
 SHADES = [[0, "#8c2d04"], [0.35, "#d95f0e"], [0.65, "#fdbb84"], [0.85, "#fee8c8"], [1, "#fffaf2"]]
 EXPORT_WIDTH = 1000
+_INTERVAL = re.compile(r"<br>(?:<span[^>]*>)?[-−]?[\d.]+%?(?:–| to )[-−]?\d")
 _CAPTION_LINE, _BETWEEN_PANELS = 16, 75
 _MOST_COLUMNS, _CELL_WIDTH, _BESIDE_A_GRID = 14, 62, 300
 
@@ -223,6 +225,40 @@ def with_short_names(figure: go.Figure, models: Sequence[str]) -> go.Figure:
     return go.Figure(renamed(figure.to_plotly_json()), _validate=False)
 
 
+def texts_in(figure: go.Figure) -> list[str]:
+    """List what is written on a chart: by its marks, in its notes and along its axes."""
+    layout = figure.to_plotly_json()["layout"]
+    axes = [axis for name, axis in layout.items() if name.startswith(("xaxis", "yaxis"))]
+    found = [trace.text for trace in figure.data] + [axis.get("ticktext") for axis in axes]
+    found += [one.get("text") for one in layout.get("annotations", ())]
+    found += [axis.get("title", {}).get("text") for axis in axes]
+    return [text for own in found for text in as_list(own) if isinstance(text, str)]
+
+
+def shows_intervals(figure: go.Figure) -> bool:
+    """Whether a chart has error bars, or cells with a line such as 3.96–4.41."""
+    traces = figure.to_plotly_json()["data"]
+    has_bars = any("error_x" in trace or "error_y" in trace for trace in traces)
+    return has_bars or any(_INTERVAL.search(text) for text in texts_in(figure))
+
+
+def with_swatches(figure: go.Figure, colours: Mapping[str, str]) -> go.Figure:
+    """Put a square of its colour before each of these labels, on an axis or above a panel."""
+    if not colours:
+        return figure
+    safe = {safe_label(label): colour for label, colour in colours.items()}
+
+    def marked(text: str) -> str:
+        colour = safe.get(re.sub(r",? n = .*", "", text.replace("<br>", " ")))
+        return f"<span style='color:{colour}'>■</span> {text}" if colour else text
+
+    for axis in (*figure.select_xaxes(), *figure.select_yaxes()):
+        axis.ticktext = axis.ticktext and list(map(marked, axis.ticktext))
+    for note in figure.layout.annotations:
+        note.text = marked(note.text)
+    return figure
+
+
 def note_gaps(
     builder: FigureBuilder,
     panel: int,
@@ -277,7 +313,7 @@ def with_caption(figure: go.Figure, title: str, notes: str, report: Report) -> s
     """Give a figure as JSON for download: black on white, with a caption under it."""
     lines = [
         safe_label(line)
-        for text in (notes, str(report.signature))
+        for text in (notes, report.credit or "", str(report.signature))
         for line in textwrap.wrap(text, 150)
     ]
     lines = [f"<b>{safe_label(line)}</b>" for line in textwrap.wrap(title, 140)] + lines

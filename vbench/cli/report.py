@@ -34,13 +34,15 @@ def report(
     ] = None,
     criterion: options.Criterion = None,
     judge: Annotated[str | None, typer.Option(help="Default: the primary judge.")] = None,
-    prompt: Annotated[str | None, typer.Option(help="The judge prompt version.")] = None,
+    prompt: Annotated[str | None, typer.Option(help="The version of its instructions.")] = None,
     against: Annotated[str | None, typer.Option(help="The version to compare with.")] = None,
     against_judge: Annotated[str | None, typer.Option(help="Its judge, if another.")] = None,
     score: Annotated[
         str | None, typer.Option(help=f"Whose scores: {', '.join(SCORE_SOURCES)}.")
     ] = None,
-    metric: Annotated[str | None, typer.Option(help="For frontier: accuracy or score.")] = None,
+    metric: Annotated[
+        str | None, typer.Option(help="For frontier and results: accuracy or score.")
+    ] = None,
     sort: Annotated[
         str | None,
         typer.Option(help="For grid: hardest, easiest, spread, prompt, or a model's name."),
@@ -95,7 +97,7 @@ def report(
     from vbench.formats.writers import report_text
     from vbench.reports.options import Query
     from vbench.reports.registry import REPORTS, run_report
-    from vbench.reports.rendering import caption_notes, pin_report
+    from vbench.reports.rendering import RenderedItem, as_item, pin_report
     from vbench.reports.routing.traffic import parse_traffic
     from vbench.text.labels import readable
 
@@ -108,11 +110,15 @@ def report(
         policy_file.save_policy(result, save_policy)
     if REPORTS[name].opens_with_finding and len(result.table):
         tell(REPORTS[name].finding(result))
+    rendered = RenderedItem(data, as_item(result, None), result)
     if format == "table":
-        print_table(readable(result))
-        print("", *result.footnotes(), result.signature, sep="\n")
+        print_table(readable(rendered.shown).map(report_text.in_plain_text))
+        legend = [report_text.PLAIN_MARKS] if result.cells else []
+        print("", *result.footnotes(), *legend, result.signature, sep="\n")
     else:
-        text = report_text.printed(result, format, caption_notes(result))
+        is_data = format in ("json", "csv")  # which keeps the real names and the report's order
+        shown, caption = (result, "") if is_data else (rendered.shown, rendered.caption)
+        text = report_text.printed(shown, format, caption)
         # As bytes, or Windows would rewrite the line breaks inside outputs.
         sys.stdout.buffer.write(text.encode())
     sys.stdout.flush()
@@ -126,8 +132,15 @@ def export(
     out: Annotated[Path, typer.Option(help="The folder. An earlier export in it is replaced.")],
     width: Annotated[
         Literal["one", "two"] | None,
-        typer.Option(help="Figures' width, in columns. Default: one where that is legible."),
+        typer.Option(help="The items' width, in columns. Default: one where that is legible."),
     ] = None,
+    preset: Annotated[
+        Literal["article", "acl", "neurips", "slide"] | None,
+        typer.Option(help="The page whose widths and type to use. Default: a two-column article."),
+    ] = None,
+    stamp: Annotated[
+        bool, typer.Option(help="Print the version, data hash and seed under each figure.")
+    ] = True,
     items: Annotated[
         Path | None, typer.Option(help="Make the items of this writeup.json, not the pinned ones.")
     ] = None,
@@ -144,6 +157,8 @@ def export(
         items=read_writeup(items.expanduser()).items if items else None,
         criterion=criterion,
         width=width,
+        preset=preset,
+        stamp=stamp,
         bundle=bundle,
         on_step=lambda step: tell(f"{step}…"),
     )

@@ -1,8 +1,9 @@
 """How a study shows its models, judges and slice values: their names, order and colours."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from vbench.domain.errors import VbenchError, quoted
@@ -77,6 +78,18 @@ class Display:
 
     def ordered(self, field: str, values: Iterable[str]) -> list[str]:
         return sorted(values, key=lambda value: self.place(field, value))
+
+    def shortened(self, field: str, names: Sequence[str]) -> "Display":
+        """Name those with no display name without their providers, where that confuses no two."""
+        short = {
+            one: self.name(field, one) or re.sub("^(?:[^/ ]+/)+(?=.)", "", one) for one in names
+        }
+        times = Counter(short.values())
+        return self.with_styles(
+            replace(self.style(field, one), name=name)
+            for one, name in short.items()
+            if times[name] == 1 and name != one
+        )
 
     def with_styles(self, styles: Iterable[ValueStyle]) -> "Display":
         """Put these in the place of their values' styles. One that chooses nothing is dropped."""

@@ -1,9 +1,9 @@
 """A table of results, with all that a reader needs to trust and reproduce it."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -14,6 +14,21 @@ from vbench.domain.study import JudgeVersion
 
 Row = dict[str, Any]
 SIMULATED = "Simulated data: fictional models, judges and raters"
+BEST, NEAR_BEST = "best", "near best"
+
+
+class Marked(str):
+    """A cell's text, where it is the best of its column or cannot be told from the best."""
+
+    is_best: bool
+
+    @classmethod
+    def of(cls, text: str, standing: str) -> Self | str:
+        if standing not in (BEST, NEAR_BEST):
+            return text
+        marked = cls(text)
+        marked.is_best = standing == BEST
+        return marked
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -69,6 +84,9 @@ class Report:
     credit: str | None = None
     judges: tuple[JudgeVersion, ...] = ()
     asked: dict[str, Any] = field(default_factory=dict)  # the options that make it again
+    # Where people see the values of one column as the columns: that column, and what lays them out.
+    across: str | None = None
+    cells: Callable[["Report"], pd.DataFrame] | None = None
 
     @property
     def name(self) -> str:

@@ -31,21 +31,26 @@ _MEASURED = ("difference", "low", "high", "p_value")
 _COLUMNS = ("model_a", "model_b", "n", "paired", *_MEASURED)
 
 
-def best_first(models: list[ModelEstimates]) -> list[ModelEstimates]:
-    """Sort models by their scores. Those with too few prompts come after, and with none last."""
+def _estimate(one: ModelEstimates, target: str) -> Estimate:
+    return one.score if target == "score" else one.accuracy
+
+
+def best_first(models: list[ModelEstimates], target: str = "score") -> list[ModelEstimates]:
+    """Sort by `score` or `correct`. Models with too few prompts come after, and with none last."""
 
     def order(one: ModelEstimates) -> tuple[bool, bool, float]:
-        return one.score.value is None, one.score.n < LEAST_PROMPTS, -(one.score.value or 0)
+        own = _estimate(one, target)
+        return own.value is None, own.n < LEAST_PROMPTS, -(own.value or 0)
 
     return sorted(models, key=order)
 
 
 def compared(
-    models: list[ModelEstimates],
+    models: list[ModelEstimates], target: str = "score"
 ) -> Iterator[tuple[str, str, Ints, bool, Estimate, float]]:
     """Compare each model with each one below it, on their shared families if those are enough."""
-    scored = [one for one in models if one.score.value is not None]
-    samples = [None if one.method == POOLED else one.sample() for one in scored]
+    scored = [one for one in models if _estimate(one, target).value is not None]
+    samples = [None if one.method == POOLED else one.sample(target) for one in scored]
     # Most models were asked the same, so each set of families is kept once, under a number.
     sets: list[Ints] = []
     numbers: dict[bytes, int] = {}
@@ -71,11 +76,12 @@ def compared(
     def fitted(at: int, families: int) -> correction.Fit | None:
         one, sample = scored[at], samples[at]
         if families == asked[at] and one.is_corrected:
-            return one.score_fit
+            return one.score_fit if target == "score" else one.pass_fit
         if sample is None:
-            pooled, kept = one.pooled("score"), np.isin(one.families, sets[families])
+            pooled, kept = one.pooled(target), np.isin(one.families, sets[families])
             return pooled.fit(one.cells[kept], one.families[kept]) if pooled else None
-        if families != asked[at] or len(one.scores.cell) != len(one.cells):
+        known = one.scores if target == "score" else one.passes
+        if families != asked[at] or len(known.cell) != len(one.cells):
             sample = sample.within(sets[families])
         found = correction.fit(sample)
         least = correction.MIN_RATED_PROMPTS if one.is_corrected else 2
@@ -93,7 +99,7 @@ def compared(
             yield scored[a].model, scored[b].model, families, paired, gap, p_value
 
 
-def pairwise(models: list[ModelEstimates]) -> pd.DataFrame:
+def pairwise(models: list[ModelEstimates], target: str = "score") -> pd.DataFrame:
     rows = []
     if models:
         data = models[0].view.data
@@ -103,7 +109,7 @@ def pairwise(models: list[ModelEstimates]) -> pd.DataFrame:
         sizes = np.bincount(data.prompts["family"], answered)
         rows = [
             (a, b, int(sizes[families].sum()), paired, gap.value, gap.low, gap.high, p_value)
-            for a, b, families, paired, gap, p_value in compared(models)
+            for a, b, families, paired, gap, p_value in compared(models, target)
         ]
     table = table_of(rows, _COLUMNS, _MEASURED)
     table["p_adjusted"] = holm(np.asarray(table["p_value"], np.float64))

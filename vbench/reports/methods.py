@@ -51,9 +51,13 @@ def methods(
     view: View,
     prompts: Mapping[str, JudgePrompt],
     warnings: Iterable[str],
-    described: Iterable[Report] = (),
+    described: Iterable[Report],
+    items: Mapping[str, Report],
 ) -> list[Section]:
-    """Write the methods from a view with no filter. Each `described` report gets a section."""
+    """Write the methods from a view with no filter.
+
+    Each `described` report gets a section on its procedure. `items` are the write-up's, by path.
+    """
     sections = [_prompts(view)]
     if len(view.data.generations):
         sections += [_models(view), *_declared(view)]
@@ -61,7 +65,7 @@ def methods(
             scoring = {str(v): prompts[str(v)] for v in view.data.versions if str(v) in prompts}
             sections += [_scoring(view, scoring), _ratings(view)]
         sections += [*battle_sections(view, prompts), _cost(view)]
-    return [*sections, *_procedures(view, described), _limits(view, warnings)]
+    return [*sections, *_procedures(view, described), _items(items), _limits(view, warnings)]
 
 
 def _studied(view: View) -> pd.DataFrame:
@@ -83,7 +87,7 @@ def _prompts(view: View) -> Section:
     for field in ("language", "band", "bucket") if len(frame) else ():
         counts = frame[field].value_counts()
         parts = (
-            f"{value_label(field, value)} {counts[value]:,}"
+            f"{value_label(field, value, view.display)} {counts[value]:,}"
             for value in view.data.values[field]
             if value in counts
         )
@@ -123,7 +127,8 @@ def _models(view: View) -> Section:
         limit, system = config["max_tokens"], config["system_prompt"]
         rows.append(
             {
-                "Model": config["model"],
+                "Model": view.display.model(str(config["model"])),
+                "Name in the data": config["model"],
                 "Returned name": _seen(own["returned_model"]),
                 "Fingerprint": _seen(own["system_fingerprint"]),
                 "Temperature": config["temperature"].replace(UNKNOWN, _UNRECORDED),
@@ -134,8 +139,10 @@ def _models(view: View) -> Section:
             }
         )
         if pd.notna(system):
-            system_prompts.append((f"System prompt of {config['model']}", str(system)))
+            system_prompts.append((f"System prompt of {rows[-1]['Model']}", str(system)))
     table = _without_defaults(pd.DataFrame(rows))
+    if table["Model"].equals(table["Name in the data"]):
+        table = table.drop(columns="Name in the data")
     blank = [name for name in table.columns if table[name].eq(_UNRECORDED).all()]
     text = f"{counted(len(rows), 'model')} gave {counted(len(data.generations), 'generation')}."
     if blank:
@@ -145,9 +152,9 @@ def _models(view: View) -> Section:
 
 def _prompt_in_words(view: View, version: JudgeVersion, known: JudgePrompt | None) -> str:
     if members := view.data.panels.get(version):
-        return f"the mean of {listing(map(str, members))}"
+        return f"the mean of {listing(map(view.display.version, members))}"
     if version.judge == RULES:
-        return "code, with no prompt"
+        return "code, with no instructions"
     if version.judge == CHRF:
         return "sacrebleu's chrF against the reference; each verdict has its signature"
     if code := view.data.function_hashes.get(version):
@@ -164,7 +171,7 @@ def _how_it_was_made(prompt: JudgePrompt) -> str | None:
         form and f"asks for reasoning and then a score as {form.replace('{score}', 'N')}",
     ]
     said = with_and([one for one in facts if isinstance(one, str)])
-    return f"The judge prompt {prompt.name} {said}." if said else None
+    return f"Version {prompt.name} of the instructions {said}." if said else None
 
 
 def _declared(view: View) -> list[Section]:
@@ -189,6 +196,10 @@ def _declared(view: View) -> list[Section]:
     return sections
 
 
+def _with_real_name(shown: str, real: str) -> str:
+    return shown if shown == real else f"{shown} ({real})"
+
+
 def _scoring(view: View, prompts: Mapping[str, JudgePrompt]) -> Section:
     data, criterion, lines = view.data, view.criterion, []
     if checked := int(data.generations["check"].count()):
@@ -201,13 +212,13 @@ def _scoring(view: View, prompts: Mapping[str, JudgePrompt]) -> Section:
         lines.append(
             f"Judges scored one answer at a time, from {criterion.scale.low} to "
             f"{criterion.scale.high}. Where no check decides, {criterion.pass_mark:g} or more is "
-            f"correct. The primary judge is {view.judge}."
+            f"correct. The primary judge is {view.display.version(view.judge)}."
         )
     rows = [
         {
-            "Judge": version.judge,
-            "Version": version.prompt,
-            "Prompt hash": _prompt_in_words(view, version, prompts.get(str(version))),
+            "Judge": _with_real_name(view.display.judge(version.judge), version.judge),
+            "Instructions": version.prompt,
+            "Their hash": _prompt_in_words(view, version, prompts.get(str(version))),
             "Returned name": _seen(data.verdicts[version].get("returned_model", pd.Series())),
             "Provider settings": _provider_in_words(data.judge_configs[version]),
             "Verdicts": f"{len(data.verdicts[version]):,}",
@@ -219,12 +230,12 @@ def _scoring(view: View, prompts: Mapping[str, JudgePrompt]) -> Section:
         "A model's score is the mean over prompts of its mean over samples. Intervals are 95% "
         f"and cluster by {data.unit}."
     )
-    texts = {f"Judge prompt {prompt.name}": prompt.text for prompt in prompts.values()}
+    texts = {f"Judge instructions {prompt.name}": prompt.text for prompt in prompts.values()}
     lines += filter(None, map(_how_it_was_made, {p.name: p for p in prompts.values()}.values()))
     if view.settings.task:
         texts["The task, as judges and raters are told it"] = view.settings.task
     table = _without_defaults(pd.DataFrame(rows)) if rows else None
-    return Section("Scoring and judge prompts", [" ".join(lines)], table, list(texts.items()))
+    return Section("Scoring and judges", [" ".join(lines)], table, list(texts.items()))
 
 
 def _ratings(view: View) -> Section:
@@ -307,16 +318,32 @@ def _each_once(warnings: Iterable[str]) -> list[str]:
 
 
 def _procedures(view: View, reports: Iterable[Report]) -> list[Section]:
-    """Write a section for each kind of report, with each of its methods once."""
-    paragraphs: dict[str, list[str]] = {}
-    for report in reports:
-        more = REPORTS[report.name].procedure
-        paragraphs.setdefault(report.name, [more(view)]).append(report.method)
+    procedures = {report.name: REPORTS[report.name].procedure for report in reports}
     return [
-        Section(name.replace("-", " ").capitalize(), list(dict.fromkeys(filter(None, own))))
-        for name, own in paragraphs.items()
-        if any(own)
+        Section(name.replace("-", " ").capitalize(), [text])
+        for name, procedure in procedures.items()
+        if (text := procedure(view))
     ]
+
+
+def item_method(report: Report, *, is_chart: bool) -> str:
+    """Say of a figure or a table what its caption has no room for."""
+    spec = REPORTS[report.name]
+    finding = spec.finding(report) if spec.needs_finding else ""
+    return " ".join(filter(None, (finding, report.method, "" if is_chart else report.of_columns)))
+
+
+def _items(items: Mapping[str, Report]) -> Section:
+    """Give each item's method. Items with the same one share a paragraph."""
+    alike: dict[str, list[str]] = {}
+    for path, report in items.items():
+        alike.setdefault(item_method(report, is_chart=True), []).append(path)
+    paragraphs = []
+    for method, paths in alike.items():
+        columns = (items[path].of_columns for path in paths if path.startswith("tables"))
+        if text := " ".join(filter(None, [method, *dict.fromkeys(columns)])):
+            paragraphs.append(f"{with_and(paths)}: {text}")
+    return Section("Each figure and table", paragraphs)
 
 
 def _limits(view: View, warnings: Iterable[str]) -> Section:
@@ -330,7 +357,7 @@ def _limits(view: View, warnings: Iterable[str]) -> Section:
         counts = _studied(view)[field].value_counts()
         few = counts.index[counts < FEW_PROMPTS]
         guessed = view.guessed(field)
-        if thin := sorted(marked_slice(field, value, guessed) for value in few):
+        if thin := sorted(marked_slice(field, value, guessed, view.display) for value in few):
             label = column_label(field).lower()
             lines.append(f"By {label}, these have under {FEW_PROMPTS} prompts: {listing(thin, 8)}.")
     if cut := int((frame["finish_reason"] == "length").sum()):

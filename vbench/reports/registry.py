@@ -23,6 +23,8 @@ _SPECS = (
     "vbench.reports.coverage:COVERAGE",
     "vbench.reports.leaderboard:LEADERBOARD",
     "vbench.reports.criteria.scores:CRITERIA",
+    "vbench.reports.results:RESULTS",
+    "vbench.reports.results:CRITERIA_RESULTS",
     "vbench.reports.differences:DIFFERENCES",
     "vbench.reports.compare.head_to_head:HEAD_TO_HEAD",
     "vbench.reports.compare.grid:GRID",

@@ -1,14 +1,15 @@
 """A report as one chart or table with its caption, for a page, a pin or an export."""
 
-import re
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+import pandas as pd
 import plotly.graph_objects as go
+import regex
 
 from vbench.analysis.data import StudyData
-from vbench.charts.style import Palette, with_short_names, with_title
+from vbench.charts.style import Palette, with_swatches, with_title
 from vbench.domain.display import JUDGE, MODEL
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.report import Report
@@ -16,65 +17,42 @@ from vbench.domain.schema import OVERALL
 from vbench.domain.slices import fields_of, slice_values
 from vbench.domain.study import Filters
 from vbench.domain.writeup import Item
+from vbench.reports.captions import caption_notes, title_of
 from vbench.reports.options import query_of
 from vbench.reports.registry import REPORTS, options_of, run_report, spec_named
 from vbench.reports.spec import Chart, ChartContext, worded
 from vbench.store import pins
 from vbench.text.labels import (
-    SOURCE_WORDS,
     field_label,
     field_of,
     filters_in_words,
+    heading,
     in_words,
     name_parts,
+    slice_label,
 )
 
-
-def _field_in_title(report: Report, name: str) -> str:
-    label = field_label(name)
-    if name == "bucket" and report.guessed:
-        is_all = all(report.guessed.get(value) == 1 for value in report.table["slice"])
-        label += " (guessed)" if is_all else " (partly guessed)"
-    return label if label.startswith("English") else label.lower()
+_WHOLE, _WHOLE_KEY = "overall", ""  # a column over all slices, and its key, which no slice has
 
 
-def _title(report: Report, chart: str | None) -> str:
-    """The title of one of the report's charts or, with none, of its table."""
-    spec = REPORTS[report.name]
-    words = (spec.charts[chart].title if chart else None) or spec.title
-    field = " × ".join(_field_in_title(report, name) for name in fields_of(report.by or "slice"))
-    text = worded(words, report).format(field=field, by=f", by {field}" if report.by else "")
-    if report.guessed and not report.by:
-        text += ", with guessed buckets"
-    if report.named_criterion:
-        text = f"{in_words(report.named_criterion)}: {text[0].lower()}{text[1:]}"
-    if "score_source" not in report.table or report.table.empty:
-        return text
-    whose = SOURCE_WORDS[report.table["score_source"].iloc[0]]
-    return f"{text}, {whose.replace('scored', 'decided') if 'n_battles' in report.table else whose}"
+def columns_of(report: Report) -> dict[str, str]:
+    """Give the columns that a pinned table may show, with their headings. The usual come first."""
+    if report.across:
+        label = partial(slice_label, report) if report.across == "slice" else in_words
+        columns = {value: label(value) for value in report.table[report.across]}
+        return columns | ({_WHOLE_KEY: "All"} if _WHOLE in report.table else {})
+    more = (
+        name
+        for name, cells in report.table.items()
+        if cells.dtype.kind in "if" and cells.notna().any()
+        if not str(name).endswith(("low", "high"))  # they go with their estimates
+    )
+    names = [name for name in (*report.headline, *map(str, more)) if name != "slice" or report.by]
+    return {n: field_label(str(report.by)) if n == "slice" else heading(report, n) for n in names}
 
 
-def _judges(report: Report) -> str:
-    """Name the judges that the method has not named."""
-    spellings = ("{0.judge}@{0.prompt}", "{0.judge} with prompt {0.prompt}")
-    named = [
-        spellings[1].format(version)
-        for version in report.judges
-        if not any(spelling.format(version) in report.method for spelling in spellings)
-    ]
-    return f"{'Judges' if len(named) > 1 else 'Judge'}: {'; '.join(named)}." if named else ""
-
-
-def caption_notes(report: Report, *, for_chart: bool = False) -> str:
-    """All of a caption but its title: how much data, which interval, and whose scores."""
-    spec, footnotes = REPORTS[report.name], report.footnotes(for_chart=for_chart)
-    sentences = [
-        footnotes.pop(0) if report.simulated else "",
-        spec.finding(report) if spec.needs_finding else "",
-        "" if report.table.empty else spec.size(report),
-        _judges(report),
-    ]
-    return " ".join(filter(None, (*sentences, *footnotes, *report.all_warnings)))
+def usual_columns(report: Report) -> list[str]:
+    return [name for name in columns_of(report) if report.across or name in report.headline]
 
 
 def arranged(report: Report) -> Report:
@@ -105,10 +83,30 @@ class RenderedItem:
     item: Item
     report: Report
 
+    @cached_property
+    def shown(self) -> Report:
+        """The report in the study's order, with the item's columns and decimals."""
+        report = replace(arranged(self.report), decimals=self.item.decimals)
+        if not (chosen := [name for name in self.item.columns or () if name in columns_of(report)]):
+            return report
+        if not report.across:
+            return replace(report, headline=tuple(chosen))
+        headline = tuple(one for one in report.headline if one != _WHOLE or _WHOLE_KEY in chosen)
+        table = report.table[report.table[report.across].isin(chosen)]
+        return replace(report, headline=headline, table=table) if len(table) else report
+
+    @cached_property
+    def printed(self) -> Report:
+        """What is shown, where a model with no display name loses its provider's prefix."""
+        data = self.data
+        judges = list(dict.fromkeys(version.judge for version in data.version_ids))
+        display = data.display.shortened(MODEL, data.models).shortened(JUDGE, judges)
+        return replace(self.shown, display=display)
+
     @property
     def heading(self) -> str:
         """The title in our own words, with no filter. Of the user's it has only names."""
-        return _title(self.report, self.item.chart)
+        return title_of(self.report, self.item.chart)
 
     @property
     def filters(self) -> Filters:
@@ -116,27 +114,55 @@ class RenderedItem:
 
     @property
     def title(self) -> str:
-        filters = filters_in_words(self.filters, self.report.display)
-        return ". ".join([(self.item.title or self.heading).rstrip("."), *filters])
+        """The title with its filters, but for those whose values it shows anyway."""
+        report = self.report
+        in_sight = {*fields_of(report.by), *(field_of(report, str(name)) for name in report.table)}
+        hidden = {name: own for name, own in self.filters.active().items() if name not in in_sight}
+        filters = "; ".join(filters_in_words(Filters.of(hidden), report.display))
+        title = (self.item.title or self.heading).rstrip(".")
+        return f"{title} ({filters})" if filters else title
+
+    def _notes(self, figure: go.Figure | None) -> str:
+        key = self.chart.key if self.item.chart else REPORTS[self.report.name].key
+        report = self.printed
+        return caption_notes(report, worded(key, report) if len(report.table) else "", figure)
 
     @property
     def notes(self) -> str:
-        notes = caption_notes(self.report, for_chart=self.item.chart is not None)
-        key = self.chart.key if self.item.chart else REPORTS[self.report.name].key
-        return f"{notes} {worded(key, self.report)}".rstrip()
+        """All of the caption but its title."""
+        return self._notes(self.figure if self.item.chart else None)
 
-    @property
-    def file_stem(self) -> str:
-        """Say what it shows, for the name of its file."""
-        report = self.report
-        filters = [value for values in self.filters.active().values() for value in values]
-        kind = dict.fromkeys([report.name, self.item.chart or report.name])
-        words = "-".join([*kind, *name_parts(report), *filters])
-        return re.sub(r"[^a-z0-9]+", "-", words.lower())[:60].strip("-")
+    def caption_of(self, printed: go.Figure | None) -> str:
+        """Write the caption, in at most three sentences. In print a chart may show less."""
+        end = "" if self.title.endswith(("?", "!")) else "."
+        return f"{self.title}{end} {self._notes(printed)}".rstrip()
 
     @property
     def caption(self) -> str:
-        return f"{self.title}. {self.notes}"
+        return self.caption_of(self.figure if self.item.chart else None)
+
+    @property
+    def slice_colours(self) -> dict[str, str]:
+        """The colours that the user chose for its slices, by their labels."""
+        report = self.printed
+        if not report.by or "slice" not in report.table:
+            return {}
+        return {
+            slice_label(report, name): colour
+            for name in report.table["slice"].unique()
+            for pair in slice_values(report.by, name).items()
+            if (colour := report.display.colour(*pair))
+        }
+
+    @property
+    def file_stem(self) -> str:
+        """Say what it shows, for the name of a download."""
+        report, options = self.report, self.item.options
+        kind = dict.fromkeys([report.name, self.item.chart or report.name])
+        choices = [options.get(name) for name in ("metric", "score")]
+        filters = [value for values in self.filters.active().values() for value in values]
+        words = "-".join(filter(None, [*kind, *name_parts(report), *choices, *filters]))
+        return regex.sub(r"[^\p{L}\p{M}\p{N}]+", "-", words.lower())[:80].strip("-")
 
     @property
     def has_changed(self) -> bool:
@@ -151,7 +177,7 @@ class RenderedItem:
 
     @cached_property
     def figure(self) -> go.Figure:
-        return self.drawn(on_paper=False)
+        return with_swatches(self.drawn(on_paper=False), self.slice_colours)
 
     @property
     def titled_figure(self) -> go.Figure:
@@ -160,14 +186,15 @@ class RenderedItem:
         meta = {"caption": self.caption, "signature": str(self.report.signature)}
         return with_title(self.figure, title).update_layout(meta=meta)
 
-    def drawn(self, *, on_paper: bool) -> go.Figure:
-        data = self.data
-        models = Palette(data.models, data.display)
-        judges = Palette([str(version) for version in data.version_ids], data.display, JUDGE)
-        scale = data.study.settings.criterion(self.report.criterion or OVERALL).scale
+    def drawn(self, *, on_paper: bool, rows: "pd.Series[bool] | None" = None) -> go.Figure:
+        """Draw the chart, of all the `printed` report's rows or of some."""
+        data, report = self.data, self.printed
+        report = report if rows is None else replace(report, table=report.table[rows])
+        models = Palette(data.models, report.display)
+        judges = Palette([str(version) for version in data.version_ids], report.display, JUDGE)
+        scale = data.study.settings.criterion(report.criterion or OVERALL).scale
         context = ChartContext(models, judges, scale, self.item.detail, on_paper)
-        unnamed = [model for model in data.models if not data.display.name(MODEL, model)]
-        return with_short_names(self.chart.draw(arranged(self.report), context), unnamed)
+        return self.chart.draw(report, context)
 
 
 def as_item(report: Report, chart: str | None, **detail: Any) -> Item:
@@ -176,7 +203,7 @@ def as_item(report: Report, chart: str | None, **detail: Any) -> Item:
         options=options_of(report),
         chart=chart,
         detail=detail,
-        title=_title(report, chart),
+        title=title_of(report, chart),
         signature=str(report.signature),
     )
 

@@ -125,7 +125,7 @@ class ReportSpec(Generic[_Options, _Report]):
 
     name: str
     # In a title, {field} is what the report is split by, and {by} is ", by" that or nothing.
-    title: str
+    title: Sentence
     table: Callable[Concatenate[View, _Options], _Report]
     options: tuple[Option, ...] = ()
     columns: Mapping[str, Column] = field(default_factory=dict)  # those that it alone has

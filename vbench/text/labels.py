@@ -320,6 +320,8 @@ def field_of(report: Report, column: str) -> str | None:
 
 def readable(report: Report) -> pd.DataFrame:
     """A report's headline columns as text, under headings in words."""
+    if report.cells:
+        return report.cells(report)
     rows, display = report.records, report.display
     columns: dict[str, list[str]] = {}
     for column in report.headline:

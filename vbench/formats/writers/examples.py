@@ -100,21 +100,19 @@ def _as_latex(cells: pd.DataFrame, caption: str, label: str) -> str:
             for width, text in zip(widths, row, strict=True)
         )
         pages[-1].append(" &\n".join(boxes) + r" \\")
-    lines, name = [], f"tab:examples-{label}"
-    for at, page in enumerate(pages):
-        lines += [
-            *([r"\clearpage"] if at % 10 == 9 else []),  # LaTeX holds back only so many floats
-            r"\begin{table*}",
-            r"\centering\small\setlength{\tabcolsep}{6pt}",
+    bodies = [
+        [
+            r"\small\setlength{\tabcolsep}{6pt}",
             rf"\begin{{tabular}}{{@{{}}{'l' * len(shares)}@{{}}}}",
             r"\toprule",
             " & ".join(cells.columns) + r" \\",
             *(f"\\midrule\n{row}" for row in page),
             r"\bottomrule",
             r"\end{tabular}",
-            *(latex.captioned("Continued.", None) if at else latex.captioned(caption, name)),
-            r"\end{table*}",
         ]
+        for page in pages
+    ]
+    lines = latex.floats("table*", bodies, caption, f"tab:examples-{label}")
     return latex.with_needs(lines, "booktabs", "Examples from vbench")
 
 

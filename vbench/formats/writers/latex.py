@@ -5,18 +5,20 @@ from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 from string import Template
-from textwrap import wrap
 
 import pandas as pd
 import regex
 
+from vbench.domain.presets import PRESETS, Preset, Width
+from vbench.domain.report import Marked
+from vbench.formats.writers.table_layout import GAP, LEADING, Block, Lines, laid_out
 from vbench.text.scripts import LATIN, OTHER, script_counts
 
 SYMBOLS = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
     **{"κ": r"$\kappa$", "α": r"$\alpha$", "λ": r"$\lambda$", "−": "$-$", "≈": r"$\approx$"},
     **{"×": r"$\times$", "≥": r"$\geq$", "≤": r"$\leq$", "→": r"$\to$", "₹": "Rs~", "–": "--"},
-    **{"ρ": r"$\rho$", "τ": r"$\tau$"},
+    **{"†": r"$^\dagger$", "ρ": r"$\rho$", "τ": r"$\tau$"},
     **{"[": "{[}", "]": "{]}", "*": "{*}", "`": r"\textasciigrave{}"},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -30,8 +32,12 @@ _FONTS = {"Arabic": "Noto Naskh Arabic", "Odia": "Noto Sans Oriya"}
 _FOREIGN = r"[[\p{L}\p{M}\p{Nd}।॥۔،؟]--[\p{Latin}\p{Greek}0-9]]"
 _RUN = regex.compile(rf"({_FOREIGN}+(?:[ \u200c\u200d]+{_FOREIGN}+| [0-9]+(?= |$))*)", regex.V1)
 _BEYOND_PDFLATEX = regex.compile(r"[^\x00-\u017f‘’“”…—·]")
-_NUMBER = regex.compile(r"[≈<+\-−$ ]*\d[^\p{L}]*(?:ms)?|–|unknown|undefined")
-_LINES_A_PAGE, _ONE_COLUMN, _LONGEST_CELL = 36, 52, 42  # the last two in characters
+_TIMES = (
+    r"\ifXeTeX\IfFontExistsTF{Liberation Serif}{\setmainfont{Liberation Serif}}"
+    r"{\setmainfont{Times New Roman}}\else\usepackage{times}\fi"
+)
+# For a page that is narrower than the preset's.
+_SHRINK = r"\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi"
 
 
 def _symbols(text: str) -> str:
@@ -76,84 +82,98 @@ def with_needs(lines: list[str], packages: str, signature: str) -> str:
     return "\n".join([*head, body, ""])
 
 
-def _stacked(text: str, most: int, side: str, anchor: str) -> str:
-    lines = wrap(text, most, break_long_words=False, break_on_hyphens=False)
-    if len(lines) < 2:
-        return escaped(text)
-    stack = r" \\ ".join(map(escaped, lines))
-    return rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{stack}\end{{tabular}}"
-
-
-def captioned(caption: str, label: str | None) -> list[str]:
-    # The optional argument keeps font changes out of the list of tables.
-    return [rf"\caption[]{{{escaped(caption)}}}", *([rf"\label{{{label}}}"] if label else [])]
-
-
-def _pages(rows: list[str]) -> list[list[str]]:
-    pages: list[list[str]] = [[]]
-    room = _LINES_A_PAGE
-    for row in rows:
-        lines = max(cell.count(r" \\ ") + 1 for cell in row.split(" & "))
-        if lines > room and pages[-1]:
-            pages.append([])
-            room = _LINES_A_PAGE
-        pages[-1].append(row)
-        room -= lines
-    return pages
-
-
-def table(cells: pd.DataFrame, caption: str, signature: str, label: str | None = None) -> str:
-    """Write a table. A wide one spans both columns, and a long one goes on in more floats."""
-    sides = ["r" if all(map(_NUMBER.fullmatch, cells[name])) else "l" for name in cells]
-    widths = [
-        min(_LONGEST_CELL, max(8, *map(len, name.split()), *map(len, cells[name])))
-        for name in cells.columns
-    ]
-    header = [_stacked(*each, "b") for each in zip(cells.columns, widths, sides, strict=True)]
-    rows = [
-        " & ".join(_stacked(cell, _LONGEST_CELL, "l", "t") for cell in row) + r" \\"
-        for row in cells.itertuples(index=False)
-    ]
-    kind = "table*" if sum(widths) + 2 * len(widths) > _ONE_COLUMN else "table"
+def floats(kind: str, bodies: Sequence[list[str]], caption: str, label: str | None) -> list[str]:
+    """Put each body in a float. Those after the first continue it, under the same number."""
     lines = []
-    for at, page in enumerate(_pages(rows)):
-        lines += [
-            *([r"\clearpage"] if at % 10 == 9 else []),  # LaTeX holds back only so many floats
-            rf"\begin{{{kind}}}",
-            r"\centering\small\setlength{\tabcolsep}{4pt}",
-            rf"\sbox0{{\begin{{tabular}}{{@{{}}{''.join(sides)}@{{}}}}",
-            r"\toprule",
-            " & ".join(header) + r" \\",
-            r"\midrule",
-            *page,
-            r"\bottomrule",
-            r"\end{tabular}}",
-            r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
-            r"\usebox0",
-            *(captioned("Continued.", None) if at else captioned(caption, label)),
-            rf"\end{{{kind}}}",
-        ]
-    return with_needs(lines, "booktabs, and graphicx to shrink if it is too wide", signature)
+    for at, body in enumerate(bodies):
+        lines += [r"\clearpage"] if at % 10 == 9 else []  # LaTeX holds back only so many floats
+        lines += [rf"\begin{{{kind}}}", r"\centering", *body]
+        lines += [rf"\addtocounter{{{kind.rstrip('*')}}}{{-1}}"] if at else []
+        # The optional argument keeps font changes out of the list of tables.
+        lines.append(rf"\caption[]{{{'Continued.' if at else escaped(caption)}}}")
+        lines += [rf"\label{{{label}}}"] if label and not at else []
+        lines.append(rf"\end{{{kind}}}")
+    return lines
 
 
-def figure(path: str, caption: str, signature: str, label: str, *, wide: bool) -> str:
-    kind = "figure*" if wide else "figure"
-    lines = [
-        rf"\begin{{{kind}}}",
-        r"\centering",
-        rf"\sbox0{{\includegraphics{{{path}}}}}",
-        r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi",
-        *captioned(caption, label),
-        rf"\end{{{kind}}}",
+def _line(text: str) -> str:
+    if not isinstance(text, Marked):
+        return escaped(text)
+    plain = escaped(text)
+    return rf"\textbf{{{plain}}}" if text.is_best else rf"\smash{{\underline{{{plain}}}}}"
+
+
+def _tabular(block: Block) -> list[str]:
+    sides = ["r" if is_numeric else "l" for is_numeric in block.is_numeric]
+
+    def row(cells: list[Lines], anchor: str) -> str:
+        texts = []
+        for lines, side in zip(cells, sides, strict=True):
+            text = r" \\ ".join(map(_line, lines))
+            stack = rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{text}\end{{tabular}}"
+            texts.append(stack if len(lines) > 1 else text)
+        return " & ".join(texts) + r" \\"
+
+    between = (
+        f"\n\\addlinespace[{block.row_gap:g}\\normalbaselineskip]\n" if block.row_gap else "\n"
+    )
+    return [
+        rf"\sbox0{{\begin{{tabular}}{{@{{}}{''.join(sides)}@{{}}}}",
+        r"\toprule",
+        row(block.headings, "b"),
+        r"\midrule",
+        between.join(row(cells, "t") for cells in block.rows),
+        r"\bottomrule",
+        r"\end{tabular}}",
+        rf"\ifdefined\resizebox{_SHRINK}\fi",
+        r"\usebox0\par\smallskip",
     ]
+
+
+def table(
+    cells: pd.DataFrame,
+    caption: str,
+    signature: str,
+    label: str | None = None,
+    preset: Preset = PRESETS["article"],
+    width: Width | None = None,
+) -> str:
+    """Write a table. A wide one spans both columns, and a long one goes on in more floats."""
+    layout = laid_out(cells, preset, width)
+    size = rf"\fontsize{{{layout.points}}}{{{LEADING * layout.points:.1f}}}\selectfont"
+    opening = rf"{{{size}\setlength{{\tabcolsep}}{{{GAP / 2:g}pt}}"
+    bodies = [
+        [opening, *(line for block in page for line in _tabular(block)), "}"]
+        for page in layout.pages
+    ]
+    lines = floats(_kind("table", preset, layout.width), bodies, caption, label)
+    return with_needs(lines, "booktabs, and graphicx to shrink on a narrower page", signature)
+
+
+def _kind(name: str, preset: Preset, width: Width) -> str:
+    return f"{name}*" if preset.inches(width) > preset.column else name
+
+
+def figure(
+    paths: Sequence[str], caption: str, signature: str, label: str, preset: Preset, width: Width
+) -> str:
+    bodies = [[rf"\sbox0{{\includegraphics{{{path}}}}}", _SHRINK, r"\usebox0"] for path in paths]
+    lines = floats(_kind("figure", preset, width), bodies, caption, label)
     return with_needs(lines, "graphicx", signature)
 
 
-def document(title: str, inputs: Sequence[str]) -> str:
-    """Write a two-column document, in which to see the items at their printed size."""
+def document(title: str, inputs: Sequence[str], preset: Preset) -> str:
+    """Write a document with the preset's page, in which to see the items at their printed size."""
     lines = "".join(
         rf"\input{{{path}}}" + (r"\clearpage" if at % 8 == 7 else "") + "\n"
         for at, path in enumerate(inputs)
     )
-    template = Template(Path(__file__).with_name("proof.tex").read_text("utf-8"))
-    return template.substitute(title=escaped(title), inputs=lines)
+    between = preset.text_width - 2 * preset.column
+    return Template(Path(__file__).with_name("proof.tex").read_text("utf-8")).substitute(
+        columns="twocolumn" if between > 0 else "onecolumn",
+        paper=f"{preset.text_width + 1:g}in,{preset.text_height + 1.5:g}in",
+        between=f"{max(between, 0):.2f}in",
+        font=_TIMES if preset.is_serif else "",
+        title=escaped(title),
+        inputs=lines,
+    )

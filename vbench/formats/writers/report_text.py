@@ -5,10 +5,12 @@ import re
 
 import pandas as pd
 
-from vbench.domain.report import Report
+from vbench.domain.report import Marked, Report
 from vbench.formats.table.formula_escaping import guarded_csv
 from vbench.formats.writers import latex
 from vbench.text.labels import readable
+
+PLAIN_MARKS = "** is the best in its column, and * cannot be told from the best."
 
 
 def as_json(report: Report) -> str:
@@ -29,8 +31,14 @@ def markdown(text: str) -> str:
     return re.sub(r"\r\n|\r|\n", "<br>", escaped)
 
 
+def _markdown_cell(text: str) -> str:
+    if not isinstance(text, Marked):
+        return markdown(text)
+    return f"**{markdown(text)}**" if text.is_best else f"<u>{markdown(text)}</u>"
+
+
 def markdown_table(cells: pd.DataFrame) -> str:
-    header, *body = (map(markdown, line) for line in (cells.columns, *cells.to_numpy()))
+    header, *body = (map(_markdown_cell, line) for line in (cells.columns, *cells.to_numpy()))
     rule = ["---"] * len(cells.columns)
     return "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *body))
 
@@ -40,11 +48,15 @@ def as_markdown(report: Report, caption: str) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def as_latex(report: Report, caption: str, label: str | None = None) -> str:
-    return latex.table(readable(report), caption, str(report.signature), label)
-
-
 def printed(report: Report, format: str, caption: str) -> str:
     if format in ("json", "csv"):
         return as_json(report) if format == "json" else as_csv(report)
-    return as_markdown(report, caption) if format == "md" else as_latex(report, caption)
+    if format == "md":
+        return as_markdown(report, caption)
+    return latex.table(readable(report), caption, str(report.signature))
+
+
+def in_plain_text(cell: str) -> str:
+    if not isinstance(cell, Marked):
+        return cell
+    return f"{cell} {'**' if cell.is_best else '*'}"

@@ -57,10 +57,13 @@ def _of_scores(view: View) -> _Wanted:
     if len(data.models) <= _FEW_MODELS:
         yield "differences", {"score": source}, "table"
     if view.settings.criteria:
-        yield "criteria", {"score": shared_source(view)}, "both"
+        yield "criteria", {"score": shared_source(view)}, "chart"
+        yield "criteria-results", {"score": shared_source(view)}, "table"
         yield "kappas", {}, "table"
     for by in fields[:2]:
         yield "leaderboard", {"by": by, "score": view.best_source(None, by)}, "chart"
+    if split := next((field for field in ("bucket", *fields) if field in fields), None):
+        yield "results", {"by": split, "score": view.best_source(None, split)}, "table"
     yield "failures", {"score": source}, "chart"
     if view.has_checks:
         yield "forms", {}, "both"

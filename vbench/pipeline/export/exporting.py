@@ -1,16 +1,18 @@
 """An export, from choosing its items to moving it into place."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import mode
 
 from vbench.analysis.data import StudyData, load_study
 from vbench.analysis.view import View
 from vbench.domain.errors import VbenchError, listing
+from vbench.domain.presets import PresetName, Width, preset_named
 from vbench.domain.slices import slice_values
 from vbench.domain.study import Filters
 from vbench.domain.vocabulary import PARTICULARS
-from vbench.domain.writeup import Item, Width
+from vbench.domain.writeup import Item
 from vbench.formats.own_files import writeup_file
 from vbench.pipeline.export.defaults import default_items
 from vbench.pipeline.export.destination import files_in, staging
@@ -29,7 +31,10 @@ from vbench.text.labels import counted
 class ExportOptions:
     items: Sequence[Item] | None = None  # by default the pinned ones or, with none, a usual set
     criterion: str | None = None  # of the usual set and the methods; a pin keeps its own
+    # These three overrule the items' own.
     width: Width | None = None
+    preset: PresetName | None = None
+    stamp: bool = True
     bundle: bool = True
     on_step: Callable[[str], object] = lambda _: None
 
@@ -65,6 +70,16 @@ def _chosen(data: StudyData, given: Sequence[Item] | None, notes: list[str]) -> 
     return items
 
 
+def _overruled(rendered: RenderedItem, options: ExportOptions) -> RenderedItem:
+    item = rendered.item
+    edits = {
+        "width": options.width or item.width,
+        "preset": options.preset or item.preset,
+        "stamp": options.stamp and item.stamp,
+    }
+    return replace(rendered, item=item.model_copy(update=edits))
+
+
 def _shows_few_people(data: StudyData, rendered: RenderedItem) -> bool:
     """Whether it is split by, or filtered to, a value that only a few participants have."""
     report = rendered.report
@@ -82,18 +97,19 @@ def _shows_few_people(data: StudyData, rendered: RenderedItem) -> bool:
 
 def export_study(store: Store, name: str, out: Path, options: ExportOptions) -> ExportSummary:
     notes: list[str] = []
+    preset_named(options.preset)  # which refuses an unknown one before any work is done
     data = load_study(store, name, options.criterion)
     export_folders.note(store, data.study.name, out.expanduser())
     with staging(out.expanduser()) as folder:
         options.on_step("Computing the reports")
-        items = _chosen(data, options.items, notes)
+        items = [_overruled(one, options) for one in _chosen(data, options.items, notes)]
         writer = WriteupWriter(data, items, folder)
-        writer.items(options.width)
+        writer.items()
         examples = writer.examples()
         figures = sum(rendered.item.chart is not None for rendered in items)
         options.on_step("Drawing the figures")
         writer.images()
-        writer.documents()
+        writer.documents(preset_named(mode([one.item.preset for one in items] or [options.preset])))
         notes += writer.notes
         if revealing := [rendered.title for rendered in items if _shows_few_people(data, rendered)]:
             notes.append(

@@ -10,17 +10,18 @@ from vbench.analysis.data.judge_prompts import known_prompts
 from vbench.analysis.data.preferences import preferences_of
 from vbench.analysis.view import View
 from vbench.charts import images
-from vbench.charts.paper import PrintFigure, for_paper
 from vbench.domain.errors import listing
+from vbench.domain.presets import Preset, preset_named
 from vbench.domain.study import Filters, JudgePrompt
-from vbench.domain.writeup import Width
 from vbench.formats.writers import latex
 from vbench.formats.writers.examples import ENDINGS
 from vbench.formats.writers.html_report import html_report, methods_markdown
-from vbench.formats.writers.report_text import as_csv, as_latex, as_markdown
+from vbench.formats.writers.html_table import html_table
+from vbench.formats.writers.report_text import as_csv, as_markdown
 from vbench.pipeline.export.defaults import usual_reports
+from vbench.pipeline.export.printing import Printout, printout
 from vbench.pipeline.publishing.examples import every_table
-from vbench.reports.methods import methods
+from vbench.reports.methods import item_method, methods
 from vbench.reports.registry import REPORTS, command
 from vbench.reports.rendering import RenderedItem
 from vbench.text.labels import in_words, name_parts, readable
@@ -48,6 +49,10 @@ def _paths(items: Sequence[RenderedItem]) -> list[str]:
     return paths
 
 
+def _part_paths(path: str, printed: Printout) -> list[str]:
+    return [f"{path}--part-{at + 1}" if at else path for at in range(len(printed.parts))]
+
+
 def _known_prompts(data: StudyData) -> dict[str, JudgePrompt]:
     used = {*data.versions, *preferences_of(data).versions}
     return {str(v): one for v, one in known_prompts(data).items() if v in used}
@@ -69,32 +74,37 @@ class WriteupWriter:
     def __init__(self, data: StudyData, items: Sequence[RenderedItem], folder: Path) -> None:
         self._data, self._folder = data, folder
         self._items = dict(zip(_paths(items), items, strict=True))
-        self._printed: dict[str, PrintFigure] = {}
-        self._svgs: dict[str, bytes] = {}
+        self._printed: dict[str, Printout] = {}
+        self._svgs: dict[str, bytes] = {}  # by the path of a figure's part
         self._examples: list[str] = []  # the paths of those that go in the proof
         self.notes: list[str] = []
 
-    def items(self, width: Width | None) -> None:
+    def items(self) -> None:
         for path, rendered in self._items.items():
-            report, stem = rendered.report, path.partition("/")[2]
-            signature = str(report.signature)
-            put(self._folder, f"{path}.csv", as_csv(report))
-            if rendered.item.chart is None:
-                put(self._folder, f"{path}.md", as_markdown(report, rendered.caption))
-                put(self._folder, f"{path}.tex", as_latex(report, rendered.caption, f"tab:{stem}"))
-                continue
-            wanted, figure = width or rendered.item.width, rendered.drawn(on_paper=True)
-            printed = for_paper(figure, report, wanted, rendered.chart.cell_note)
-            self._printed[path], caption = printed, f"{rendered.caption} {printed.note}".strip()
-            if wanted not in (None, printed.width):
-                self.notes.append(f"{path} would not be legible in one column, so it has two.")
-            if printed.is_too_tall:
-                self.notes.append(f"{path} is taller than a page. Pin fewer models or slices.")
-            wide = printed.width == "two"
-            tex = latex.figure(f"{path}.pdf", caption, signature, f"fig:{stem}", wide=wide)
-            put(self._folder, f"{path}.tex", tex)
-            again = command(self._data.study.name, report)
-            put(self._folder, f"{path}.caption.txt", f"{caption}\n\n{signature}\n{again}\n")
+            put(self._folder, f"{path}.csv", as_csv(rendered.report))
+            if rendered.item.chart:
+                self._figure(path, rendered)
+            else:
+                self._table(path, rendered)
+
+    def _table(self, path: str, rendered: RenderedItem) -> None:
+        item, caption, label = rendered.item, rendered.caption, f"tab:{path.partition('/')[2]}"
+        put(self._folder, f"{path}.md", as_markdown(rendered.shown, caption))
+        cells, signature = readable(rendered.printed), str(rendered.report.signature)
+        tex = latex.table(cells, caption, signature, label, preset_named(item.preset), item.width)
+        put(self._folder, f"{path}.tex", tex)
+
+    def _figure(self, path: str, rendered: RenderedItem) -> None:
+        self._printed[path] = printed = printout(rendered)
+        self.notes += [f"{path}: {warning}" for warning in printed.warnings]
+        report, label = rendered.report, f"fig:{path.partition('/')[2]}"
+        signature, width = str(report.signature), printed.parts[0].width
+        pdfs = [f"{one}.pdf" for one in _part_paths(path, printed)]
+        tex = latex.figure(pdfs, printed.caption, signature, label, printed.preset, width)
+        put(self._folder, f"{path}.tex", tex)
+        again = command(self._data.study.name, report)
+        lines = [printed.caption, "", signature, again, *filter(None, [report.credit]), ""]
+        put(self._folder, f"{path}.caption.txt", "\n".join(lines))
 
     def examples(self) -> int:
         """Write the starred cases, and each tag's, and return the number of those tables."""
@@ -108,13 +118,17 @@ class WriteupWriter:
     def images(self) -> None:
         if not self._printed:
             return
-        signed = [(one, str(self._items[at].report.signature)) for at, one in self._printed.items()]
+        signed = {
+            own_path: (part, str(self._items[path].report.signature))
+            for path, printed in self._printed.items()
+            for own_path, part in zip(_part_paths(path, printed), printed.parts, strict=True)
+        }
         try:
-            drawn = images.render(signed)
+            drawn = images.render(list(signed.values()))
         except images.NoBrowser as error:
             self.notes.append(f"{error.cause}, so there is no SVG, PDF or PNG. {error.fix}")
             return
-        for path, files in zip(self._printed, drawn, strict=True):
+        for path, files in zip(signed, drawn, strict=True):
             self._svgs[path] = files["svg"]
             for ending, content in files.items():
                 put(self._folder, f"{path}.{ending}", content)
@@ -124,13 +138,14 @@ class WriteupWriter:
                 "Install the Noto fonts (`apt install fonts-noto-core`), and export again."
             )
 
-    def documents(self) -> None:
+    def documents(self, preset: Preset) -> None:
         data, items = self._data, list(self._items.values())
         warnings = [line for rendered in items for line in rendered.report.all_warnings]
         view = View(data, Filters(), data.default_judge)
         usual = usual_reports(view)  # the standing sections are written for these
         others = [rendered.report for rendered in items if rendered.report.name not in usual]
-        sections = methods(view, _known_prompts(data), warnings, others)
+        reports = {path: rendered.report for path, rendered in self._items.items()}
+        sections = methods(view, _known_prompts(data), warnings, others, reports)
         numbers = Counter[str]()
         shown = [self._shown(path, numbers) for path in self._items]
         simulated = data.study.settings.simulated
@@ -138,23 +153,34 @@ class WriteupWriter:
         put(self._folder, "report.html", page)
         put(self._folder, "methods.md", methods_markdown(sections))
         inputs = [path for path in self._items if path in self._svgs or path not in self._printed]
-        put(self._folder, "proof.tex", latex.document(data.study.name, inputs + self._examples))
+        proof = latex.document(data.study.name, inputs + self._examples, preset)
+        put(self._folder, "proof.tex", proof)
 
     def _shown(self, path: str, numbers: Counter[str]) -> dict[str, object]:
-        rendered, printed, svg = self._items[path], self._printed.get(path), self._svgs.get(path)
-        kind = "Figure" if printed else "Table"
+        rendered, printed = self._items[path], self._printed.get(path)
+        kind, report = "Figure" if printed else "Table", rendered.report
         numbers[kind] += 1
-        again = command(self._data.study.name, rendered.report)
-        shown = {"number": f"{kind} {numbers[kind]}", "rendered": rendered, "command": again}
+        shown = {
+            "number": f"{kind} {numbers[kind]}",
+            "rendered": rendered,
+            "command": command(self._data.study.name, report),
+            "notes": [item_method(report, is_chart=bool(printed)), *report.all_warnings],
+        }
         if not printed:
-            return shown | {"notes": rendered.notes, "cells": readable(rendered.report)}
-        shown["notes"] = f"{rendered.notes} {printed.note}"
-        if svg:
-            return shown | {"svg": svg, "width": printed.width}
-        plot = printed.figure.to_html(
-            full_html=False,
-            include_plotlyjs=False,
-            div_id=path.replace("/", "-"),
-            config={"displaylogo": False, "responsive": False},
-        )
-        return shown | {"plot": plot}
+            return shown | {
+                "caption": rendered.caption,
+                "table": html_table(readable(rendered.printed)),
+            }
+        parts: list[dict[str, object]] = []
+        for own_path, part in zip(_part_paths(path, printed), printed.parts, strict=True):
+            if svg := self._svgs.get(own_path):
+                parts.append({"svg": svg, "pixels": part.figure.layout.width})
+                continue
+            plot = part.figure.to_html(
+                full_html=False,
+                include_plotlyjs=False,
+                div_id=own_path.replace("/", "-"),
+                config={"displaylogo": False, "responsive": False},
+            )
+            parts.append({"plot": plot})
+        return shown | {"caption": printed.caption, "parts": parts}

@@ -8,8 +8,10 @@ from vbench.domain.report import Report
 from vbench.domain.study import JudgeVersion
 from vbench.reports.criteria.kappas import KAPPAS
 from vbench.reports.criteria.scores import CRITERIA, shared_source
+from vbench.reports.results import CRITERIA_RESULTS
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.names import ranked_models
+from vbench.ui.widgets.results_table import folded_results
 from vbench.ui.widgets.safe_text import caption, notice
 
 
@@ -42,6 +44,7 @@ def scores(view: View, leaderboard: Report) -> None:
     _warn(report, leaderboard)
     report_blocks.chart(report, "criteria_chart", models=ranked_models(leaderboard))
     report_blocks.folded_table("The numbers for every criterion", lambda: report, "criteria")
+    folded_results(lambda: CRITERIA_RESULTS.run(view, source, None, chosen), "criteria_results")
 
 
 def kappa_on_each(view: View, versions: list[JudgeVersion] | None) -> Report | None:

@@ -8,82 +8,60 @@ from pathlib import Path
 import streamlit as st
 
 from vbench.analysis.data import StudyData
-from vbench.domain.writeup import Item, Width
+from vbench.domain.presets import PRESETS, Width
+from vbench.domain.writeup import Item
 from vbench.formats.own_files.writeup_file import parse_writeup
+from vbench.pipeline.export import editing
 from vbench.pipeline.export.destination import files_in
 from vbench.pipeline.export.exporting import ExportOptions, export_study
 from vbench.reports.options import query_of
-from vbench.reports.rendering import render
 from vbench.store import pins
-from vbench.text.labels import filters_in_words, in_words, readable
+from vbench.text.labels import filters_in_words, in_words
+from vbench.ui.export.item_editor import WIDTHS, item_editor
 from vbench.ui.widgets import report_blocks
-from vbench.ui.widgets.safe_text import caption, errors_shown, escaped, notice, tag, tag_row
-from vbench.ui.widgets.tables import dataframe
+from vbench.ui.widgets.safe_text import errors_shown, escaped, notice, tag, tag_row
 
-_WIDTHS: dict[str, Width | None] = {"Narrowest that fits": None, "Two columns": "two"}
-
-
-def _change(data: StudyData, item: Item, *, move: int = 0, **changes: object) -> None:
-    """Move or edit a pin. It is found by likeness, since another tab may change the list."""
-    with pins.editing(data.store, data.study.id) as items:
-        for at in [at for at, other in enumerate(items) if item.is_like(other)]:
-            items.insert(max(0, at + move), items.pop(at).model_copy(update=changes))
-    st.rerun()
+_MOVES = "pin_moves"  # an editor's inputs go by their item's place, so a move begins them afresh
+_OWN = "Each item's own"
 
 
-def _details(data: StudyData, item: Item, key: str) -> None:
-    rendered = render(data, item)
-    if rendered.has_changed:
-        notice(
-            "info", "Its data has changed since it was pinned. The export shows it as it is now."
-        )
-    if item.chart:
-        st.plotly_chart(
-            rendered.figure, key=key, config={"displayModeBar": False}, alt=rendered.heading
-        )
-    else:
-        dataframe(readable(rendered.report), key)
-    caption(rendered.caption)
-    st.html(f'<p class="vb-signature">{escaped(rendered.report.signature)}</p>')
-    with (
-        st.form(f"{key}_form", border=False),
-        st.container(horizontal=True, vertical_alignment="bottom"),
-    ):
-        title = st.text_input("Title", rendered.item.title or rendered.heading, max_chars=300)
-        width = item.width
-        if item.chart:
-            place = int(item.width == "two")
-            width = _WIDTHS[st.selectbox("Width", list(_WIDTHS), place, width=200)]
-        if st.form_submit_button("Save"):
-            _change(data, item, title=title.strip() or None, width=width)
-
-
-def _choices(item: Item) -> list[str]:
-    query = query_of(item.options)
-    judge = f"Judge: {'@'.join(filter(None, (query.judge, query.prompt)))}"
+def _choices(data: StudyData, item: Item) -> list[str]:
+    query, display = query_of(item.options), data.display
+    version = "@".join(filter(None, (query.judge, query.prompt)))
+    judge = [f"Judge: {display.version(version)}"] if query.judge else []
     traffic = [f"{name} {share:.0%} of traffic" for name, share in (query.traffic or {}).items()]
     criterion = [f"Criterion: {in_words(query.criterion)}"] if query.criterion else []
-    return criterion + filters_in_words(query.filters) + ([judge] if query.judge else []) + traffic
+    return criterion + filters_in_words(query.filters, display) + judge + traffic
+
+
+def _after_a_move() -> None:
+    st.session_state[_MOVES] = st.session_state.get(_MOVES, 0) + 1
+    st.rerun()
 
 
 def pinned_list(data: StudyData, items: list[Item]) -> None:
     for at, item in enumerate(items):
-        key = f"item_{hash(item.model_dump_json(exclude={'title', 'width'}))}"
+        key = f"item_{data.study.id}_{st.session_state.get(_MOVES, 0)}_{at}_{item.report}"
+        # By what it shows, or a click could remove another tab's item that has taken its place.
+        own = (
+            f"pinned_{hash(item.model_dump_json(include={'report', 'options', 'chart', 'detail'}))}"
+        )
         with st.container(border=True, gap="xsmall"):
             with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-                tags = [tag("Figure" if item.chart else "Table"), *map(tag, _choices(item))]
+                tags = [tag("Figure" if item.chart else "Table"), *map(tag, _choices(data, item))]
                 title = f'<div class="vb-model">{escaped(item.title or item.report)}</div>'
                 st.html(title + tag_row(*tags))
                 with st.container(horizontal=True, gap="xsmall", width="content", wrap=False):
-                    if st.button("Move up", key=f"{key}_up", disabled=not at, size="small"):
-                        _change(data, item, move=-1)
-                    if st.button("Remove", key=f"{key}_out", size="small"):
+                    if st.button("Move up", key=f"{own}_up", disabled=not at, size="small"):
+                        editing.move(data, item, -1)
+                        _after_a_move()
+                    if st.button("Remove", key=f"{own}_out", size="small"):
                         pins.unpin(data.store, data.study.id, item)
-                        st.rerun()
+                        _after_a_move()
             more = st.expander("Preview and edit", key=f"{key}_more", on_change="rerun")
             if more.open:
                 with more, errors_shown():
-                    _details(data, item, key)
+                    item_editor(data, item, key)
 
 
 def _zipped(folder: Path) -> bytes:
@@ -97,7 +75,14 @@ def _zipped(folder: Path) -> bytes:
 def export_form(data: StudyData, items: list[Item]) -> None:
     with st.form("export", border=False):
         with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-            width = _WIDTHS[st.selectbox("Width of figures", list(_WIDTHS), width=220)]
+            usual = _OWN if items else PRESETS["article"].label
+            pages = {usual: None} | {one.label: name for name, one in PRESETS.items()}
+            preset = pages[st.selectbox("Export for", list(pages), width=200)]
+            widths: dict[str, Width | None] = {
+                _OWN if items else WIDTHS[None]: None,
+                WIDTHS["two"]: "two",
+            }
+            width = widths[st.selectbox("Width", list(widths), width=200)]
             bundle = st.checkbox("Include the data set, for publishing", value=True)
         with st.expander("Make an earlier export's items again"):
             earlier = st.file_uploader("Its writeup.json", type="json")
@@ -111,6 +96,7 @@ def export_form(data: StudyData, items: list[Item]) -> None:
             items=given,
             criterion=data.criterion.name,
             width=width,
+            preset=preset,
             bundle=bundle,
             on_step=lambda words: step.caption(f"{words}…"),
         )
