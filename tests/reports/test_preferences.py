@@ -10,6 +10,10 @@ from helpers import keyed
 from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
+from vbench.analysis.data import load_study
+from vbench.pipeline import annotating
+from vbench.store.database import Store
+
 BATTLE = ["prompt_id", "model_a", "model_b"]
 SHARE = {"a": 1, "tie": 0.5, "b": 0}
 
@@ -69,6 +73,26 @@ def test_votes_are_weighted_and_the_judges_own_shares_are_not(cli):
     met = own[(own["model_a"] != "heron") & (own["model_b"] != "heron")]
     won = met["human"].map(SHARE).where(met["model_a"] == "kite", 1 - met["human"].map(SHARE))
     assert cell["win_share"] == pytest.approx(np.average(won, weights=weights[met.index]))
+
+
+def test_no_report_weights_the_votes_on_hand_picked_battles(cli):
+    rows = [
+        row | {"inclusion_probability": 0.1 if row["bucket"] == "qa" else 0.8}
+        if "rater" in row
+        else row
+        for row in battle_table()
+    ]
+    ties = [row | {"judge_prompt": "v2", "winner": "tie"} for row in rows if "judge" in row]
+    cli.load(rows + ties)
+    data = load_study(Store(), "s")
+    annotating.tag(data, data.generations.index.tolist(), ["read"])
+    own, picked = decided(rows), ["--prompt", "v1", "--where", "tag=read"]
+
+    [alone] = cli.report("preferences", *picked)
+    [beside] = cli.report("pairwise-versions", "--against", "v2", *picked)
+
+    unweighted = pytest.approx(cohen_kappa_score(own["winner"], own["human"]))
+    assert (alone["kappa"], beside["kappa_a"]) == (unweighted, unweighted)
 
 
 def test_consistency_shows_with_no_votes_and_a_tie_is_no_win_for_the_first(cli):

@@ -17,13 +17,16 @@ from vbench.store.results import frames
 def battles(view: View, version: JudgeVersion | None) -> pd.DataFrame:
     """Give the battles whose two generations both pass the filters, as `Preferences` has them.
 
-    The index is their place there, and `judge` is this version's outcome or NaN. `View.slice_rows`
-    slices them by their first generation, which is right for any field of the prompt.
+    The index is their place there, `judge` is this version's outcome or NaN, and `weight` is how
+    many battles people's choice stands for. A hand-picked battle stands for no other.
+    `View.slice_rows` slices them by their first generation, which is right for a prompt's fields.
     """
     found, cell = preferences_of(view.data), view.data.cells.of_generation
     frame = found.battles.assign(judge=found.judged.get(version, np.nan) if version else np.nan)
     first, second = (view.keeps_cell[cell[frame[name].to_numpy()]] for name in ("row", "row_b"))
-    return frame[first & second]
+    frame = frame[first & second]
+    weight = 1.0 if view.hand_picked_by else (1 / frame["inclusion_probability"]).fillna(1.0)
+    return frame.assign(weight=weight)
 
 
 def output_lengths(data: StudyData) -> Floats:

@@ -44,7 +44,7 @@ def _consistency(both: pd.DataFrame, column: str) -> float:
 def _against_people(voted: pd.DataFrame, seed: int) -> dict[str, float | None]:
     if voted.empty:
         return {}
-    weights = (1 / voted["inclusion_probability"]).fillna(1.0).to_numpy()
+    weights = voted["weight"].to_numpy()
     sides, clusters = [voted[name].to_numpy() for name in ("judge", "other")], voted["family"]
     draws = kappa_draws(sides, voted["human"].to_numpy(), weights, clusters.to_numpy(), seed)
     size, gaps = clusters.nunique(), draws[:, 0] - draws[:, 1]

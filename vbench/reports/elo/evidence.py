@@ -24,8 +24,7 @@ def evidence(view: View, asked: Request) -> tuple[pd.DataFrame, list[str]]:
     if asked.source == "judge":
         frame = frame.assign(outcome=frame["judge"], judge=np.nan, weight=1.0)
     else:
-        weights = (1 / frame["inclusion_probability"]).fillna(1.0)
-        frame = frame.assign(outcome=frame["human"], weight=1.0 if view.hand_picked_by else weights)
+        frame = frame.assign(outcome=frame["human"])
     if len(frame) and frame["outcome"].isna().all():
         warnings.append(_nothing_decided(asked))
     frame = frame[frame["outcome"].notna() | frame["judge"].notna()].assign(length_gap=0.0)

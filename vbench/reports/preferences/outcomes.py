@@ -23,19 +23,17 @@ PRECISION = 0.1  # of the weak prior that gives models strengths from any battle
 
 
 def outcomes(view: View, version: JudgeVersion | None, by: str | None = None) -> pd.DataFrame:
-    """Give `battles`, with three more columns.
+    """Give `battles`, with two more columns.
 
     - `mirrored`: the judge's outcome with the sides swapped, turned back to this order;
-    - `judge_any`: its outcome in this order or, if it only saw the other, in that;
-    - `weight`: how many battles people's choice stands for.
+    - `judge_any`: its outcome in this order or, if it only saw the other, in that.
     """
     require_prompt_fields(view, by)
     frame = battles(view, version)
     judged = preferences_of(view.data).judged.get(version) if version else None
     mirrored = np.nan if judged is None else 1 - np.append(judged, np.nan)[frame["swapped"]]
     frame = frame.assign(mirrored=mirrored)
-    weight = 1.0 if view.hand_picked_by else (1 / frame["inclusion_probability"]).fillna(1.0)
-    return frame.assign(judge_any=frame["judge"].fillna(frame["mirrored"]), weight=weight)
+    return frame.assign(judge_any=frame["judge"].fillna(frame["mirrored"]))
 
 
 def share_of(frame: pd.DataFrame, hits: Any, weights: Any = 1.0) -> Estimate:
