@@ -5,8 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtr
 
 from vbench.stats.clusters import Floats
+from vbench.stats.means import Estimate
 
 RESAMPLES = 2000
 MOST_RESAMPLED = 1000  # clusters
@@ -76,3 +78,24 @@ def percentile_interval(draws: Floats) -> tuple[float, float] | tuple[None, None
         return None, None
     low, high = np.percentile(defined, [2.5, 97.5])
     return float(low), float(high)
+
+
+def estimate_of(draws: Floats, clusters: int) -> Estimate:
+    """Make an estimate of a statistic, from its value in the sample and then in each resample."""
+    if np.isnan(draws[0]):
+        return Estimate(n=clusters)
+    low, high = percentile_interval(draws[1:]) if clusters > 1 else (None, None)
+    return Estimate(float(draws[0]), low, high, clusters)
+
+
+def difference_p_value(gaps: Floats, clusters: int, degrees: float | None = None) -> float | None:
+    """Test, on both sides, a paired difference that is laid out as for `estimate_of`.
+
+    Percentiles alone are too sure with few clusters, so a t test on the same draws must agree.
+    """
+    if np.isnan(gaps[0]) or clusters < 2 or not len(draws := gaps[1:][~np.isnan(gaps[1:])]):
+        return None
+    tail = min(int((draws <= 1e-12).sum()), int((draws >= -1e-12).sum()))
+    error = max(float(draws.std()) * (clusters / (clusters - 1)) ** 0.5, 1e-12)
+    by_t = 2 * float(stdtr(degrees or clusters - 1, -abs(gaps[0]) / error))
+    return min(1.0, max(by_t, 2 * (tail + 1) / (len(draws) + 1)))

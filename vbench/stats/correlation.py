@@ -74,6 +74,11 @@ def _of_points(x: Floats, y: Floats, weights: Floats) -> Floats:
     return np.where(varies[:, None], found, np.nan)
 
 
+def kendall_tau(x: Floats, y: Floats) -> float:
+    """Give τ-b with no weights and no interval, or NaN where it is undefined."""
+    return float(_of_points(x, y, np.ones((1, len(x))))[0, -1]) if len(x) > 1 else np.nan
+
+
 def _batches(rows: int, size_of_row: int) -> list[slice]:
     step = max(1, _AT_ONCE // size_of_row)
     return [slice(start, start + step) for start in range(0, rows, step)]

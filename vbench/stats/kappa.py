@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import stdtr
 
-from vbench.stats.bootstrap import percentile_interval, resampled_sums
+from vbench.stats.bootstrap import (
+    difference_p_value,
+    estimate_of,
+    resampled_sums,
+)
 from vbench.stats.clusters import Clusters
 from vbench.stats.means import Estimate, Floats, Ints
 
@@ -99,13 +102,6 @@ def influence(pairs: Pairs) -> Floats:
     return np.asarray(shares * (own - shares @ own))
 
 
-def _estimate(value: Floats, draws: Floats, n: int) -> Estimate:
-    if np.isnan(value):
-        return Estimate(n=n)
-    low, high = percentile_interval(draws) if n > 1 else (None, None)
-    return Estimate(float(value), low, high, n)
-
-
 def quadratic_kappa(pairs: Pairs, seed: int) -> Estimate:
     """Quadratic κ with a percentile bootstrap over clusters."""
     return kappa_of_sums(_moments(pairs), seed)
@@ -113,8 +109,8 @@ def quadratic_kappa(pairs: Pairs, seed: int) -> Estimate:
 
 def kappa_of_sums(moments: Floats, seed: int) -> Estimate:
     """Quadratic κ and its interval from the sums of `terms`, with a row for each cluster."""
-    draws = _quadratic(resampled_sums(moments, seed))
-    return _estimate(_quadratic(moments.sum(axis=0)), draws, len(moments))
+    sums = np.vstack([moments.sum(axis=0), resampled_sums(moments, seed)])
+    return estimate_of(_quadratic(sums), len(moments))
 
 
 def _paired_sums(sides: Sequence[Pairs], seed: int) -> list[Floats]:
@@ -139,13 +135,9 @@ def kappa_difference(
     """
     first, second = _paired_sums([a, b], seed)
     gaps = _quadratic(first) - _quadratic(second)
-    difference = _estimate(gaps[0], gaps[1:], len(np.unique(a.clusters)))
+    difference = estimate_of(gaps, len(np.unique(a.clusters)))
     if difference.low is None:
         return difference, None
-    defined = ~np.isnan(gaps)
-    draws = gaps[defined][1:]
-    tail = min(int((draws <= 1e-12).sum()), int((draws >= -1e-12).sum()))
-    # Percentiles alone are too sure with few prompts, so a t test on the same draws must agree.
     degrees = difference.n - 1.0
     if targeted:
         denominators = _by_chance(first) + _by_chance(second)
@@ -153,9 +145,7 @@ def kappa_difference(
         # Satterthwaite's degrees of freedom, since only some of the prompts bear on it.
         squares = Clusters(a.clusters).totals(influence(a) - influence(b)) ** 2
         degrees = min(degrees, float(squares.sum() ** 2 / (squares @ squares or 1)) or 1)
-    error = max(float(gaps[defined][1:].std()) * (difference.n / (difference.n - 1)) ** 0.5, 1e-12)
-    by_t = 2 * float(stdtr(degrees, -abs(gaps[0]) / error))
-    return difference, min(1.0, max(by_t, 2 * (tail + 1) / (len(draws) + 1)))
+    return difference, difference_p_value(gaps, difference.n, degrees)
 
 
 def trust(kappa: Estimate, rated_generations: int, threshold: float) -> str:

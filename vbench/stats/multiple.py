@@ -52,3 +52,8 @@ def position_ranges(beats: NDArray[np.bool_]) -> tuple[Ints, Ints]:
     hold together (Mogstad, Romano, Shaikh and Wilhelm 2024, Review of Economic Studies 91:476).
     """
     return 1 + beats.sum(axis=0), len(beats) - beats.sum(axis=1)
+
+
+def ranks(values: Floats) -> Ints:
+    """Rank from the highest. Values that differ only by rounding error share a rank."""
+    return np.asarray(1 + (values > values[:, None] + 1e-6).sum(axis=1))

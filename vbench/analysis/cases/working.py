@@ -9,9 +9,10 @@ import pandas as pd
 
 from vbench.analysis.cases.browsing import clusters, disagree, is_held_out
 from vbench.analysis.data import StudyData
+from vbench.analysis.judges import model_judges
 from vbench.analysis.view import View, scores_of
 from vbench.domain.study import JudgeVersion
-from vbench.domain.vocabulary import CODE_JUDGES, UNKNOWN
+from vbench.domain.vocabulary import UNKNOWN
 from vbench.stats.clusters import Floats, Ints
 from vbench.store.results import generations, verdicts
 from vbench.text.labels import counted
@@ -179,8 +180,7 @@ def held_out_uses(data: StudyData) -> int:
     rows = data.rated_rows[
         is_held_out(data)[data.generations["cluster"].to_numpy()[data.rated_rows]]
     ]
-    apart = {*data.panels, *data.function_hashes}
-    models = [one for one in data.versions if one not in apart and one.judge not in CODE_JUDGES]
+    models = model_judges(data, data.versions)
     return max(0, sum(not np.isnan(data.judged(one)[0][rows]).all() for one in models) - 1)
 
 

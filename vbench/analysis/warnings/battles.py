@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from vbench.analysis.view import View
+from vbench.analysis.warnings.comparability import design_warnings
 from vbench.domain.errors import listing
 from vbench.domain.study import JudgeVersion
 from vbench.domain.vocabulary import BOTH_ORDERS, UNKNOWN
@@ -50,3 +51,9 @@ def unvoted_warnings(view: View, battles: pd.DataFrame) -> list[str]:
         f"Nobody voted on {listing(found, 4)}, so the corrected ratings may hold only for the "
         "rest. Collect votes there, or filter those out."
     ]
+
+
+def weight_warnings(view: View, battles: pd.DataFrame) -> list[str]:
+    """Warn if only some of the battles with votes have a known chance of being drawn."""
+    voted = battles[battles["human"].notna()]
+    return [] if view.hand_picked_by else design_warnings(voted, "voted battle")

@@ -195,12 +195,13 @@ def cost_warnings(view: View, models: list[ModelEstimates]) -> list[str]:
     return warnings
 
 
-def design_warnings(ratings: pd.DataFrame) -> list[str]:
+def design_warnings(ratings: pd.DataFrame, noun: str = "rating") -> list[str]:
     unknown = int(ratings["inclusion_probability"].isna().sum())
     if 0 < unknown < len(ratings):
         return [
-            f"{unknown:,} of {counted(len(ratings), 'rating')} have no inclusion probability. "
-            "Each counts once, while the others are weighted up."
+            f"The chance of being drawn is not known for {unknown:,} of "
+            f"{counted(len(ratings), noun)}. Each of those counts once, while the others are "
+            "weighted up."
         ]
     return []
 

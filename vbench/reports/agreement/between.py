@@ -16,7 +16,8 @@ from vbench.reports.options import BY, Option
 from vbench.reports.spec import ReportSpec, table_of
 from vbench.stats import kappa
 from vbench.stats.bootstrap import in_words
-from vbench.stats.clusters import Floats
+from vbench.stats.clusters import Floats, Ints
+from vbench.stats.means import Estimate
 from vbench.stats.reliability import ordinal_alpha
 from vbench.text.labels import counted, estimate
 
@@ -53,12 +54,20 @@ def between_people(view: View, by: str | None = None) -> Report:
     return stating_levels(view, report)
 
 
-def pair_sums(data: StudyData, a: JudgeVersion, b: JudgeVersion) -> list[Floats]:
+def _pair_sums(data: StudyData, a: JudgeVersion, b: JudgeVersion) -> list[Floats]:
     """For each cell, the sums behind κ and that of a − b, over what both judged."""
     first, second = data.judged(a)[0], data.judged(b)[0]
     both, levels = ~np.isnan(first + second), kappa_levels(data, [a, b])
     terms = kappa.terms(*(levels.of(np.where(both, x, levels.low)) for x in (first, second)))
     return [data.cells.totals(term * both) for term in (*terms, first - second)]
+
+
+def kappa_between(view: View, a: JudgeVersion, b: JudgeVersion, cells: Ints) -> Estimate:
+    """Give quadratic κ between two versions, over what both judged in these cells."""
+    *sums, _ = view.data.derived(_pair_sums, a, b)
+    cluster = view.data.cells.cluster[cells]
+    moments = np.array([np.bincount(cluster, column[cells]) for column in sums])
+    return kappa.kappa_of_sums(moments.compress(moments[0] > 0, axis=1).T, view.seed)
 
 
 def between_judges(view: View, by: str | None = None, one: JudgeVersion | None = None) -> Report:
@@ -68,12 +77,10 @@ def between_judges(view: View, by: str | None = None, one: JudgeVersion | None =
     rows = []
     for value, parts in view.parts(by).items():
         cells = np.concatenate(list(parts.values()))
-        cluster = view.data.cells.cluster[cells]
         for a, b in pairs:
-            *sums, gaps = view.data.derived(pair_sums, a, b)
-            moments = np.array([np.bincount(cluster, column[cells]) for column in sums])
-            if n := int(moments[0].sum()):
-                found = kappa.kappa_of_sums(moments.compress(moments[0] > 0, axis=1).T, view.seed)
+            counts, *_, gaps = view.data.derived(_pair_sums, a, b)
+            if n := int(counts[cells].sum()):
+                found = kappa_between(view, a, b, cells)
                 estimates = found.value, found.low, found.high, gaps[cells].sum() / n
                 rows.append((value, str(a), str(b), n, found.n, *estimates))
     columns = ["slice", "judge_a", "judge_b", "n_generations", "n_prompts"]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from vbench.analysis.estimation.pairs import as_pairs, kappa_levels, stating_levels
+from vbench.analysis.judges import among
 from vbench.analysis.view import View, naming
 from vbench.analysis.warnings.comparability import design_warnings
 from vbench.domain.report import Column, Report, Row
@@ -72,7 +73,7 @@ def ceiling(
 ) -> Report:
     """One row for each slice and judge version that has generations with two ratings."""
     asked = naming(versions)
-    versions = [v for v in view.data.versions if versions is None or v in versions]
+    versions = among(view.data, versions)
     twice = {version: rated_twice(view, version) for version in versions}
     parts = {version: dict(view.slices(pairs, by)) for version, pairs in twice.items()}
     rows = [

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from vbench.analysis.judges import among
 from vbench.analysis.view import View, naming
 from vbench.analysis.warnings.comparability import design_warnings
 from vbench.charts import style
@@ -40,7 +41,7 @@ def correlations(
 ) -> Report:
     """For each slice and judge version, a row by generation and a row by model."""
     asked, rated = naming(versions), rated_generations(view)
-    versions = [v for v in view.data.versions if versions is None or v in versions]
+    versions = among(view.data, versions)
     scored = {v: rated.assign(judge=view.data.judged(v)[0][rated["row"]]) for v in versions}
     with_models = "model" not in fields_of(by)
     slices = view.slice_rows(rated, by)

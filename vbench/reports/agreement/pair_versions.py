@@ -23,8 +23,9 @@ from vbench.reports.options import BY, Option, Query
 from vbench.reports.preferences.outcomes import signed
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
 from vbench.stats import bootstrap
+from vbench.stats.bootstrap import difference_p_value, estimate_of
 from vbench.stats.multiple import holm
-from vbench.stats.votes import difference_p_value, estimate_of, kappa_draws
+from vbench.stats.votes import kappa_draws
 from vbench.text.labels import counted
 
 _MEASURED = (

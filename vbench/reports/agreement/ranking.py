@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from vbench.analysis.estimation.pairs import as_pairs, kappa_levels, stating_levels
+from vbench.analysis.judges import among
 from vbench.analysis.view import View, naming
 from vbench.analysis.warnings.comparability import design_warnings, unjudged_warnings
 from vbench.analysis.warnings.fitted import fitting_warnings
@@ -32,7 +33,7 @@ def ranking(
 ) -> Report:
     """Rank the judge versions by κ, on the pairs that all of them judged."""
     asked = naming(versions)
-    versions = [v for v in view.data.versions if versions is None or v in versions]
+    versions = among(view.data, versions)
     at = view.ratings["row"]
     scores = {str(v): pd.Series(view.data.judged(v)[0][at], at.index) for v in versions}
     most = max((one.count() for one in scores.values()), default=0)

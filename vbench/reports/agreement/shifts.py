@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
-from scipy.stats import rankdata
 
 from vbench.analysis.data import StudyData
 from vbench.analysis.view import View, naming
@@ -11,15 +10,14 @@ from vbench.charts.figure_builder import FigureBuilder
 from vbench.charts.style import NEUTRAL, finish, name_rows, safe_label, with_short_names
 from vbench.domain.report import Column, Report
 from vbench.domain.study import JudgeVersion
-from vbench.reports.agreement.between import pair_sums
+from vbench.reports.agreement.between import kappa_between
 from vbench.reports.agreement.charts import stripe_rows
 from vbench.reports.agreement.versions import Pair, distinct
 from vbench.reports.options import PAIR
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
 from vbench.stats.clusters import Floats
-from vbench.stats.correlation import tied
-from vbench.stats.kappa import kappa_of_sums
 from vbench.stats.means import clustered_mean
+from vbench.stats.multiple import ranks
 from vbench.stats.orders import clear_reversals
 from vbench.text.labels import counted, estimate, number
 
@@ -52,15 +50,11 @@ def shifts(view: View, pair: Pair) -> Report:
         rows.append((data.cells.models[at], len(own), int(counts[own].sum()), *measured))
     table = table_of(rows, ["model", "n", "n_generations", *_MEASURED], _MEASURED)
     for side in "ab":
-        scores = table[f"score_{side}"].to_numpy()
-        table[f"rank_{side}"] = rankdata(-tied(scores), "min").astype(int) if rows else 0
+        table[f"rank_{side}"] = ranks(table[f"score_{side}"].to_numpy())
     table["clearly_passes"] = None
     table[list(_OVERALL)] = np.nan
     if rows:
-        cluster = data.cells.cluster[cells]
-        *sums, _ = data.derived(pair_sums, a, b)
-        moments = np.array([np.bincount(cluster, column[cells]) for column in sums])
-        kappa = kappa_of_sums(moments.compress(moments[0] > 0, axis=1).T, view.seed)
+        cluster, kappa = data.cells.cluster[cells], kappa_between(view, a, b, cells)
         table[list(_OVERALL)] = np.array([[kappa.value, kappa.low, kappa.high]] * len(rows), float)
         model = np.repeat(np.arange(len(models)), [len(own) for own in models.values()])
         reversals = clear_reversals(means[0][cells], means[1][cells], family[cluster], model)

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from vbench.analysis.judges import among, model_judges
 from vbench.analysis.view import View, naming
 from vbench.analysis.warnings.comparability import design_warnings
 from vbench.domain.errors import listing
 from vbench.domain.report import Column, Report
 from vbench.domain.study import JudgeVersion
-from vbench.domain.vocabulary import CODE_JUDGES, UNKNOWN
+from vbench.domain.vocabulary import UNKNOWN
 from vbench.reports.agreement.terms import USED
 from vbench.reports.options import BY, MATCHING
 from vbench.reports.spec import ReportSpec, table_of
@@ -119,8 +120,7 @@ def comparable_scores(
     A panel would count its members twice, and code has weaknesses of another kind.
     """
     data, rows = view.data, pairs["row"].to_numpy()
-    apart = {*data.panels, *data.function_hashes}
-    models = [one for one in versions if one not in apart and one.judge not in CODE_JUDGES]
+    models = model_judges(data, versions)
     scores = {one: data.judged(one)[0][rows] for one in models if main in models}
     return {one: own for one, own in scores.items() if np.isfinite(own).mean() >= _SHARE_JUDGED}
 
@@ -261,7 +261,7 @@ def weak_slices(
 ) -> Report:
     """One row for each slice searched, for the main version and for the versions together."""
     asked = naming(versions)
-    versions = [v for v in view.data.versions if versions is None or v in versions]
+    versions = among(view.data, versions)
     tests, main = search(view, by, versions), main_version(view, versions)
     columns = [one.name for one in fields(SliceTest)]
     floats = [one.name for one in fields(SliceTest) if one.type is float]

@@ -10,6 +10,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from vbench.analysis.estimation.pairs import PairArrays, stating_levels
+from vbench.analysis.judges import among
 from vbench.analysis.view import View, naming
 from vbench.analysis.warnings.comparability import design_warnings, unjudged_warnings
 from vbench.analysis.warnings.fitted import fitting_warnings
@@ -63,7 +64,7 @@ def agreement(
 ) -> AgreementReport:
     """One row for each slice and judge version; all the study's versions by default."""
     threshold, asked = view.threshold, naming(versions)
-    versions = [v for v in view.data.versions if versions is None or v in versions]
+    versions = among(view.data, versions)
     paired = {version: PairArrays(view, version) for version in versions}
     parts = {version: view.slice_rows(one.frame, by) for version, one in paired.items()}
     # A slice that nobody rated still gets its row: "too few" is a finding.

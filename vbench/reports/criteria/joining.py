@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from vbench.analysis.data import StudyData, criteria_in_use, on_criterion
+from vbench.analysis.judges import among
 from vbench.analysis.view import View, naming
 from vbench.domain.report import Report
 from vbench.domain.schema import OVERALL, Scale
@@ -26,7 +27,7 @@ def each_criterion(view: View, versions: Sequence[JudgeVersion] | None) -> dict[
 def _judge(data: StudyData, versions: Sequence[JudgeVersion] | None) -> JudgeVersion | None:
     """Of the versions that scored this criterion, take the one most like its default judge."""
     usual = data.default_judge
-    found = [one for one in data.versions if versions is None or one in versions]
+    found = among(data, versions)
     if usual is None:
         return None
     return min(

@@ -7,7 +7,7 @@ from vbench.analysis.battles import battles, output_lengths
 from vbench.analysis.data import StudyData
 from vbench.analysis.data.cells import numbers
 from vbench.analysis.view import View
-from vbench.analysis.warnings.battles import order_warnings, unvoted_warnings
+from vbench.analysis.warnings.battles import order_warnings, unvoted_warnings, weight_warnings
 from vbench.domain.errors import VbenchError, listing
 from vbench.reports.elo.request import Request
 from vbench.text.labels import counted
@@ -40,8 +40,12 @@ def evidence(view: View, asked: Request) -> tuple[pd.DataFrame, list[str]]:
     if asked.source == "judge":
         warnings += order_warnings(view, frame, asked.judge)
     else:
-        warnings += _vote_warnings(frame, asked)
+        warnings += weight_warnings(view, frame)
     if asked.source == "corrected":
+        if len(frame) and frame["judge"].isna().all():
+            warnings.append(
+                "No judge has decided these battles, so the ratings are people's alone."
+            )
         warnings += unvoted_warnings(view, frame)
     return frame, warnings
 
@@ -50,18 +54,6 @@ def _nothing_decided(asked: Request) -> str:
     if asked.source == "judge":
         return "The judge has decided none of these battles. Run `vbench judge --pairwise`."
     return "Nobody has voted on these battles. Collect votes on the Rate page, or import some."
-
-
-def _vote_warnings(frame: pd.DataFrame, asked: Request) -> list[str]:
-    chances, warnings = frame.loc[frame["outcome"].notna(), "inclusion_probability"], []
-    if 0 < (unknown := int(chances.isna().sum())) < len(chances):
-        warnings.append(
-            f"{unknown:,} of {counted(len(chances), 'voted battle')} have no inclusion "
-            "probability. Each stands for itself alone, and a drawn one for many."
-        )
-    if asked.source == "corrected" and len(chances) and frame["judge"].isna().all():
-        warnings.append("No judge has decided these battles, so the ratings are people's alone.")
-    return warnings
 
 
 def _with_lengths(data: StudyData, frame: pd.DataFrame, warnings: list[str]) -> pd.DataFrame:

@@ -18,9 +18,10 @@ from vbench.domain.study import JudgeVersion
 from vbench.reports.elo.evidence import USED
 from vbench.reports.elo.ratings import ratings, shown
 from vbench.reports.elo.request import MEAN, SOURCES, request
-from vbench.reports.elo.standings import ranks
 from vbench.reports.options import PAIRWISE
 from vbench.reports.spec import Chart, ChartContext, ReportSpec
+from vbench.stats.correlation import kendall_tau
+from vbench.stats.multiple import ranks
 from vbench.text.labels import counted, estimate, span
 
 # Each ranking's column of values, its heading, and its name in a sentence.
@@ -66,10 +67,7 @@ def _mean_scores(view: View, source: str, fought: pd.DataFrame) -> pd.DataFrame:
 def kendall(first: "pd.Series[int]", second: "pd.Series[int]") -> float:
     """Give Kendall's τ-b over the models that have both ranks, or NaN if it is undefined."""
     both = first.notna() & second.notna()
-    x, y = (one[both].to_numpy(np.float64) for one in (first, second))
-    x, y = np.sign(x[:, None] - x), np.sign(y[:, None] - y)
-    pairs = np.abs(x).sum() * np.abs(y).sum()
-    return float((x * y).sum() / pairs**0.5) if pairs else np.nan
+    return kendall_tau(*(one[both].to_numpy(np.float64) for one in (first, second)))
 
 
 def rankings(view: View, version: JudgeVersion | None = None) -> Report:

@@ -1,7 +1,7 @@
 """Which ratings a user asked for, checked against the study."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -13,6 +13,7 @@ from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.report import Report
 from vbench.domain.study import Filters, JudgeVersion
 from vbench.domain.vocabulary import as_number
+from vbench.reports.preferences.outcomes import signed
 
 SOURCES = ("judge", "human", "corrected")
 LENGTH = "length"
@@ -44,22 +45,23 @@ class Request:
         self,
         view: View,
         table: pd.DataFrame,
+        used: pd.DataFrame,
         judges: list[JudgeVersion] | None = None,
         **more: Any,
     ) -> Report:
         """Sign a table of ratings. The view's own judge gives scores, and has no part in it."""
         options = {"anchor": self.anchor and str(self.anchor), "control": self.control}
-        report = replace(view, judge=None).report(
+        return signed(
+            view,
             table,
+            [used],
+            options=[f"{name}={value}" for name, value in options.items() if value],
             judges=[*filter(None, [self.judge])] if judges is None else judges,
             source=self.source,
             ci=f"95-clustered-by-{view.data.unit}",
             asked=naming([self.version] if self.version else []) | options,
             **more,
         )
-        words = [self.source, *([] if view.criterion.is_overall else [view.criterion.name])]
-        words += ["battles", *(f"{name}={value}" for name, value in options.items() if value)]
-        return replace(report, signature=replace(report.signature, score=",".join(words)))
 
 
 def request(

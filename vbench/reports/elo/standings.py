@@ -14,6 +14,7 @@ from vbench.stats.battle_groups import Groups, groups
 from vbench.stats.bradley_terry import win_matrix
 from vbench.stats.clusters import Clusters, Floats, Ints
 from vbench.stats.correction import MIN_RATED_PROMPTS
+from vbench.stats.multiple import ranks
 from vbench.stats.strengths import POINTS, Judged, Strengths, strengths
 from vbench.text.labels import with_and
 
@@ -104,11 +105,6 @@ def _fit(frame: pd.DataFrame, rated: Ints, models: int) -> Strengths | None:
     if fit and covariate is not None:
         return fit if POINTS * fit.independent.max() ** 0.5 < _LARGEST_ERROR else None
     return fit
-
-
-def ranks(values: Floats) -> Ints:
-    """Rank from the highest. Values that differ only by rounding error share a rank."""
-    return np.asarray(1 + (values > values[:, None] + 1e-6).sum(axis=1))
 
 
 def _ratings(fit: Strengths, anchor: int | None, asked: Request) -> list[Row]:

@@ -11,6 +11,7 @@ from vbench.analysis.battles import pairwise_versions, require_prompt_fields
 from vbench.analysis.data import StudyData
 from vbench.analysis.data.preferences import preferences_of
 from vbench.analysis.view import View, naming
+from vbench.analysis.warnings.battles import weight_warnings
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.charts.style import NEUTRAL
 from vbench.domain.report import Column, Report, Row
@@ -21,7 +22,6 @@ from vbench.reports.options import BY, PAIRWISE_ALL
 from vbench.reports.preferences.outcomes import (
     FEW_PROMPTS,
     MAJORITY,
-    design_warnings,
     naming_columns,
     outcomes,
     share_of,
@@ -32,8 +32,9 @@ from vbench.reports.preferences.outcomes import (
 from vbench.reports.preferences.paired_dots import line_name, paired_dots
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
 from vbench.stats import bootstrap
+from vbench.stats.bootstrap import estimate_of
 from vbench.stats.clusters import Floats
-from vbench.stats.votes import estimate_of, kappa_draws
+from vbench.stats.votes import kappa_draws
 from vbench.text.labels import counted, estimate, slice_label
 
 UNDEFINED = "Where κ is undefined, both sides gave every battle the same outcome."
@@ -93,7 +94,7 @@ def preferences(
     method.append(
         f"The 95% intervals of κ are from {bootstrap.in_words(table['n_prompts'].max())}."
     )
-    warnings = design_warnings(every) if versions else []
+    warnings = weight_warnings(view, every) if versions else []
     warnings += [UNDEFINED] if voted["kappa"].isna().any() else []
     warnings += [SHAKY] if (voted["n_voted_prompts"] < FEW_PROMPTS).any() else []
     return signed(

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from vbench.analysis.battles import output_lengths, pairwise_versions, require_prompt_fields
 from vbench.analysis.view import View, naming
+from vbench.analysis.warnings.battles import weight_warnings
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.charts.style import NEUTRAL
 from vbench.domain.report import Column, Report, Row
@@ -20,7 +21,6 @@ from vbench.reports.preferences.outcomes import (
     FEW_PROMPTS,
     MAJORITY,
     PRECISION,
-    design_warnings,
     naming_columns,
     outcomes,
     share_of,
@@ -98,7 +98,7 @@ def pairwise_biases(
         asked=naming(versions),
         ci=CLUSTERED,
         method=method + (" Among many slices, chance alone gives some findings." if by else ""),
-        warnings=design_warnings(every) if versions else [],
+        warnings=weight_warnings(view, every) if versions else [],
     )
 
 

@@ -14,7 +14,7 @@ from vbench.domain.report import Report
 from vbench.domain.study import JudgeVersion
 from vbench.stats.clusters import Floats
 from vbench.stats.means import Estimate, clustered_share
-from vbench.text.labels import counted, span
+from vbench.text.labels import span
 
 CLUSTERED = "95-clustered-by-prompt"
 MAJORITY = "People's choice is their majority, or a tie where they have none."
@@ -42,16 +42,6 @@ def share_of(frame: pd.DataFrame, hits: Any, weights: Any = 1.0) -> Estimate:
     return clustered_share(np.asarray(hits, np.float64), each, frame["family"].to_numpy(np.int64))
 
 
-def design_warnings(frame: pd.DataFrame) -> list[str]:
-    chances = frame.loc[frame["human"].notna(), "inclusion_probability"]
-    if not 0 < (unknown := int(chances.isna().sum())) < len(chances):
-        return []
-    return [
-        f"{unknown:,} of {counted(len(chances), 'battle')} with votes have no inclusion "
-        "probability. Each counts once, while the others are weighted up."
-    ]
-
-
 def weighting(frame: pd.DataFrame) -> str:
     """Say that votes are weighted, where that changes anything."""
     if frame.loc[frame["human"].notna(), "weight"].nunique() < 2:
@@ -65,14 +55,18 @@ def signed(
     used: Sequence[pd.DataFrame],
     *,
     source: str = "judge",
+    options: Sequence[str] = (),
     **about: Any,
 ) -> Report:
-    """Sign a report of battles, which no scale, pass mark or judge of scores bears on."""
+    """Sign a report of battles, which no scale, pass mark or judge of scores bears on.
+
+    `options` are the other choices that change its numbers.
+    """
     used = [frame for frame in used if len(frame)]
     view = replace(view, judge=None) if view.judge else view
     report = view.report(table, used=pd.concat(used) if used else table, source=source, **about)
-    criterion = "" if view.criterion.is_overall else f",{view.criterion.name}"
-    score = f"{source}{criterion},battles"
+    criterion = [] if view.criterion.is_overall else [view.criterion.name]
+    score = ",".join([source, *criterion, "battles", *options])
     return replace(report, signature=replace(report.signature, score=score))
 
 

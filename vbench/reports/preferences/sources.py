@@ -18,9 +18,11 @@ def criteria_with_battles(data: StudyData) -> list[str]:
 
 
 def _criteria(data: StudyData) -> list[str]:
+    names, study = data.study.settings.all_criteria, data.study.id
     with data.store.reading() as connection:
-        found = set(preferences.standing(connection, data.study.id)["criterion"])
-    return [name for name in data.study.settings.all_criteria if name in found]
+        found = [name for name in names if preferences.has_any(connection, study, name)]
+    # A vote that was taken back is still stored.
+    return [name for name in found if name != data.criterion.name or has_battles(data)]
 
 
 def has_only_battles(data: StudyData) -> bool:

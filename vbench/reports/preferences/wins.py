@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from vbench.analysis.view import View, naming
-from vbench.analysis.warnings.battles import order_warnings
+from vbench.analysis.warnings.battles import order_warnings, weight_warnings
 from vbench.charts import style
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.domain.report import Column, Report, Row
@@ -18,7 +18,6 @@ from vbench.reports.preferences.outcomes import (
     CLUSTERED,
     MAJORITY,
     PRECISION,
-    design_warnings,
     outcomes,
     signed,
     weighting,
@@ -58,7 +57,9 @@ def wins(
     table = table_of(rows, [*named, *_MEASURED, *_COUNTS, "note", "score_source"], _MEASURED)
     judges = [version] if version and source == "judge" else []
     warnings = (
-        design_warnings(frame) if source == "human" else order_warnings(view, decided, version)
+        weight_warnings(view, frame)
+        if source == "human"
+        else order_warnings(view, decided, version)
     )
     if rows and asked not in (None, source):
         whose = "the judge's" if judges else "people's"
