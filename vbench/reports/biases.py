@@ -30,6 +30,7 @@ _MEASURES = {
 
 
 def biases(view: View, by: str | None = None) -> Report:
+    """One row for each slice and check of the judge."""
     rows = []
     if view.judge:
         pairs, twice = view.pairs(view.judge), _judged_twice(view)

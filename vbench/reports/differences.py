@@ -152,6 +152,7 @@ def standings(models: list[ModelEstimates]) -> dict[str, dict[str, int]]:
 
 
 def differences(view: View, by: str | None = None, score: str | None = None) -> Report:
+    """One row for each slice and pair of models."""
     source = view.source(score)
     models = Comparison(view, by, source)
     tables = [pairwise(best_first(own)).assign(slice=value) for value, own in models.slices]

@@ -23,6 +23,7 @@ _COLUMNS = ("role", "model", "snapshot", *SIGNS, "n_generations", "n", "n_shared
 
 
 def drift(view: View, score: str | None = None) -> Report:
+    """One row for each snapshot of a model or judge that changed."""
     source = view.source(score)
     if source == "corrected":
         raise VbenchError("Drift is not measured in corrected scores", "Use judge or human.")

@@ -9,6 +9,7 @@ _COLUMNS = ("prompt_id", "part", "model", "sample", "rater", "text", "gloss", "t
 
 
 def gloss_table(view: View) -> Report:
+    """One row for each glossed text."""
     data = view.data
     with data.store.reading() as connection:
         found = glosses.stored(connection, glosses.subjects_of(connection, data.study.id))

@@ -45,6 +45,7 @@ _IF_KNOWN = ("cost_per_1k", "cost_per_correct", "latency_p50", "latency_p95", "o
 
 
 def leaderboard(view: View, by: str | None = None, score: str | None = None) -> Report:
+    """One row for each slice and model."""
     source = view.source(score)
     models, rows = Comparison(view, by, source), []
     failed = np.bincount(view.data.failed_cells(view.judge), minlength=len(view.data.cells))

@@ -82,6 +82,7 @@ def own_values(view: View, place: int) -> dict[str, str]:
 
 
 def prompts(view: View, places: Ints | None = None) -> Report:
+    """One row for each prompt, with its labels and their confidence."""
     places = selected(view) if places is None else places
     frame = _with_text(view, places)
     unknown = frame[_LABELS].to_numpy(object) == UNKNOWN

@@ -16,6 +16,7 @@ _WORK = {"generator": "generating", "judge": "judging"}  # the other roles are n
 
 
 def spend(view: View, by: str | None = None) -> Report:
+    """One row for each slice and each model or judge that was called."""
     requests = calls(view, by)
     rows = [
         {"slice": value} | row

@@ -25,6 +25,7 @@ _MOST_LEVELS = 21  # with more different scores than this, they are rounded as f
 
 
 def between_people(view: View, by: str | None = None) -> Report:
+    """One row for each slice, with Krippendorff's α between people."""
     ratings = view.ratings[view.ratings["generation_id"].duplicated(keep=False)]
     given = np.asarray(ratings["human"], np.float64)
     seen, levels = np.unique(given, return_inverse=True)
@@ -71,7 +72,10 @@ def kappa_between(view: View, a: JudgeVersion, b: JudgeVersion, cells: Ints) -> 
 
 
 def between_judges(view: View, by: str | None = None, one: JudgeVersion | None = None) -> Report:
-    """Compare every pair of judge versions or, with `one`, that one with the rest."""
+    """One row for each slice and pair of judge versions.
+
+    Compare every pair of judge versions or, with `one`, that one with the rest.
+    """
     versions = view.data.versions
     pairs = [(one, v) for v in versions if v != one] if one else list(combinations(versions, 2))
     rows = []

@@ -48,6 +48,7 @@ def line_through(data: StudyData, version: JudgeVersion) -> list[JudgeVersion]:
 
 
 def lineage(view: View) -> Report:
+    """One row for each version in the line, on the working and on the held-out prompts."""
     data, rows, left_out, used = view.data, [], [], [view.ratings[["identity", "human"]].iloc[:0]]
     line, prompts = line_through(data, view.judge) if view.judge else [], data.derived(_stored)
     levels = kappa_levels(data, line)

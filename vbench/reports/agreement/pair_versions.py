@@ -58,7 +58,10 @@ def _against_people(voted: pd.DataFrame, seed: int) -> dict[str, float | None]:
 
 
 def pair_versions(view: View, pair: Pair | None, by: str | None = None) -> Report:
-    """Compare two versions. `pair` is None in a study where no judge has preferences."""
+    """One row for each slice, with each version's agreement with people.
+
+    Compare two versions. `pair` is None in a study where no judge has preferences.
+    """
     require_prompt_fields(view, by)
     if pair is None:
         return view.report(table_of([], _COLUMNS, _MEASURED), by=by, judges=[])

@@ -34,6 +34,7 @@ def _cell_sums(data: StudyData, a: JudgeVersion, b: JudgeVersion) -> list[Floats
 
 
 def shifts(view: View, pair: Pair) -> Report:
+    """One row for each model, with its score and its rank by each version."""
     (a, b), data, scale = distinct(pair), view.data, view.criterion.scale
     counts, changed, *totals = data.derived(_cell_sums, a, b)
     models = {at: kept for at, own in view.by_model.items() if len(kept := own[counts[own] > 0])}

@@ -39,6 +39,7 @@ def _scores(view: View, version: JudgeVersion) -> pd.DataFrame:
 
 
 def spoilt(view: View, versions: list[JudgeVersion] | None = None) -> Report:
+    """One row for each judge version and kind of fault."""
     mark, rows, tested, warnings = view.criterion.pass_mark, [], [], []
     for version in sorted(view.data.version_ids) if versions is None else versions:
         if version not in view.data.version_ids or (scores := _scores(view, version)).empty:

@@ -53,6 +53,7 @@ def judged_by_both(view: View, pair: Pair) -> pd.DataFrame:
 
 
 def versions(view: View, pair: Pair, by: str | None = None) -> Report:
+    """One row for each slice, with each version's κ and their difference."""
     a, b = distinct(pair)
     paired, levels = judged_by_both(view, pair), kappa_levels(view.data, pair)
     both = [as_pairs(paired, levels, column) for column in ("judge", "other")]
@@ -136,6 +137,7 @@ def moved_rows(view: View, pair: Pair) -> tuple[Ints, str]:
 
 
 def moved(view: View, pair: Pair) -> Report:
+    """One row for each generation whose score differs between the two versions."""
     (rows, method), (a, b) = moved_rows(view, pair), pair
     columns = ("prompt_id", "model", "sample", "score_a", "score_b", "human_score", "split")
     table = view.columns(*columns[:3], *columns[5:], rows=rows).assign(

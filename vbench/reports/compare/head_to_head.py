@@ -136,7 +136,10 @@ def _contests(
 
 
 def head_to_head(view: View, score: str | None = None) -> Report:
-    """Compare the view's two models or, if it has more, the best two that share most prompts."""
+    """One row for all the prompts that two models share, and then one for each tested slice.
+
+    Compare the view's two models or, if it has more, the best two that share most prompts.
+    """
     source, warnings = source_of_prompts(view, score), []
     if score == "corrected":
         warnings.append(NOT_CORRECTED)

@@ -26,6 +26,7 @@ _ROOM_FOR_NAMES = 8  # models
 
 
 def elo_cost(view: View, version: JudgeVersion | None = None, score: str | None = None) -> Report:
+    """One row for each model, cheapest first."""
     asked = request(view, version, score)
     found = ratings(view, asked)
     table = found.table.drop(columns=["anchor", "length_points"])

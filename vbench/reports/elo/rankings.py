@@ -71,6 +71,7 @@ def kendall(first: "pd.Series[int]", second: "pd.Series[int]") -> float:
 
 
 def rankings(view: View, version: JudgeVersion | None = None) -> Report:
+    """One row for each model, with its place in each ranking."""
     asked = request(view, version, None)
     fought = battles(view, asked.version)
     is_judged, is_voted = fought["judge"].notna(), fought["human"].notna()

@@ -76,6 +76,7 @@ def elo(
     anchor: str | None = None,
     control: str | None = None,
 ) -> Report:
+    """One row for each slice and model."""
     asked = request(view, version, score, anchor, control)
     found = ratings(view, asked, by)
     voted = ("n_voted",) if asked.source == "corrected" else ()

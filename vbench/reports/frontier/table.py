@@ -37,6 +37,7 @@ def frontier(
     metric: str | None = None,
     good_enough: float | None = None,
 ) -> Report:
+    """One row for each slice and model."""
     metric = metric or "accuracy"
     if metric not in METRICS:
         raise VbenchError(f"There is no metric {quoted(metric)}", f"Use {' or '.join(METRICS)}.")

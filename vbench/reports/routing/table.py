@@ -68,7 +68,10 @@ def routing(
     labels: pd.DataFrame | None = None,
     baseline: str | None = None,
 ) -> RoutingReport:
-    """Fit a policy and measure it. A caller that has the `router_labels` can pass them."""
+    """One row for each policy. The fitted one is the policy that is saved.
+
+    Fit a policy and measure it. A caller that has the `router_labels` can pass them.
+    """
     view.refuse_hand_picked("A routing policy")
     source = view.best_source(score, None)
     bounds = score_bounds(view, source)

@@ -23,6 +23,7 @@ _HABITS = {
 
 
 def consistency(view: View) -> Report:
+    """One row for each model: the items that it always, sometimes and never gets right."""
     cells = checked_cells(view)
     cells = cells[cells["samples"] > 1]
     accuracy = cells["accuracy"]

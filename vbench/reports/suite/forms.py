@@ -14,6 +14,7 @@ from vbench.text.labels import counted, estimate, value_label
 
 
 def forms(view: View) -> Report:
+    """One row for each model and form."""
     cells = checked_cells(view).dropna(subset=["original_id", "question_form"])
     is_english = cells["question_form"] == "english"
     keys = ["original_id", "model"]

@@ -14,6 +14,7 @@ ITEMS_A_GRID = 25
 
 
 def items(view: View) -> Report:
+    """One row for each checked prompt and model."""
     table = checked_cells(view).drop(columns="family")
     headline = ["prompt_id", "bucket", "model", "samples", "accuracy"]
     return suite_report(view, table, headline, "The share of each model's replies that pass.")

@@ -18,6 +18,7 @@ def _key(row: Any) -> Key:
 
 
 def problems(view: View) -> Report:
+    """One row for each item with a problem."""
     with view.data.store.reading() as connection:
         keyed = checks.keyed_prompts(connection, view.data.study.id)
     shown = set(view.prompts.index)
