@@ -74,7 +74,7 @@ def test_hand_picked_cases_get_a_warning_and_no_corrected_score(tagged, asked):
     for name in ("leaderboard", "agreement", "failures", "frontier", "differences"):
         report = run_report(tagged, name, Query(score="corrected", **asked))
         assert "picked after their outputs were read" in report.warnings[0], name
-        assert "no fair sample" in " ".join(report.footnotes(for_chart=True)), name
+        assert "not a fair sample" in " ".join(report.footnotes(for_chart=True)), name
         assert "score:corrected" not in str(report.signature), name
 
 

@@ -45,7 +45,7 @@ def test_the_finding_opens_with_the_weak_slice_and_the_table_marks_it(cli):
     assert len(others) == 4 and not any(row["clearly_worse"] for row in others)
     table = keyed(cli.report("agreement", "--by", "bucket"), "slice")
     assert [table[name]["clearly_worse"] for name in BUCKETS] == [None, None, "alone"]
-    assert "not clearly worse on any of the 4 slices" in finding(
+    assert "not clearly worse than elsewhere on any of the 4 slices" in finding(
         cli, "--bucket", "qa", "--bucket", "math"
     )
 
@@ -60,7 +60,7 @@ def test_a_slice_where_models_fail_more_is_not_blamed_on_the_judge(cli):
     cli.load(study(misses_half, human, prompts=300))
     cultural = keyed(cli.report("weak-slices"), "value")["cultural"]
     assert cultural["pass_mismatch"] == pytest.approx(4 * cultural["pass_mismatch_elsewhere"])
-    assert finding(cli).startswith("j@v1 is not clearly worse on any of the 5 slices")
+    assert finding(cli).startswith("j@v1 is not clearly worse than elsewhere on any of the 5 slices")
 
 
 def test_versions_together_show_what_none_shows_alone(cli):
@@ -94,7 +94,7 @@ def test_the_finding_says_whether_models_are_ranked_as_people_do(cli, is_fair):
     assert (by_model["clear_pairs"], by_model["clear_same_order"]) == (1, is_fair)
     text = finding(cli)
     assert ("ranks the 2 models as people do" in text) == is_fair
-    assert ("does not put b above a, as they do by 2.00 points" in text) != is_fair
+    assert ("People score b 2.00 points above a, but the judge does not" in text) != is_fair
 
 
 def test_the_judge_is_set_beside_a_second_person_on_the_same_generations(cli):
@@ -120,7 +120,10 @@ def test_the_judge_is_set_beside_a_second_person_on_the_same_generations(cli):
     assert row["kappa_people"] == pytest.approx(cohen_kappa_score(other, one, **options))
     assert row["low"] < row["difference"] < row["high"] < 0
     assert (row["n_generations"], row["standing"]) == (80, "below")
-    assert f"less than they agree with each other: κ {row['kappa_judge']:.2f}" in finding(cli)
+    said = finding(cli)
+    assert "agrees with people clearly less than they agree with each other" in said
+    assert f"κ is {row['kappa_judge']:.2f} between the judge and a person" in said
+    assert said.count("0 is chance") == 1
 
 
 def test_charts_tell_a_wrong_judge_from_too_few_ratings_without_colour(cli):

@@ -62,16 +62,17 @@ def test_the_frontier_is_corrected_when_the_study_has_enough_ratings(cli):
 
 def test_a_result_says_when_it_rests_on_an_untrusted_judge(cli):
     cli.load(flattered())
-    math = keyed(cli.report("agreement", "--by", "bucket"), "slice")["math"]
+    qa = keyed(cli.report("agreement", "--by", "bucket"), "slice")["qa"]
 
     def told(*flags):
         return cli.ok("report", "leaderboard", "--study", "s", "--by", "bucket", *flags).err
 
-    kappa = f"κ {math['kappa_quadratic']:.2f} [{math['low']:.2f}, {math['high']:.2f}]"
-    assert f"neither trusted nor ruled out on Math (too few ratings, {kappa})." in told()
+    assert "neither trusted nor ruled out on Math (too few ratings)." in told()
+    undecided = told("--threshold", qa["kappa_quadratic"])
+    assert f"on QA (agreement κ could be {qa['low']:.2f} to {qa['high']:.2f})" in undecided
     assert "disagrees" not in told()
     wrong, unsure = told("--threshold", 0.95).split("Not enough ratings yet")
-    assert "disagrees with people and is not trusted on QA (unreliable" in wrong
+    assert f"people and is not trusted on QA (agreement κ {qa['kappa_quadratic']:.2f})" in wrong
     assert "Math" in unsure and "Math" not in wrong and "QA" not in unsure
     assert "trusted" not in told("--score", "corrected")
     cli.load(flattered(rated=0), study="t")
@@ -207,4 +208,4 @@ def test_ratings_that_the_judge_shows_to_be_no_random_sample(cli, rated, warned)
         ]
     )
     told = cli.ok("report", "leaderboard", "--study", "s", "--score", "corrected").err
-    assert ("The ratings of m are no random sample" in told) == warned
+    assert ("The ratings of m are not a random sample" in told) == warned

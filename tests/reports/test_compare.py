@@ -114,7 +114,7 @@ def test_checks_are_compared_in_percentage_points(cli):
     )
     told = cli.ok("report", "head-to-head", "--study=s").err
     assert "By the checks, b beats a by 50.0 percentage points" in told
-    assert "it wins 10, ties 10 and loses 0 of 20 prompts." in told
+    assert "It wins 10, ties 10 and loses 0 of 20 prompts." in told
     assert "Holm" not in run_report(load_study(Store(), "s"), "head-to-head", Query()).method
     assert "Give --model twice" in cli.ok("report", "head-to-head", "--study=s", "--model=a").err
     for name in ("grid", "head-to-head"):
@@ -193,7 +193,7 @@ def test_both_are_pinned_and_exported(cli, rows, tmp_path):
     items = keyed(json.loads((tmp_path / "out" / "writeup.json").read_text())["items"], "report")
     assert items["head-to-head"]["options"]["model"] == ["a", "c"]
     html = (tmp_path / "out" / "report.html").read_text("utf-8")
-    assert "A is a, and B is c." in html and "rows 1 to 25 of 130, easiest first" in html
+    assert "A is a and B is c;" in html and "rows 1 to 25 of 130, easiest first" in html
 
 
 @pytest.mark.parametrize(

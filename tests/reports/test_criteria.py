@@ -108,7 +108,7 @@ def test_a_criterion_has_its_own_judge_unless_one_is_named(cli, rows):
     command = "report", "criteria", "--study", "s"
     assert "Tone has no verdicts here" in cli.ok(*command, "--judge", "j").err
     assert "Tone has no ratings here" in cli.ok(*command, "--score", "human").err
-    assert "none for Tone" in cli.ok("report", "kappas", "--study", "s").err
+    assert "no κ for Tone" in cli.ok("report", "kappas", "--study", "s").err
 
 
 def test_pins_and_charts_of_every_criterion(cli, rows, tmp_path):
@@ -165,10 +165,10 @@ def test_the_pages_show_every_criterion_and_the_correlations(cli, rows, monkeypa
 
     assert "a has the highest score on every criterion" in shown("overview")
     text = shown("agreement", by="model")
-    assert all(f"{kappa(part):.3f}" in text for _, part in rows.groupby("criterion"))
+    assert all(f"{kappa(part):.2f}" in text for _, part in rows.groupby("criterion"))
     assert text.index("on Accuracy") < text.index("Cohen's κ over every")
     row, _ = cli.report("correlations")
-    assert f"τ-b {row['kendall']:.3f}" in shown("agreement", tab="correlations")
+    assert f"correlation of {row['pearson']:.2f}" in shown("agreement", tab="correlations")
 
     cli.load([{"prompt_id": 0, "model": "a", "sample": 0, "criterion": "tone", "human_score": 3}])
     text = shown("agreement", criterion="tone", judge="j")

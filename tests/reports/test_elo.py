@@ -196,7 +196,7 @@ def test_the_frontier_leaves_out_unpriced_models(scored):
     table = found.table.set_index("model")
     assert dict(table["on_frontier"].dropna()) == {"b": True, "c": False, "a": True}
     assert table.at["a", "cost_per_1k"] == pytest.approx(4)
-    assert "No cost is known for d" in found.warnings[-1]
+    assert "leaves out d, whose cost is not known" in found.warnings[-1]
 
 
 def test_rankings_are_compared_as_scipy_does_on_the_prompts_of_the_battles(scored):
@@ -225,7 +225,7 @@ def test_a_pin_names_the_pairwise_judge_and_draws_the_same_report(cli, scored):
 def test_a_model_that_was_mostly_shown_first_gets_a_warning(cli):
     cli.load(series("a", "b", "a" * 30) + series("b", "a", "aa"))
     for name in ("elo", "wins"):
-        assert any("(first in: a 94%, b 6%)" in one for one in report(name).warnings)
+        assert any("(a came first in 94%, b came first in 6%)" in one for one in report(name).warnings)
     cli.load(series("b", "a", "a" * 28, start=2))
     assert not any("one side" in one for one in report().warnings)
 

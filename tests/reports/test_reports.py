@@ -136,6 +136,14 @@ def test_undefined_kappa_is_said_in_words(cli):
     assert "same single score" in printed.err
 
 
+def test_perfect_agreement_is_said_to_have_too_narrow_an_interval(cli):
+    cli.load([row(i, "m", 1 + i % 5, human_score=1 + i % 5) for i in range(40)])
+    printed = cli.ok("report", "agreement", "--study", "s")
+    assert "1.00 [1.00, 1.00]" in printed.out and "too narrow" in printed.err
+    cli.load([row(i, "m", 1, human_score=5) for i in range(40, 44)])
+    assert "too narrow" not in cli.ok("report", "agreement", "--study", "s").err
+
+
 def test_versions_are_compared_on_shared_pairs_and_adjusted(cli):
     rows = []
     for i in range(90):

@@ -141,7 +141,7 @@ def test_a_policy_that_cannot_be_shown_gives_one_model_and_the_ratings_to_settle
     said = cli.ok(*ROUTING, "--max-loss", 0.1).err
 
     assert few["models"] == "big"
-    assert "No routing policy can be shown to lose at most 0.1 against big" in said
+    assert "No routing policy can be shown to lose at most 0.10 points against big" in said
     assert f"About {few['ratings_needed']:,} more ratings" in said
     enough = load("t", 40 + few["ratings_needed"] // 2 * 3 // 2)
     assert enough["saving"] == pytest.approx(few["unsettled_saving"])
@@ -298,7 +298,7 @@ def test_unpriced_and_barely_run_models_are_listed_and_not_used(cli, db):
     assert figures(rows["unpriced"]) == [5, None, None, 0]
     assert (rows["new"]["n"], rows["Fitted policy"]["n"]) == (6, 40)
     assert figures(rows["Fitted policy"]) == pytest.approx([5, 6, 0.4, 0])
-    for words in ("No cost is known for unpriced", "too few prompts", "the 40 of 44 prompts"):
+    for words in ("unpriced, whose cost is not", "too few prompts", "the 40 of 44 prompts"):
         assert words in " ".join(report.warnings)
     labels = render(
         load_study(Store(db), "s"), as_item(report, "routing"), report
@@ -358,7 +358,7 @@ def test_the_study_s_band_thresholds_go_with_the_policy(cli, policy):
         (answers("m", 0.01, 5, 1), 1, "that takes two models"),
         (two_models(prompts=range(2)), 6, "prompts are too few"),
         (two_models(prompts=range(1)), 0, "nothing to route"),
-        (two_models(participant="only"), 6, "No participant can be held out"),
+        (two_models(participant="only"), 6, "No participant's prompts can be set apart"),
         (answers("a", 0, 5, 5) + answers("b", 0, 5, 1), 6, "gains nothing"),
         (answers("a", 1, 5, 5) + answers("b", 1, 5, 1, range(40, 80)), 2, "too few prompts"),
     ],
@@ -398,7 +398,7 @@ def test_a_query_survives_json_and_its_report_has_a_finding(simulated):
 
     assert first.table.equals(second.table)
     assert first.policy.about["simulated"]
-    assert f"{first.table['saving'].iloc[-2]:.1%}" in routing_finding(second)
+    assert f"{first.table['saving'].iloc[-2]:.0%}" in routing_finding(second)
 
 
 def example():

@@ -153,8 +153,8 @@ def test_intervals_stay_honest_and_a_small_suite_says_so(cli):
         proportion_confint(25, 25, method="wilson")[0]
     )
     told = cli.ok("report", "leaderboard", "--study", "s").err
-    assert "saturated for a" in told
-    assert re.search(r"25 items are too few to separate a from b\. .* about \d0 would", told)
+    assert "too easy for a:" in told
+    assert re.search(r"25 items cannot separate a from b\. .* about \d0 would", told)
     [gap] = cli.report("differences")
     assert gap["p_value"] == pytest.approx(mcnemar([[21, 4], [0, 0]]).pvalue)
     assert gap["low"] < 0

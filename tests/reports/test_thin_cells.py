@@ -162,7 +162,7 @@ def test_the_frontier_names_the_cheapest_model_that_is_good_enough(cli):
     assert "good_enough=0.6" in rows["Goa", "a"]["signature"]
     assert "a for Goa" in said.err
     lofty = cli.ok("report", "frontier", "--study", "s", "--metric", "score", "--good-enough", 4.9)
-    assert "No priced model reaches a score of 4.9" in lofty.err
+    assert "No model with a known cost reaches a score of 4.90 out of 5" in lofty.err
     assert "such as 0.9" in cli.error("report", "frontier", "--study", "s", "--good-enough", 80)
 
 

@@ -6,7 +6,9 @@ import pandas as pd
 from vbench.analysis.data import StudyData
 from vbench.analysis.data.cells import numbers
 from vbench.analysis.data.preferences import preferences_of
+from vbench.analysis.name_lookup import real_name
 from vbench.analysis.view import View
+from vbench.domain.display import JUDGE
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.slices import fields_of
 from vbench.domain.study import JudgeVersion
@@ -51,6 +53,7 @@ def require_prompt_fields(view: View, by: str | None) -> None:
 def pairwise_versions(data: StudyData, judge: str | None, prompt: str | None) -> list[JudgeVersion]:
     """List the versions that have preferences and fit these names, with the primary one first."""
     every = sorted(preferences_of(data).versions, key=lambda one: one != data.study.primary)
+    judge = judge and real_name(data, JUDGE, judge, (one.judge for one in every))
     found = [one for one in every if judge in (None, one.judge) and prompt in (None, one.prompt)]
     if not found and (judge or prompt):
         wanted = "@".join(filter(None, (judge, prompt)))

@@ -93,11 +93,18 @@ def _by_prompt_and_config(data: StudyData, by_generation: bool) -> pd.DataFrame:
     return every.astype({"role": "category", "called": "category"})
 
 
-def estimate_warnings(requests: pd.DataFrame) -> list[str]:
+def estimate_warnings(view: View, requests: pd.DataFrame) -> list[str]:
     """Warn if the cost of any of these `calls` is an estimate."""
-    if not (names := sorted(set(requests.loc[requests["estimated"] > 0, "called"]))):
-        return []
-    return [f"The spend on {listing(names, 6)} is an estimate, at the price of the model's family."]
+    called = requests.loc[requests["estimated"] > 0, ["role", "called"]].drop_duplicates()
+    names = {
+        view.display.version(name) if role == "judge" else view.display.model(name)
+        for role, name in called.to_numpy()
+    }
+    warning = (
+        f"The spend on {listing(sorted(names), 6)} is an estimate, at the price of the model's "
+        "family."
+    )
+    return [warning] if names else []
 
 
 def _labels(data: StudyData, requests: pd.DataFrame, name: str) -> pd.Categorical:

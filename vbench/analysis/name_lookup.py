@@ -1,10 +1,12 @@
 """From the filters, split and judge that a user typed to a study's own."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 
 from vbench.analysis.data import StudyData
 from vbench.analysis.data.annotations import STARRED
 from vbench.domain.annotations import TAG
+from vbench.domain.display import JUDGE, MODEL
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.schema import schema_name
 from vbench.domain.slices import MOST_FIELDS, fields_of
@@ -51,6 +53,13 @@ def _fields_to_use(data: StudyData, wanted: str) -> str:
     return f"Use one of: {listing(data.fields, 60)}.{how}"
 
 
+def real_name(data: StudyData, field: str, typed: str, known: Iterable[str]) -> str:
+    """Give the known value that has this display name. A real name, or any other, stays."""
+    known = list(known)
+    shown = (one for one in known if data.display.name(field, one) == typed)
+    return typed if typed in known else next(shown, typed)
+
+
 def _meant(data: StudyData, field: str, value: str) -> list[str]:
     if field not in data.values:
         cause = f"The study {quoted(data.study.name)} has no field {quoted(field)}"
@@ -58,6 +67,8 @@ def _meant(data: StudyData, field: str, value: str) -> list[str]:
     known = data.values[field]
     if data.fields[field].is_post_hoc:  # a slice such as `a + b` can be a filter too
         known = list(dict.fromkeys([*known, *data.fields[field].labels.categories]))
+    of_models = data.by_model["model_name"] if field == MODEL else ()
+    value = real_name(data, field, value, [*known, *of_models])
     if value in known:
         return [value]
     if field == "model":
@@ -89,6 +100,7 @@ def _compared(field: str, value: str) -> str | Decimal:
 
 def matching_versions(data: StudyData, judge: str | None, prompt: str | None) -> list[JudgeVersion]:
     """The study's judge versions that fit; an error if a name was given and none does."""
+    judge = judge and real_name(data, JUDGE, judge, (one.judge for one in data.verdicts))
     found = [
         version
         for version in sorted(data.verdicts)
@@ -100,7 +112,7 @@ def matching_versions(data: StudyData, judge: str | None, prompt: str | None) ->
         )
     ]
     if not found and (judge or prompt):
-        given = {"by": judge, "with prompt": prompt}
+        given = {"by": judge, "with instructions": prompt}
         wanted = [f"{words} {quoted(name)}" for words, name in given.items() if name]
         known = listing(f"{version.judge} with {version.prompt}" for version in data.versions)
         raise VbenchError(
@@ -116,6 +128,7 @@ def resolve_judge(data: StudyData, judge: str | None, prompt: str | None) -> Jud
     if judge is None and prompt is None:
         return default
     found = matching_versions(data, judge, prompt)
+    judge = judge and found[0].judge
     if len(found) > 1 and (usual := default or data.study.primary):
         like_default = JudgeVersion(judge or usual.judge, prompt or usual.prompt)
         # A function's v1 is only its first edit, whatever the primary judge's prompt is called.

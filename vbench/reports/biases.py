@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from vbench.analysis.data import StudyData
+from vbench.analysis.judges import with_instructions
 from vbench.analysis.subset import Parts
 from vbench.analysis.view import View
 from vbench.domain.report import Column, Report
@@ -16,6 +17,7 @@ from vbench.stats.correction import MIN_RATED_PROMPTS
 from vbench.stats.means import Estimate, clustered_share
 from vbench.store.results import frames
 from vbench.text.families import family
+from vbench.text.labels import span
 from vbench.text.reasoning import answer_of
 
 _FINDINGS = {
@@ -45,7 +47,7 @@ def biases(view: View, by: str | None = None) -> Report:
             rows += [{"slice": value} | _row(*check) for check in found.items()]
     columns = ["slice", "check", "measure", "n_prompts", "effect", "low", "high", "finding"]
     table = table_of(rows, columns, columns[4:7])
-    unadjusted = " Among many slices, chance alone gives some findings." if by else ""
+    unadjusted = " With many slices, chance alone gives some findings." if by else ""
     return view.report(
         table,
         used=table if by else table.drop(columns="slice"),
@@ -53,9 +55,9 @@ def biases(view: View, by: str | None = None) -> Report:
         by=by,
         ci="95-clustered-by-prompt",
         method=(
-            f"Checks of {view.judge or 'a judge'}. The first two regress its score minus the "
-            "person's, with 95% intervals clustered by prompt. Length is in characters."
-            + unadjusted
+            f"These are checks of {with_instructions(view.display, view.judge)}. The first two "
+            "regress its score minus the person's, with 95% intervals clustered by prompt. Length "
+            f"is in characters.{unadjusted}"
         ),
     )
 
@@ -140,9 +142,16 @@ def judge_biases(biases: Report) -> str:
     table = biases.table.dropna(subset="effect")
     clear = table[(table["low"] > 0) | (table["high"] < 0)]
     if clear.empty:
+        if table.empty:
+            return "None of the 3 checks of the judge's biases can be made yet. The table says why."
         return f"{len(table)} of 3 checks could be made, and none shows a clear bias."
     findings = " ".join(f"{text}." for text in clear["finding"])
-    return f"The judge is {biases.signature.judge}. {findings}"
+    return f"The judge is {biases.display.version(biases.signature.judge)}. {findings}"
+
+
+def _size(biases: Report) -> str:
+    made = biases.table.dropna(subset="effect")["n_prompts"]
+    return f"n = {span(made)} prompts for each check that could be made." if len(made) else ""
 
 
 BIASES = ReportSpec(
@@ -150,7 +159,12 @@ BIASES = ReportSpec(
     title="Checks of the judge's biases{by}",
     table=biases,
     options=(BY,),
-    columns={"effect": Column(format="+z.3f")},
+    columns={"effect": Column(format="+z.2f")},
+    key=(
+        "An effect is in the unit that its measure names, and is a bias only if its 95% interval "
+        "leaves out zero."
+    ),
     finding=judge_biases,
+    size=_size,
     needs="verdicts",
 )

@@ -10,7 +10,7 @@ from vbench.analysis.data.fields import crossed, places_by_label
 from vbench.analysis.view import View
 from vbench.analysis.warnings.guesses import guessed_shares
 from vbench.charts.figure_builder import FigureBuilder
-from vbench.charts.style import COLOURS, finish, finish_grid, name_rows
+from vbench.charts.style import COLOURS, finish, finish_grid, name_rows, safe_label
 from vbench.domain.errors import listing
 from vbench.domain.report import Report, Row
 from vbench.domain.slices import fields_of, slice_name, slice_values
@@ -50,10 +50,9 @@ def coverage(view: View, by: str | None = None) -> Report:
     else:
         table, headline = _counts(view, slices.values()), ("slice",)
         table.insert(0, "slice", pd.Index(list(slices), dtype="str"))
-    thin, rule = table["prompts"] < FEW_PROMPTS, f"Thin: under {FEW_PROMPTS} prompts"
+    thin = table["prompts"] < FEW_PROMPTS
     if table["participants"].any():
         thin |= table["participants"].between(1, FEW_PARTICIPANTS - 1)
-        rule += f", or under {FEW_PARTICIPANTS} participants"
     return view.report(
         table.assign(thin=thin),
         used=table,
@@ -61,8 +60,15 @@ def coverage(view: View, by: str | None = None) -> Report:
         by=by,
         judges=[],
         guessed=guessed_shares(view.data.cells.prompts, slices) if has_buckets else {},
-        method=f"{rule}.",
+        method=_rule(table),
     )
+
+
+def _rule(table: pd.DataFrame) -> str:
+    people = (
+        f", or fewer than {FEW_PARTICIPANTS} participants" if table["participants"].any() else ""
+    )
+    return f"A group is thin if it has fewer than {FEW_PROMPTS} prompts{people}."
 
 
 def _bucket_by_band(view: View) -> pd.DataFrame:
@@ -129,22 +135,42 @@ def coverage_grid(report: Report, _: ChartContext) -> go.Figure:
         ygap=3,
         hoverinfo="skip",
     )
-    columns = [value_label("band", band) for band in bands]
+    columns = [safe_label(value_label("band", band, report.display)) for band in bands]
     rows = [
-        value_label("bucket", bucket) + guess_mark(report.guessed.get(bucket)) for bucket in buckets
+        value_label("bucket", bucket, report.display) + guess_mark(report.guessed.get(bucket))
+        for bucket in buckets
     ]
     return finish_grid(builder, columns, rows, 34 * len(buckets), top=30)
+
+
+def _lack(table: pd.DataFrame) -> str:
+    return "prompts or participants" if table["participants"].any() else "prompts"
+
+
+def _key(report: Report) -> str:
+    return _rule(report.table)
 
 
 def thinnest(report: Report) -> str:
     """Say whom to recruit next or, if the report is not split, how many cells are thin."""
     table = report.table
     if report.by is None:
-        return f"{table['thin'].sum()} of {len(table)} bucket × band cells are thin."
-    thin = table[table["thin"]].sort_values("prompts", kind="stable")["slice"]
-    known = (name for name in thin if UNKNOWN not in slice_values(report.by, name).values())
+        thin = int(table["thin"].sum())
+        some = (
+            "all have"
+            if thin == len(table) > 1
+            else f"{thin or 'none'} {'has' if thin < 2 else 'have'}"
+        )
+        return (
+            f"Of {counted(len(table), 'combination')} of a task bucket and a band (how a prompt "
+            f"mixes scripts), {some} too few {_lack(table)}."
+        )
+    fewest = table[table["thin"]].sort_values("prompts", kind="stable")["slice"]
+    known = (name for name in fewest if UNKNOWN not in slice_values(report.by, name).values())
     names = [slice_label(report, name) for name in known]
-    return f"Thinnest first: {listing(names, 4)}." if names else "No known group here is thin."
+    if not names:
+        return f"No known group here has too few {_lack(table)}."
+    return f"These groups have too few {_lack(table)}, thinnest first: {listing(names, 4)}."
 
 
 COVERAGE = ReportSpec(
@@ -160,11 +186,17 @@ COVERAGE = ReportSpec(
             "Participants and prompts by {field}",
             sliced=True,
             narrow=True,
+            key=_key,
         ),
         "coverage": Chart(
-            coverage_grid, "prompts", "Prompts by task bucket and code-mix band", sliced=False
+            coverage_grid,
+            "prompts",
+            "Prompts by task bucket and code-mix band",
+            sliced=False,
+            key=_key,
         ),
     },
+    key=_key,
     needs="prompts",
     size=lambda report: f"n = {counted(report.table['prompts'].sum(), 'prompt')}.",
     one_judge=False,

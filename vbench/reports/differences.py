@@ -159,7 +159,7 @@ def differences(view: View, by: str | None = None, score: str | None = None) -> 
     table = pd.concat(tables or [pairwise([]).assign(slice=None)], ignore_index=True)
     span = 1 if source == "check" else view.criterion.scale.high - view.criterion.scale.low
     table[["low", "high"]] = table[["low", "high"]].clip(-span, span)
-    unpaired = " Models that share too few prompts are compared on their own ones."
+    unpaired = " Models that share too few prompts are compared on all of their own."
     columns = ("slice", *_COLUMNS[:3], "difference", "p_adjusted", "told_apart", "prompts_needed")
     return models.report(
         table[["slice", *table.columns[:-1]]],
@@ -181,7 +181,11 @@ DIFFERENCES = ReportSpec(
     columns={
         "model_a": Column("Model A"),
         "model_b": Column("Model B"),
-        "prompts_needed": Column("Prompts that would tell"),
+        "prompts_needed": Column("Prompts needed to tell"),
     },
+    key=(
+        "Two models are told apart if their difference is beyond chance after Holm's adjustment, "
+        "and the prompts needed would tell them apart four times in five at the present gap."
+    ),
     needs="two scored models",
 )

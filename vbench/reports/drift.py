@@ -16,6 +16,7 @@ from vbench.domain.report import Column, Report
 from vbench.domain.schema import Scale
 from vbench.reports.options import SCORE
 from vbench.reports.spec import ReportSpec, table_of
+from vbench.reports.wording import with_versions_named
 from vbench.stats.means import Estimate, at_least_rule_of_three, clustered_mean
 
 _MEASURED = ("score", "low", "high", "change", "change_low", "change_high")
@@ -45,7 +46,7 @@ def drift(view: View, score: str | None = None) -> Report:
             sides = _sides(judged, scale)
             rows += [{"role": "judge", "model": str(view.judge)} | row for row in sides]
     table = table_of(rows, _COLUMNS, _MEASURED)
-    return view.report(
+    report = view.report(
         table,
         warnings=output_warnings(view),
         headline=(*_COLUMNS[:7], "score", "n_shared", "change"),
@@ -57,6 +58,7 @@ def drift(view: View, score: str | None = None) -> Report:
             "change is measured on those that a side shares with A."
         ),
     )
+    return with_versions_named(report, view.data.version_ids)
 
 
 def _sides(frame: pd.DataFrame, scale: Scale) -> Iterator[dict[str, Any]]:
@@ -97,7 +99,11 @@ DRIFT = ReportSpec(
         "returned_model": Column("Returned name"),
         "system_fingerprint": Column("Fingerprint"),
         "n_shared": Column("Prompts shared with A"),
-        "change": Column("Change from A", "+z.3f"),
+        "change": Column("Change from A", "+z.2f"),
     },
+    key=(
+        "A side is one snapshot of a model, A being the first seen, and the change is measured on "
+        "the prompts that a side shares with A."
+    ),
     needs="models whose snapshot changed",
 )

@@ -17,15 +17,17 @@ from vbench.charts.style import (
     panels,
     safe_label,
 )
+from vbench.domain.display import MODEL
 from vbench.domain.report import Column, Report, Row
 from vbench.domain.schema import DEFAULT_FAILURE_MODES, NO_FAULT
 from vbench.reports.options import BY, SCORE
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of, well_measured
+from vbench.reports.wording import models_named, passing, pooled_clause
 from vbench.text.labels import counted, estimate, value_label
 
 _CORRECTING = (
-    " Counts are estimates. The failures that the judge misses are shared among the modes that "
-    "people name for such cases."
+    " The counts are estimates. The failures that the judge misses are shared out among the modes "
+    "that people name for such cases."
 )
 
 
@@ -117,12 +119,13 @@ def _drawn_rows(report: Report) -> tuple[list[Row], int]:
     return [*named, *others, *by_mode.get(NO_FAULT, ())], len(order) - _MOST_NAMED
 
 
-def failure_chart(report: Report, _: ChartContext) -> go.Figure:
+def failure_chart(report: Report, context: ChartContext) -> go.Figure:
     masked = {(row["slice"], row["model"]) for row in report.records}
     report = replace(report, table=well_measured(report.table, "share"))
     table, (drawn, rare) = report.table, _drawn_rows(report)
     looks = _looks(list(grouped(drawn, "failure_mode")))
-    models = list(table.groupby("model")["share"].mean().sort_values(kind="stable").index)
+    shares = table.groupby("model")["share"].mean()
+    models = report.display.ordered(MODEL, shares.sort_values(kind="stable").index)
     panel_height = max(110, len(models) * (34 if len(models) < 10 else 20))
     if not report.by and any(row["failure_mode"] not in _LOOKS for row in drawn):
         # On a phone, long names make the legend a list, which takes its room from the bars.
@@ -157,15 +160,16 @@ def failure_chart(report: Report, _: ChartContext) -> go.Figure:
                 showlegend=panel == 0,
                 marker={"color": colour, "pattern": pattern | {"size": 7}},
                 hovertext=[
-                    f"{safe_label(row['model'])}, {name.lower()}<br>{estimate(row, 'share')}: "
-                    f"{row['failures']:,} of {row['n_scored']:,}"
+                    f"{safe_label(context.models.label(row['model']))}, "
+                    f"{name.lower()}<br>{estimate(row, 'share')}: {row['failures']:,} of "
+                    f"{row['n_scored']:,}"
                     for row in rows
                 ],
             )
     longest = float(table.groupby(["slice", "model"])["share"].sum().max())
     builder.axis("x", tickformat="~%", range=[0, longest * 1.05], showgrid=True, nticks=7)
     builder.axis("x", builder.lowest, title="Share of generations that fail")
-    name_rows(builder, models)
+    name_rows(builder, models_named(report, models))
     builder.set(barmode="stack", legend={"traceorder": "normal"})
     return finish(builder, height, legend=True, top=65 if report.by else 40)
 
@@ -183,11 +187,14 @@ def commonest_failure(modes: Report) -> str:
         opening = f"By people's standard, {share} fail"
     named = by_mode.drop("none", errors="ignore")
     if named.empty:
-        return f"{opening}; no failure mode is named for them."
+        return f"{opening}. No failure mode is named for them."
     mode = value_label("failure_mode", str(named.idxmax())).lower()
     if is_corrected:
-        return f"{opening}; the commonest mode is {mode} (about {named.max() / scored:.0%})."
-    return f"{opening}; the mode named most often is {mode} ({named.max():,})."
+        return (
+            f"{opening}. The commonest failure mode is {mode} (about {named.max() / scored:.0%} of "
+            "generations)."
+        )
+    return f"{opening}. The failure mode named most often is {mode} ({named.max():,})."
 
 
 def mode_meanings(modes: Report) -> list[tuple[str, int, str]]:
@@ -198,6 +205,13 @@ def mode_meanings(modes: Report) -> list[tuple[str, int, str]]:
     return [(value_label("failure_mode", mode), count, meaning) for mode, meaning, count in ordered]
 
 
+def _key(report: Report) -> str:
+    return (
+        f"A generation fails if it does not {passing(report)}, and each share is of all of a "
+        f"model's scored generations{pooled_clause(report, 'share')}."
+    )
+
+
 FAILURES = ReportSpec(
     name="failures",
     title="Failure modes{by}",
@@ -205,6 +219,7 @@ FAILURES = ReportSpec(
     options=(BY, SCORE),
     columns={"n_scored": Column("Scored")},
     finding=commonest_failure,
-    charts={"failures": Chart(failure_chart, "share")},
+    charts={"failures": Chart(failure_chart, "share", key=_key)},
+    key=_key,
     needs="failures",
 )

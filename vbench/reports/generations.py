@@ -66,7 +66,7 @@ def generations(view: View, rows: Ints | None = None) -> Report:
         table,
         used=table[[*signed, *table.columns[len(_COLUMNS) :]]],
         headline=("prompt_id", "prompt", "model", "sample", *fields.values(), "output", *result),
-        method=f"Verdicts by {view.judge}." if view.judge else "",
+        method=f"The verdicts are by {view.display.version(view.judge)}." if view.judge else "",
         warnings=output_warnings(view),
         is_estimate=False,
     )

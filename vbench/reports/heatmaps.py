@@ -8,11 +8,13 @@ import plotly.graph_objects as go
 
 from vbench.analysis.data.sufficiency import LEAST_PROMPTS
 from vbench.charts import style
+from vbench.charts.contrast import inks
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.domain.report import Report, Row
 from vbench.domain.vocabulary import SLICE_FIELDS
 from vbench.reports.spec import Chart, ChartContext, shown_rows
-from vbench.text.labels import counted, estimate, number, pooled_mark, slice_label
+from vbench.reports.wording import models_named, on_its_scale, passing, pooled_clause
+from vbench.text.labels import counted, estimate, interval_columns, number, pooled_mark, slice_label
 
 _MOST_ACROSS = 8  # slices whose names may be long; more of them become the rows
 
@@ -35,7 +37,8 @@ def heatmap(report: Report, context: ChartContext, measure: str) -> go.Figure:
     is_share = measure == "accuracy" or report.records[0]["score_source"] == "check"
     low, high = (0, 1) if is_share else (context.scale.low, context.scale.high)
     tips = {
-        key: f"{style.safe_label(cell['model'])}, {style.slice_label(report, cell['slice'])}<br>"
+        key: f"{style.safe_label(context.models.label(cell['model']))}, "
+        f"{style.slice_label(report, cell['slice'])}<br>"
         f"{estimate(cell, measure)} over {counted(cell['n'], 'prompt')}"
         for key, cell in cells.items()
     }
@@ -61,15 +64,17 @@ def heatmap(report: Report, context: ChartContext, measure: str) -> go.Figure:
         hovertext=[[tips.get(key, "") for key in row] for row in grid],
         hoverongaps=False,
     )
-    dark = low + 0.4 * (high - low)
+    heights = [(cell[measure] - low) / (high - low) for cell in cells.values()]
     builder.add(
         "scatter",
         x=[places[key][0] for key in cells],
         y=[places[key][1] for key in cells],
         mode="markers+text",
         marker={"symbol": "square", "size": 30, "color": "rgba(0,0,0,0)"},
-        text=[_cell_text(cell, measure, with_n=not one_n) for cell in cells.values()],
-        textfont={"color": ["white" if c[measure] < dark else "#222" for c in cells.values()]},
+        text=[
+            _cell_text(cell, measure, report.decimals, with_n=not one_n) for cell in cells.values()
+        ],
+        textfont={"color": inks(style.SHADES, heights)},
         customdata=[list(key) for key in cells],
         hoverinfo="skip",
     )
@@ -80,25 +85,30 @@ def heatmap(report: Report, context: ChartContext, measure: str) -> go.Figure:
     counts = {value: f"n = {min(own):,}" if one_n else "" for value, own in sizes.items()}
     if is_turned:
         rows = [", ".join(filter(None, (slice_label(report, v), n))) for v, n in counts.items()]
-        columns = list(map(style.safe_label, models))
+        columns = list(map(style.safe_label, models_named(report, models)))
     else:
-        rows = models
+        rows = models_named(report, models)
         columns = [
             "<br>".join(filter(None, (style.slice_label(report, v), n))) for v, n in counts.items()
         ]
     return style.finish_grid(builder, columns, rows, max(150, len(rows) * (46 if one_n else 58)))
 
 
-def _cell_text(cell: Row, measure: str, *, with_n: bool) -> str:
-    if measure == "accuracy":
-        value = f"{cell['accuracy']:.0%}"
-        details = [f"{100 * cell['accuracy_low']:.0f}–{100 * cell['accuracy_high']:.0f}"]
-    else:
-        value = number("score", cell["score"])
-        details = [f"{cell['low']:.2f}–{cell['high']:.2f}"] if pd.notna(cell["low"]) else []
+def _cell_text(cell: Row, measure: str, decimals: int | None, *, with_n: bool) -> str:
+    form = ".0%" if measure == "accuracy" else None
+    ends = interval_columns(cell, measure)
+    value, low, high = (number(measure, cell[name], form, decimals) for name in (measure, *ends))
+    details: list[str] = [f"{low}–{high}".replace("%", "")] if pd.notna(cell[ends[0]]) else []
     details += [f"n = {cell['n']:,}"] if with_n else []
     value = f"<b>{value}</b>{pooled_mark(cell, measure)}"
     return f"{value}<br><span style='font-size:11px'>{'<br>'.join(details)}</span>"
+
+
+def _key(report: Report, measure: str) -> str:
+    what = f"mean score {on_its_scale(report)}"
+    if measure == "accuracy" or report.asked["score"] == "check":
+        what = f"share of answers that {passing(report)}"
+    return f"Each cell is a model's {what}, darker for lower{pooled_clause(report, measure)}."
 
 
 HEATMAPS = {
@@ -107,7 +117,7 @@ HEATMAPS = {
         measure,
         f"{title} by model and {{field}}",
         sliced=True,
-        cell_note="Each cell has its interval below it.",
+        key=partial(_key, measure=measure),
     )
     for name, measure, title in (
         ("heatmap", "accuracy", "Accuracy"),

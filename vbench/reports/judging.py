@@ -62,10 +62,10 @@ def judging(view: View, versions: list[JudgeVersion] | None = None) -> Report:
         table,
         judges=versions,
         asked=asked,
-        warnings=estimate_warnings(requests),
+        warnings=estimate_warnings(view, requests),
         method=(
-            "Cost is what the verdicts are worth, reused ones included. Spend is what vbench paid "
-            "in this study, invalid replies included. The next run retries the failures."
+            "Cost is the price of all the verdicts, reused ones included. Spend is what vbench "
+            "paid in this study, invalid replies included. The next run retries the failures."
         ),
     )
 
@@ -75,6 +75,10 @@ JUDGING = ReportSpec(
     title="The cost and failures of judging",
     table=judging,
     options=(MATCHING,),
+    key=(
+        "Cost is the price of all the verdicts, reused ones included, and spend is what was paid "
+        "in this study, invalid replies included."
+    ),
     needs="verdicts",
     one_judge=False,
 )

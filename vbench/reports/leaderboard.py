@@ -1,6 +1,7 @@
 """The leaderboard: how good, how fast and how dear each model is, in each slice."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from vbench.analysis.view import View
 from vbench.analysis.warnings.comparability import cost_warnings
 from vbench.charts import style
 from vbench.charts.figure_builder import FigureBuilder
+from vbench.domain.display import MODEL, Display
 from vbench.domain.errors import listing
 from vbench.domain.report import Column, Report
 from vbench.domain.slices import fields_of
@@ -29,8 +31,24 @@ from vbench.reports.differences import (
 from vbench.reports.heatmaps import HEATMAPS
 from vbench.reports.options import BY, SCORE
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, shown_rows, table_of, well_measured
+from vbench.reports.wording import (
+    CORRECTED_MEANS,
+    POSITIONS_KEY,
+    models_named,
+    on_its_scale,
+    passing,
+    pooled_clause,
+)
 from vbench.stats.means import percentiles
-from vbench.text.labels import counted, estimate, number, slice_label
+from vbench.text.labels import (
+    counted,
+    estimate,
+    interval_columns,
+    number,
+    out_of,
+    slice_label,
+    with_and,
+)
 
 _COUNTS = ("n", "n_generations", "n_scored", "judge_failures", "n_rated")
 COLUMNS = (
@@ -65,7 +83,7 @@ def leaderboard(view: View, by: str | None = None, score: str | None = None) -> 
     shown = "corrected" if table["corrected"].notna().any() else source
     warnings = cost_warnings(view, models.overall)
     if source == "check" and by is None:
-        warnings += _power_warnings(table, pairwise(best_first(models.overall)))
+        warnings += _power_warnings(table, pairwise(best_first(models.overall)), view.display)
     notes = [POSITIONS_IN_WORDS]
     if source == "judge" and models.has_pooled:  # in the column of corrected scores
         notes.append(provenance.POOLING)
@@ -79,24 +97,27 @@ def leaderboard(view: View, by: str | None = None, score: str | None = None) -> 
     )
 
 
-def _power_warnings(leaderboard: pd.DataFrame, differences: pd.DataFrame) -> list[str]:
+def _power_warnings(
+    leaderboard: pd.DataFrame, differences: pd.DataFrame, display: Display
+) -> list[str]:
     """Warn where a suite of fixed answers can no longer tell its models apart."""
     table = leaderboard.dropna(subset="accuracy")
     warnings = []
     if len(top := table[table["accuracy"] >= _SATURATED]):
         warnings.append(
-            f"This suite is saturated for {listing(top['model'], 4)}: at {_SATURATED:.0%} or more, "
-            "it has little left to measure. Add harder items."
+            f"This suite is too easy for {listing(map(display.model, top['model']), 4)}: with "
+            f"{_SATURATED:.0%} or more right, it is saturated and has little left to measure. Add "
+            "harder items."
         )
     gaps = differences.set_index(["model_a", "model_b"])
     for pair in zip(table["model"], table["model"].iloc[1:], strict=False):
         if pair in gaps.index and not (gap := gaps.loc[[pair]].iloc[0])["told_apart"]:
-            advice = "They are level, so no number of such items is sure to."
+            advice = "They are level, so more such items may not either."
             if pd.notna(gap["prompts_needed"]):
                 advice = f"At the present gap, about {gap['prompts_needed']:,} would."
+            first, second = map(display.model, pair)
             warnings.append(
-                f"{counted(gap['n'], 'item')} are too few to separate {pair[0]} from {pair[1]}. "
-                + advice
+                f"{counted(gap['n'], 'item')} cannot separate {first} from {second}. {advice}"
             )
     return warnings[:4]
 
@@ -104,12 +125,14 @@ def _power_warnings(leaderboard: pd.DataFrame, differences: pd.DataFrame) -> lis
 def _basis(view: View, source: str, words: str) -> str:
     if source == "check":
         return (
-            f"Accuracy from {words}. 95% intervals count the forms and draws of a question as one."
+            f"Accuracy is the share of right answers, from {words}. The 95% intervals count all "
+            "the forms and draws of a question as one."
         )
     unless = provenance.UNLESS_CHECKED if view.has_checks else ""
     return (
-        f"Scores ({view.criterion.scale}) from {words}; {view.criterion.pass_mark:g} or more is "
-        f"correct{unless}. 95% intervals, clustered by {view.data.unit}."
+        f"Scores ({view.criterion.scale}) from {words}. Accuracy is the share of answers that "
+        f"score {view.criterion.pass_mark:g} or more{unless}. 95% intervals, clustered by "
+        f"{view.data.unit}."
     )
 
 
@@ -156,32 +179,30 @@ def _measures(one: ModelEstimates) -> dict[str, Any]:
     }
 
 
-def leaderboard_chart(report: Report, context: ChartContext) -> go.Figure:
+def leaderboard_chart(report: Report, context: ChartContext, column: str = "score") -> go.Figure:
+    """Draw the column `score` or `accuracy`. The score of fixed-answer checks is their accuracy."""
     palette, scale = context.models, context.scale
-    rows = shown_rows(report, "score")
-    measure = "accuracy" if rows[0]["score_source"] == "check" else "score"
+    rows = sorted(
+        shown_rows(report, column),
+        key=lambda row: (report.display.place(MODEL, row["model"]), -row[column]),
+    )
+    measure = "accuracy" if rows[0]["score_source"] == "check" else column
     mean = "Corrected" if rows[0]["score_source"] == "corrected" else "Mean"
-    builder = FigureBuilder()
+    builder, names = FigureBuilder(), [palette.label(row["model"]) for row in rows]
     for place, row in enumerate(rows):
-        name = style.safe_label(row["model"])
+        name = style.safe_label(names[place])
         builder.add(
             "scatter",
-            x=[row["score"]],
+            x=[row[column]],
             y=[place],
             mode="markers",
             marker=palette.marker(row["model"]),
-            error_x=style.error_bars([row], "score", palette.colour(row["model"])),
+            error_x=style.error_bars([row], column, palette.colour(row["model"])),
             hovertext=f"{name}<br>{estimate(row, measure)}, n = {row['n']:,}",
         )
-    style.name_rows(builder, [row["model"] for row in rows], lines=True)
-    style.mark_pooled(
-        builder,
-        0,
-        rows,
-        "score",
-        [(row["high"], at) for at, row in enumerate(rows)],
-        "middle right",
-    )
+    style.name_rows(builder, names, lines=True)
+    ends = [(row[interval_columns(row, column)[1]], at) for at, row in enumerate(rows)]
+    style.mark_pooled(builder, 0, rows, column, ends, "middle right")
     title = "Accuracy" if measure == "accuracy" else f"{mean} score ({scale})"
     builder.axis("x", title=f"{title}, with 95% interval", showgrid=True, zeroline=False)
     if measure == "accuracy":
@@ -191,26 +212,21 @@ def leaderboard_chart(report: Report, context: ChartContext) -> go.Figure:
     return style.finish(builder, max(120, len(rows) * (36 if len(rows) < 10 else 22)), legend=False)
 
 
+def _result(report: Report, row: "pd.Series[Any]", measure: str) -> str:
+    if measure == "score":
+        return out_of(row["score"], report.scale)
+    return (
+        f"{number(measure, row[measure])} of answers "
+        f"{'right' if row['score_source'] == 'check' else 'passing'}"
+    )
+
+
 def best_model(leaderboard: Report) -> str:
     table = well_measured(leaderboard.table, "score")
     if table.empty:
         return _NOTHING
-    best = table.iloc[0]
-    measure = "accuracy" if best["score_source"] == "check" else "score"
-    result = f"{estimate(best, measure)} over {counted(best['n'], 'prompt')}"
-    if len(table) == 1:
-        return f"{best['model']} scores {result}."
-    tied = table[(table["score"] - best["score"]).abs() < 1e-9]
-    if len(tied) > 1:
-        sizes = tied[["model", "n"]].to_numpy()
-        names = [f"{model} ({counted(n, 'prompt')})" for model, n in sizes]
-        who = " and ".join(names) if len(names) == 2 else listing(names, 3)
-        return f"{who} share the highest score, {number(measure, best[measure])}."
-    rest = table.iloc[1:]
-    if len(close := rest[rest["rank"] == 1]):
-        rivals = listing(close["model"], 2)
-        return f"{best['model']} scores highest, {result}, but cannot be told from {rivals}."
-    return f"{best['model']} scores highest, {result}, clearly ahead of {rest.iloc[0]['model']}."
+    is_corrected = table["score_source"].iloc[0] == "corrected"
+    return _lead(leaderboard, table) + (f" {CORRECTED_MEANS}" if is_corrected else "")
 
 
 def undecided_lead(leaderboard: Report) -> tuple[str, str] | None:
@@ -225,21 +241,64 @@ def undecided_lead(leaderboard: Report) -> tuple[str, str] | None:
     )
 
 
+def _lead(leaderboard: Report, table: pd.DataFrame) -> str:
+    best, names = table.iloc[0], models_named(leaderboard, table["model"])
+    measure = "accuracy" if best["score_source"] == "check" else "score"
+    what = "corrected score" if best["score_source"] == "corrected" else measure
+    result, prompts = _result(leaderboard, best, measure), counted(best["n"], "prompt")
+    if len(table) == 1:
+        return f"The {what} of {names[0]} is {result}, over {prompts}."
+    # Where the models' prompts differ in number, a lead may rest on few.
+    is_even = table["n"].nunique() == 1
+    if (tied := int(((table["score"] - best["score"]).abs() < 1e-9).sum())) > 1:
+        sizes = ("" if is_even else f" ({counted(n, 'prompt')})" for n in table["n"])
+        level = [name + size for name, size in zip(names, sizes, strict=True)][:tied]
+        who = with_and(level) if tied <= 4 else listing(level, 3)
+        return f"{who} share the highest {what}, {result}."
+    said = f"{names[0]} has the highest {what}, {result}{'' if is_even else f' over {prompts}'}"
+    rest = table.iloc[1:]
+    if close := models_named(leaderboard, rest.loc[rest["rank"] == 1, "model"]):
+        rivals = with_and(close) if len(close) <= 3 else listing(close, 2)
+        return f"{said}, but its lead over {rivals} could be chance."
+    return f"{said}, and is clearly ahead of {names[1]}."
+
+
 def weakest_cell(leaderboard: Report, measure: str = "accuracy") -> str:
     table = well_measured(leaderboard.table, measure)
     if table.empty:
         return _NOTHING
     cell = table.sort_values(measure, kind="stable").iloc[0]
+    result = _result(leaderboard, cell, "accuracy" if cell["score_source"] == "check" else measure)
     if (tied := int(((table[measure] - cell[measure]).abs() < 1e-9).sum())) > 1:
-        return f"{tied} cells share the lowest {measure}, {number(measure, cell[measure])}."
+        return f"{tied} cells share the lowest {measure}, with {result}."
     return (
-        f"The weakest cell is {cell['model']} × {slice_label(leaderboard, cell['slice'])}: "
-        f"{estimate(cell, measure)} over {counted(cell['n'], 'prompt')}."
+        f"The lowest {measure} is that of {leaderboard.display.model(cell['model'])} on "
+        f"{slice_label(leaderboard, cell['slice'])}, with {result} over "
+        f"{counted(cell['n'], 'prompt')}."
     )
 
 
 def _title(report: Report) -> str:
     return "Accuracy" if report.table["score_source"].eq("check").any() else "Mean score"
+
+
+def _dots_key(report: Report, column: str = "score") -> str:
+    what = f"mean score {on_its_scale(report)}"
+    if column == "accuracy" or report.asked["score"] == "check":
+        what = f"share of answers that {passing(report)}"
+    return f"Each mark is a model's {what}, with its 95% interval{pooled_clause(report, column)}."
+
+
+def _key(report: Report) -> str:
+    clauses = [
+        f"Accuracy is the share of answers that {passing(report)}",
+        f"scores are means {on_its_scale(report)}" if "score" in report.headline else "",
+        "a corrected score estimates people's mean from their ratings of a sample"
+        if "corrected" in report.headline
+        else "",
+        POSITIONS_KEY if "position" in report.headline else "",
+    ]
+    return f"{'; '.join(filter(None, clauses))}{pooled_clause(report, *report.headline)}."
 
 
 LEADERBOARD = ReportSpec(
@@ -249,12 +308,20 @@ LEADERBOARD = ReportSpec(
     options=(BY, SCORE),
     columns={
         "cost_per_correct": Column("Cost per correct answer"),
-        "corrected": Column("Corrected score", "z.3f"),
+        "corrected": Column("Corrected score"),
     },
     finding=lambda report: weakest_cell(report) if report.by else best_model(report),
     charts={
-        "leaderboard": Chart(leaderboard_chart, "score", _title, sliced=False),
+        "leaderboard": Chart(leaderboard_chart, "score", _title, sliced=False, key=_dots_key),
+        "accuracy": Chart(
+            partial(leaderboard_chart, column="accuracy"),
+            "accuracy",
+            "Accuracy",
+            sliced=False,
+            key=partial(_dots_key, column="accuracy"),
+        ),
         **HEATMAPS,
     },
+    key=_key,
     in_summary=True,
 )

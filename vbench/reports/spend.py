@@ -1,5 +1,7 @@
 """What vbench paid in a study, and for what."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from vbench.analysis.calls import COUNTS, SUMS, calls, estimate_warnings
@@ -8,11 +10,16 @@ from vbench.domain.report import Column, Report
 from vbench.domain.vocabulary import UNKNOWN
 from vbench.reports.options import BY
 from vbench.reports.spec import ReportSpec, table_of
+from vbench.reports.wording import with_versions_named
 from vbench.store.engine import liveness, runs
 from vbench.text.labels import counted, money, with_and
 
 _SHOWN = ("calls", "failed_calls", "input_tokens", "output_tokens", "spend_usd", "failed_usd")
 _WORK = {"generator": "generating", "judge": "judging"}  # the other roles are named for their work
+_ROLES = {  # as they are stored, and as people read them
+    "judge prompt trials": "trials of judge instructions",
+    "the search for a judge prompt": "the search for judge instructions",
+}
 
 
 def spend(view: View, by: str | None = None) -> Report:
@@ -29,13 +36,13 @@ def spend(view: View, by: str | None = None) -> Report:
     table.loc[table["unpriced"] > 0, "spend_usd"] = None
     table.loc[(table["unpriced"] > 0) & (table["failed_calls"] > 0), "failed_usd"] = None
     is_estimated = table.pop("estimated") > 0
-    warnings = estimate_warnings(requests)
+    warnings = estimate_warnings(view, requests)
     if lost := table["lost_calls"].sum():
         warnings.append(
             f"{counted(lost, 'call')} timed out or got no readable reply. A provider may bill "
             "such calls, and their cost is not known."
         )
-    return view.report(
+    report = view.report(
         table.rename(columns={"unpriced": "unpriced_calls"}).assign(cost_estimated=is_estimated),
         used=table,
         headline=("slice", "role", "model", *_SHOWN),
@@ -47,6 +54,7 @@ def spend(view: View, by: str | None = None) -> Report:
         ),
         warnings=warnings,
     )
+    return with_versions_named(replace(report, phrases=_ROLES), view.data.version_ids)
 
 
 def run_history(view: View) -> pd.DataFrame:
@@ -82,7 +90,11 @@ def total_spend(spend: Report) -> str:
     about = "about " if table["cost_estimated"].any() else ""
     bound = "at least " if unpriced or table["lost_calls"].any() else about
     parts = [f"{money(by_role.get(role, 0))} {work}" for role, work in _WORK.items()]
-    parts += [f"{money(paid)} on {role}" for role, paid in by_role.items() if role not in _WORK]
+    parts += [
+        f"{money(paid)} on {_ROLES.get(str(role), role)}"
+        for role, paid in by_role.items()
+        if role not in _WORK
+    ]
     spent = f"{bound}{money(by_role.sum())} on {calls}"
     return f"vbench has spent {spent} here: {with_and(parts)}.{unknown}"
 
@@ -94,6 +106,10 @@ SPEND = ReportSpec(
     options=(BY,),
     columns={"failed_usd": Column("Spent on failed calls")},
     finding=total_spend,
+    key=(
+        "Spend covers every request that was made, retries included, and no imported or reused "
+        "result."
+    ),
     needs="calls",
     one_judge=False,
     one_criterion=False,

@@ -16,6 +16,7 @@ from vbench.domain.errors import listing, quoted
 from vbench.domain.report import Column, Report
 from vbench.reports.own_columns import annotation_columns
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
+from vbench.reports.wording import models_named
 from vbench.text.labels import counted
 
 _MOST_DRAWN = 30  # tags, the commonest
@@ -56,7 +57,7 @@ def commonest_tag(report: Report) -> str:
         return "No generation here has a tag."
     own = table[table["tag"] == table["tag"].iloc[0]]
     most = own["generations"].max()
-    models = own.loc[own["generations"] == most, "model"]
+    models = models_named(report, own.loc[own["generations"] == most, "model"])
     tags, name = table["tag"].nunique(), quoted(own["tag"].iloc[0])
     which = f"The tag {name}" if tags == 1 else f"The commonest of {tags:,} tags, {name},"
     return (
@@ -88,7 +89,7 @@ def tag_grid(report: Report, context: ChartContext) -> go.Figure:
     lines = [[name] if context.on_paper else wrap(name, 14) for name in tags]
     columns = ["<br>".join(map(safe_label, own)) for own in lines]
     top = 15 + 17 * max(name.count("<br>") + 1 for name in columns)
-    return finish_grid(builder, columns, list(map(safe_label, models)), 34 * len(models), top=top)
+    return finish_grid(builder, columns, models_named(report, models), 34 * len(models), top=top)
 
 
 def _title(report: Report) -> str:
@@ -119,13 +120,15 @@ def annotated(view: View) -> Report:
     )
 
 
+_KEY = "Tags were put by hand on the cases that were read, so these counts are not failure rates."
 TAGS = ReportSpec(
     name="tags",
     title="Tags by model",
     table=tag_counts,
     columns={"n_tagged": Column("With any tag"), "n_generations": Column("All generations")},
     finding=commonest_tag,
-    charts={"tags": Chart(tag_grid, "generations", _title, wide=True)},
+    charts={"tags": Chart(tag_grid, "generations", _title, wide=True, key=_KEY)},
+    key=_KEY,
     needs="tags",
     size=_size,
     one_judge=False,

@@ -12,16 +12,19 @@ from vbench.analysis.themes.discovery import themes_of
 from vbench.analysis.themes.sorted_failures import SortedFailures, theme_source
 from vbench.analysis.view import View
 from vbench.charts import style
+from vbench.charts.contrast import inks
 from vbench.charts.figure_builder import FigureBuilder
+from vbench.domain.display import MODEL, REAL_NAMES, Display
 from vbench.domain.errors import VbenchError
 from vbench.domain.keys import content_key
-from vbench.domain.report import Column, Report
+from vbench.domain.report import Column, Report, Row
 from vbench.domain.schema import LONGEST_NAME
 from vbench.domain.themes import NOT_YET_SORTED, UNSORTED
 from vbench.reports.agreement.charts import stripe_rows
 from vbench.reports.options import BY, SCORE
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, shown_rows, table_of, well_measured
-from vbench.text.labels import counted, estimate, with_and
+from vbench.reports.wording import models_named
+from vbench.text.labels import counted, estimate, number, with_and
 
 _SHOWN = ("slice", "model", "theme", "n", "n_scored", "failures", "share")
 _TYPICAL = ("prompt_id", "model", "sample")
@@ -30,19 +33,18 @@ _NOT_STORED = (
     "on the Failures page or with `vbench themes find`."
 )
 _MOST_DOTS = len(style.COLOURS)  # models; more are drawn as a grid
-# A pale cell lets the page show through, so that it suits the light and the dark theme.
-_SHADES = [[0, "rgba(217,95,14,0.05)"], [0.5, "rgba(217,95,14,0.45)"], [1, "rgba(190,72,6,1)"]]
+_SHADES = [[0, "#fffaf2"], [0.5, "#f6b588"], [1, "#be4806"]]
 _AXIS = "Share in the machine-made theme"
-_CELLS = "Each cell has its interval below it."
 
 
-def provenance(themes: Themes) -> str:
+def provenance(themes: Themes, display: Display = REAL_NAMES) -> str:
     """Say what made the themes, and that it was a machine."""
     made = themes.made
-    how = f"proposed by {made.proposed_by}" if made.proposed_by else None
+    how = f"proposed by {display.model(made.proposed_by)}" if made.proposed_by else None
     steps = [how or "found by scikit-learn in judges' reasoning, raters' notes and what code sees"]
     steps += ["edited by the study's owner"] if made.is_edited else []
-    steps += [f"sorted by {with_and(themes.sorters)}"] if themes.sorters else []
+    sorters = [display.model(name) for name in themes.sorters]
+    steps += [f"sorted by {with_and(sorters)}"] if sorters else []
     return f"The themes are machine-made: {', then '.join(steps)}."
 
 
@@ -77,7 +79,9 @@ def theme_shares(view: View, by: str | None = None, score: str | None = None) ->
     table = table.astype({"typical_sample": "Int64"}).assign(machine_made=True)
     warnings = failures.warnings() + ([] if themes.is_stored or not rows else [_NOT_STORED])
     if score == "corrected":
-        warnings.append("One generation has no corrected score, so these are the judge's failures.")
+        warnings.append(
+            "A single generation has no corrected score, so these are the judge's failures."
+        )
     mark = view.criterion.pass_mark
     failing = "any result but correct" if source == "check" else f"a score under {mark:g}"
     report = models.report(
@@ -85,9 +89,9 @@ def theme_shares(view: View, by: str | None = None, score: str | None = None) ->
         warnings,
         headline=_SHOWN,
         method=(
-            f"{provenance(themes)} A failure is {failing} from {models.source_words}, and is in "
-            "one theme at most. A share is of scored generations, averaged over prompts. Its 95% "
-            "interval takes the sorting to be right."
+            f"{provenance(themes, view.display)} A failure is {failing} from "
+            f"{models.source_words}, and is in one theme at most. A share is of scored "
+            "generations, averaged over prompts. Its 95% interval takes the sorting to be right."
         ),
     )
     sorting = content_key(report.signature.data, [row[:6] for row in rows])[:8]
@@ -121,7 +125,8 @@ def largest_theme(report: Report) -> str:
         return f"{sentence} It holds {most['share']:.1%} of each model's generations."
     return (
         f"{sentence} Its share of a model's generations runs from {least['share']:.1%} for "
-        f"{least['model']} to {most['share']:.1%} for {most['model']}."
+        f"{report.display.model(least['model'])} to {most['share']:.1%} for "
+        f"{report.display.model(most['model'])}."
     )
 
 
@@ -141,7 +146,7 @@ def theme_chart(report: Report, context: ChartContext) -> go.Figure:
     builder = FigureBuilder()
     series = {
         model: [row | {"place": themes.index(row["theme"])} for row in by_model[model]]
-        for model in context.models.names
+        for model in report.display.ordered(MODEL, context.models.names)
         if model in by_model
     }
     style.dots(builder, series, "share", "n", context.models)
@@ -159,6 +164,7 @@ def theme_grid(report: Report, context: ChartContext) -> go.Figure:
     rows = shown_rows(report, "share")
     themes, by_model = list(style.grouped(rows, "theme")), style.grouped(rows, "model")
     models = sorted(by_model, key=lambda model: -sum(row["share"] for row in by_model[model]))
+    models = report.display.ordered(MODEL, models)
     grid, builder = [by_model[model] for model in models], FigureBuilder()
     cells = [(x, y, row) for y, own in enumerate(grid) for x, row in enumerate(own)]
     most = max(max(row["share"] for _, _, row in cells), 0.01)
@@ -173,32 +179,37 @@ def theme_grid(report: Report, context: ChartContext) -> go.Figure:
         ygap=3,
         hovertext=[
             [
-                f"{style.safe_label(row['model'])}<br>{style.safe_label(row['theme'])}<br>"
+                f"{style.safe_label(context.models.label(row['model']))}<br>"
+                f"{style.safe_label(row['theme'])}<br>"
                 f"{estimate(row, 'share')}: {row['failures']:,} of {row['n_scored']:,}"
                 for row in own
             ]
             for own in grid
         ],
     )
-    for is_deep, font in ((False, {}), (True, {"color": "white"})):
-        own = [cell for cell in cells if (cell[2]["share"] > 0.75 * most) == is_deep]
-        builder.add(
-            "scatter",
-            x=[x for x, _, _ in own],
-            y=[y for _, y, _ in own],
-            mode="text",
-            text=[
-                f"<b>{row['share']:.0%}</b><br><span style='font-size:11px'>"
-                f"{100 * row['share_low']:.0f}–{100 * row['share_high']:.0f}</span>"
-                for _, _, row in own
-            ],
-            textfont=font,
-            hoverinfo="skip",
-        )
+    builder.add(
+        "scatter",
+        x=[x for x, _, _ in cells],
+        y=[y for _, y, _ in cells],
+        mode="text",
+        text=[_cell_text(row, report.decimals) for _, _, row in cells],
+        textfont={"color": inks(_SHADES, [row["share"] / most for _, _, row in cells])},
+        hoverinfo="skip",
+    )
     builder.axis("x", title=_AXIS, tickangle=0, tickfont={"size": 11})
     # On paper the headings are slanted, so each is one line.
     headings = [_wrapped(name, LONGEST_NAME if context.on_paper else 14) for name in themes]
-    return style.finish_grid(builder, headings, models, 42 * len(models), top=110)
+    return style.finish_grid(
+        builder, headings, models_named(report, models), 42 * len(models), top=110
+    )
+
+
+def _cell_text(row: Row, decimals: int | None) -> str:
+    share, low, high = (
+        number("share", row[name], ".0%", decimals) for name in ("share", "share_low", "share_high")
+    )
+    interval = f"{low}–{high}".replace("%", "")
+    return f"<b>{share}</b><br><span style='font-size:11px'>{interval}</span>"
 
 
 def _procedure(view: View) -> str:
@@ -214,6 +225,10 @@ def _procedure(view: View) -> str:
     )
 
 
+_KEY = (
+    "Each share is of all of a model's scored generations; a machine sorted the failures into "
+    "themes, and the intervals take that sorting to be right."
+)
 THEMES = ReportSpec(
     name="themes",
     title="Machine-made themes of failures{by}",
@@ -222,9 +237,10 @@ THEMES = ReportSpec(
     columns={"n_scored": Column("Scored"), "theme": Column("Theme (machine-made)")},
     finding=largest_theme,
     charts={
-        "themes": Chart(theme_chart, "share", sliced=False),
-        "theme_grid": Chart(theme_grid, "share", sliced=False, wide=True, cell_note=_CELLS),
+        "themes": Chart(theme_chart, "share", sliced=False, key=_KEY),
+        "theme_grid": Chart(theme_grid, "share", sliced=False, wide=True, key=_KEY),
     },
+    key=_KEY,
     procedure=_procedure,
     needs="failures",
     opens_with_finding=True,

@@ -1,4 +1,4 @@
-"""The rated cases that a judge prompt may be written from, and those that measure it."""
+"""The rated cases that a judge's instructions may be written from, and those that measure them."""
 
 from dataclasses import dataclass
 from itertools import chain, zip_longest
@@ -158,16 +158,16 @@ def changes_in_words(view: View, rows: Ints, version: JudgeVersion | None, after
 
 
 def _changes_in_words(view: View, rows: Ints, version: JudgeVersion | None, after: Floats) -> str:
-    before = view.data.judged(version)[0][rows]
+    before, name = view.data.judged(version)[0][rows], view.display.version(version)
     if found := [one for one in changes(view, rows, before, after) if one]:
         fixed, broken, wrong, right = map(found.count, CHANGES)
         return (
-            f"Beside {version}, it fixed {fixed} of {counted(fixed + wrong, 'disagreement')} with "
+            f"Beside {name}, it fixed {fixed} of {counted(fixed + wrong, 'disagreement')} with "
             f"people, and broke {broken} of {counted(broken + right, 'agreement')}."
         )
     if (is_paired := ~np.isnan(before + after)).any():
         moved = int((before != after)[is_paired].sum())
-        return f"Beside {version}, it changed {moved} of {counted(int(is_paired.sum()), 'score')}."
+        return f"Beside {name}, it changed {moved} of {counted(int(is_paired.sum()), 'score')}."
     human = people(view, rows)
     if rated := int((~np.isnan(human + after)).sum()):
         agreed = rated - int(disagree(view, after, human).sum())
@@ -187,6 +187,7 @@ def held_out_uses(data: StudyData) -> int:
 def uses_in_words(uses: int) -> str:
     times = "once" if uses == 1 else f"{uses} times"
     return (
-        f"The held-out prompts have been used {times}, which is once for each judge version after "
-        "the first. The more versions you choose among by them, the more they flatter the winner."
+        "The held-out prompts, which are kept aside to test new instructions, have been used "
+        f"{times}: once for each judge version after the first. The more versions you choose among "
+        "by them, the more they flatter the winner."
     )

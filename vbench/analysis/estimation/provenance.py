@@ -9,6 +9,7 @@ from vbench.analysis.data.sufficiency import LEAST_PROMPTS, WELL_RATED
 from vbench.analysis.estimation import observations
 from vbench.analysis.estimation.pooling import USUAL_FIELDS
 from vbench.analysis.estimation.predictors import combined, covering
+from vbench.analysis.judges import with_instructions
 from vbench.analysis.subset import Parts
 from vbench.analysis.view import View
 from vbench.domain.report import Report
@@ -18,11 +19,14 @@ from vbench.text.labels import POOLED_MARK
 
 UNLESS_CHECKED = ", unless a fixed-answer check decides"
 POOLING = (
-    f"{POOLED_MARK} Pooled: with under {MIN_RATED_PROMPTS} rated prompts in some cells, estimates "
-    "draw on the ratings of the whole study. Their intervals hold on average, not for each cell."
+    f"{POOLED_MARK} Pooled: some cells have fewer than {MIN_RATED_PROMPTS} rated prompts, so the "
+    "estimates draw on the ratings of the whole study. Their intervals hold on average, and not "
+    "for each cell."
 )
-FEW_RATINGS = f"A direct interval from under {WELL_RATED} rated prompts can be too narrow."
-MASKING = f"An estimate from under {LEAST_PROMPTS} prompts is masked."
+FEW_RATINGS = (
+    f"An interval that rests on fewer than {WELL_RATED} rated prompts of its own can be too narrow."
+)
+MASKING = f"An estimate from fewer than {LEAST_PROMPTS} prompts is masked."
 
 
 def used(
@@ -78,13 +82,13 @@ def source_words(view: View, source: str, *, is_pooled: bool = False) -> str:
         overruled = view.total(view.data.cells.overruled)
         by_people = f", {overruled:,} of them overruled by a person" if overruled else ""
         return f"fixed-answer checks{by_people}"
-    judge = f"{view.judge.judge} with prompt {view.judge.prompt}" if view.judge else "no judge"
+    judge = with_instructions(view.display, view.judge)
     if source != "corrected":
         return judge
     if is_pooled or _combines(view, source):
         versions = list(view.data.derived(covering))
         if len(versions) == 1:
-            judge = f"{versions[0].judge} with prompt {versions[0].prompt}"
+            judge = with_instructions(view.display, versions[0])
         if len(versions) > 1:
             judge = f"{len(versions)} judge versions"
         if not versions:
@@ -102,7 +106,10 @@ def assumption(view: View, source: str) -> str:
     """Say, for a report's method, what is assumed of ratings with no known design."""
     if source in ("judge", "check") or view.ratings["inclusion_probability"].notna().all():
         return ""
-    return " Ratings with no known design are taken to be random within each model."
+    return (
+        " Ratings whose chance of being drawn is not known are taken to be random within each "
+        "model."
+    )
 
 
 def judge_columns(view: View, source: str = "judge") -> dict[str, str | None]:

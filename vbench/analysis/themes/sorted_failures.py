@@ -14,6 +14,7 @@ from vbench.analysis.estimation.failure_shares import ModeShare, shares_of
 from vbench.analysis.themes.discovery import made_from
 from vbench.analysis.themes.evidence import Evidence, read_evidence
 from vbench.analysis.view import View
+from vbench.domain.display import Display
 from vbench.domain.study import JudgeVersion
 from vbench.domain.themes import NOT_YET_SORTED, UNSORTED, Theme, ThemeSet
 from vbench.stats.clusters import Floats, Ints
@@ -51,10 +52,10 @@ def _most_typical_first(
     return rows, themes.places(data.cells)[rows], editions[rows]
 
 
-def _whose(made: ThemeSet, *, with_criterion: bool) -> str:
+def _whose(made: ThemeSet, display: Display, *, with_criterion: bool) -> str:
     scorers = {"human": "people's ratings", "check": "fixed-answer checks"}
     on_it = f" on {in_words(made.criterion).lower()}" if with_criterion else ""
-    return f"{scorers.get(made.score, made.judge)}{on_it}"
+    return f"{scorers.get(made.score, display.version(made.judge))}{on_it}"
 
 
 class ThemeSummary(NamedTuple):
@@ -118,7 +119,9 @@ class SortedFailures:
         made, now, found = self.themes.made, made_from(self.view, self.source), []
         if (made.criterion, made.score, made.judge) != (now.criterion, now.score, now.judge):
             differs = made.criterion != now.criterion
-            then, here = (_whose(one, with_criterion=differs) for one in (made, now))
+            then, here = (
+                _whose(one, self.view.display, with_criterion=differs) for one in (made, now)
+            )
             found.append(f"The themes were made from failures by {then}, but these are by {here}.")
         if made.filtered_by:
             fields = with_and([field_label(name).lower() for name in made.filtered_by])

@@ -27,10 +27,12 @@ def order_warnings(view: View, decided: pd.DataFrame, version: JudgeVersion | No
     found = np.flatnonzero((gap > 2 * _LOPSIDED * met) & (gap > 3 * np.sqrt(met)))
     if not len(found):
         return []
-    shares = (f"{names[at]} {first[at] / met[at]:.0%}" for at in found)
+    shares = (
+        f"{view.display.model(names[at])} came first in {first[at] / met[at]:.0%}" for at in found
+    )
     return [
-        f"Some models were shown mostly on one side (first in: {listing(shares, 4)}), so a judge's "
-        "taste for a position would pass for merit. Have it judge the other order too."
+        f"Some models were shown mostly on one side of their battles ({listing(shares, 4)}), so a "
+        "judge's taste for a position would pass for merit. Have it judge the other order too."
     ]
 
 
@@ -44,7 +46,7 @@ def unvoted_warnings(view: View, battles: pd.DataFrame) -> list[str]:
             labels = np.asarray(view.labels(name, rows))
             for value in sorted(set(labels) - set(labels[is_voted]) - {UNKNOWN}):
                 if (labels != value).mean() ** is_voted.sum() < _BY_CHANCE:
-                    found.append(slice_phrase(name, value, {}))
+                    found.append(slice_phrase(name, value, {}, view.display))
     if not found:
         return []
     return [

@@ -1,5 +1,7 @@
 """What makes the models' rows less comparable than they look."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -21,6 +23,10 @@ _MOST_UNJUDGED = 0.1
 _CLEARLY = 3.5  # standard errors; chance gives that once in 2,000 times
 
 
+def _names(view: View, models: Iterable[str], most: int = 6) -> str:
+    return listing(map(view.display.model, models), most)
+
+
 def score_warnings(view: View, source: str, models: list[ModelEstimates]) -> list[str]:
     """Warn of what makes scores unfair to compare. `models` are over the whole view."""
     scored = int(sum(one.scores.counts.sum() for one in models))
@@ -31,7 +37,7 @@ def score_warnings(view: View, source: str, models: list[ModelEstimates]) -> lis
         warnings += _awaited(view) + _unreached(view, models) if scored else []
         warnings += _unlike_the_rest(view, models)
     if source == "corrected":
-        warnings += _uncorrected(models)
+        warnings += _uncorrected(view, models)
     return warnings + snapshot_warnings(view, with_judge=source in ("judge", "corrected"))
 
 
@@ -57,7 +63,11 @@ def output_warnings(view: View) -> list[str]:
 
     def shares(counts: Floats, least: float) -> str:
         found = [
-            (cells.models[at], int(counts[own].sum()), int(cells.runs.count[own].sum()))
+            (
+                view.display.model(cells.models[at]),
+                int(counts[own].sum()),
+                int(cells.runs.count[own].sum()),
+            )
             for at, own in (view.by_model.items() if counts.any() else ())
         ]
         named = (f"{model} ({n:,} of {of:,})" for model, n, of in found if n and n >= least * of)
@@ -110,10 +120,10 @@ def _awaited(view: View) -> list[str]:
         return []
     unheard = set(view.columns("language", rows=waiting)["language"].unique())
     unheard -= set(view.ratings["language"].unique())
-    names = listing(sorted(value_label("language", code) for code in unheard), 6)
+    names = listing(sorted(value_label("language", code, view.display) for code in unheard), 6)
     return [
-        f"{counted(len(waiting), 'drawn generation')} still await a rating, and are taken to be "
-        "like the rated ones of their bucket."
+        f"The sample still lacks a rating for {counted(len(waiting), 'drawn generation')}. Those "
+        "are taken to be like the rated ones of their bucket."
         + (f" Nothing in {names} is rated." if unheard else "")
     ]
 
@@ -124,14 +134,14 @@ def _unreached(view: View, models: list[ModelEstimates]) -> list[str]:
     counts = view.data.unreached[0]
     names = [one.model for one in models if counts[one.cells].any()]
     buckets = [
-        value_label("bucket", value)
+        value_label("bucket", value, view.display)
         for value, parts in view.parts("bucket").items()
         if any(counts[cells].any() for cells in parts.values())
     ]
     return [
-        f"No rating stands for {counted(beyond, 'generation')} (of {listing(names, 4)}, in "
-        f"{listing(buckets, 4)}). A model with over {MOST_UNREACHED:.0%} of those gets no "
-        "corrected score. Draw and rate another round."
+        f"{counted(beyond, 'generation')} had no chance of being rated (of "
+        f"{_names(view, names, 4)}, in {listing(buckets, 4)}). A model gets no corrected score if "
+        f"they are over {MOST_UNREACHED:.0%} of its generations. Draw and rate another round."
     ]
 
 
@@ -148,8 +158,8 @@ def _unlike_the_rest(view: View, models: list[ModelEstimates]) -> list[str]:
             if abs(means[rated].mean() - means[~rated].mean()) > _CLEARLY * error:
                 names.append(one.model)
     warning = (
-        f"The ratings of {listing(names, 4)} are no random sample: the judge scores their rated "
-        "and unrated prompts clearly differently. Estimates from those ratings may be biased."
+        f"The ratings of {_names(view, names, 4)} are not a random sample: the judge scores their "
+        "rated and unrated prompts clearly differently. Estimates from those ratings may be biased."
     )
     return [warning] if names else []
 
@@ -162,7 +172,7 @@ def _is_judged(one: ModelEstimates) -> bool:
     return bool(judged_models(data)[data.cells.model[one.cells[0]]])
 
 
-def _uncorrected(models: list[ModelEstimates]) -> list[str]:
+def _uncorrected(view: View, models: list[ModelEstimates]) -> list[str]:
     masked = [one.model for one in models if is_masked(one.view.data, len(one.cells))]
     models = [one for one in models if one.model not in masked]
     few = [
@@ -170,11 +180,16 @@ def _uncorrected(models: list[ModelEstimates]) -> list[str]:
     ]
     alone = [one.model for one in models if one.model not in few and not _is_judged(one)]
     causes = {
-        f"Masked, for having under {LEAST_PROMPTS} prompts here": masked,
-        f"No corrected score, for want of {MIN_RATED_PROMPTS} rated prompts": few,
-        "Too little is judged to help, so these rest on ratings alone": alone,
+        (
+            f"These models have fewer than {LEAST_PROMPTS} prompts here, so their scores are masked"
+        ): masked,
+        (
+            f"These models have fewer than {MIN_RATED_PROMPTS} rated prompts, so they get no "
+            "corrected score"
+        ): few,
+        "The judge scored too little of these models, so their scores rest on ratings alone": alone,
     }
-    return [f"{cause}: {listing(names, 6)}." for cause, names in causes.items() if names]
+    return [f"{cause}: {_names(view, names)}." for cause, names in causes.items() if names]
 
 
 def cost_warnings(view: View, models: list[ModelEstimates]) -> list[str]:
@@ -182,17 +197,23 @@ def cost_warnings(view: View, models: list[ModelEstimates]) -> list[str]:
     warnings, priced = [], view.split(None).data.cells.cost[0]
     if partly := [one.model for one in models if 0 < priced[one.cells].sum() < one.sizes.sum()]:
         warnings.append(
-            f"Some generations of {', '.join(partly)} have no cost, and are taken to cost the "
+            f"Some generations of {_names(view, partly)} have no cost, and are taken to cost the "
             "mean of the rest."
         )
     if estimated := [one.model for one in models if one.is_cost_estimated]:
         warnings.append(
-            f"The costs of {listing(estimated, 6)} are estimates (marked ≈), from their tokens "
+            f"The costs of {_names(view, estimated)} are estimates (marked ≈), from their tokens "
             "and today's prices."
         )
     if view.data.price_problem:
         warnings.append(view.data.price_problem)
     return warnings
+
+
+def unpriced_warnings(view: View, table: pd.DataFrame) -> list[str]:
+    """Warn of the models that a frontier's table has no cost for."""
+    names = _names(view, table.loc[table["cost_per_1k"].isna(), "model"].unique())
+    return [f"The frontier leaves out {names}, whose cost is not known."] if names else []
 
 
 def design_warnings(ratings: pd.DataFrame, noun: str = "rating") -> list[str]:

@@ -1,4 +1,4 @@
-"""Warning that a judge prompt is measured on the ratings that it was written from."""
+"""Warning that a judge's instructions are measured on the ratings that they were written from."""
 
 from collections.abc import Iterable
 
@@ -26,6 +26,8 @@ def fitting_warnings(
     if (ratings["split"] == HELD_OUT).all():
         return []
     return [
-        "These figures include the working prompts, and so may flatter what was written from "
-        f'them: {listing(map(str, fitted), 4)}. For a fair measure, use --where "split=held out".'
+        f"These figures may flatter {listing(map(view.display.version, fitted), 4)}, since they "
+        "include the working prompts, from which those instructions were written. For a fair "
+        "measure, keep only the held-out prompts: "
+        '--where "split=held out".'
     ]

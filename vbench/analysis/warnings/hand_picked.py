@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from vbench.domain.errors import listing
 from vbench.domain.themes import THEME
 
-HAND_PICKED = "The cases were picked after their outputs were read, and are no fair sample."
+HAND_PICKED = "The cases were picked after their outputs were read, and are not a fair sample."
 
 
 def hand_picked_warnings(fields: Sequence[str]) -> list[str]:

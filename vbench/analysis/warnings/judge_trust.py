@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from vbench.analysis.estimation.pairs import PairArrays
 from vbench.analysis.estimation.provenance import has_scores
 from vbench.analysis.view import View
+from vbench.domain.display import Display
 from vbench.domain.study import JudgeVersion
 from vbench.stats import kappa
 from vbench.stats.means import Estimate
-from vbench.text.labels import marked_slice
+from vbench.text.labels import marked_slice, number
 
 _NOT_YET = "Not enough ratings yet: "
 _MOST_LISTED = 12
-_DOUBTS = {"unreliable": "unreliable", "undecided": "undecided", "too few": "too few ratings"}
 
 
 def judge_trust(view: View, by: str | None) -> dict[str, tuple[str, Estimate]]:
@@ -28,12 +28,12 @@ def judge_trust(view: View, by: str | None) -> dict[str, tuple[str, Estimate]]:
     return found
 
 
-def _in_words(trust: str, quadratic: Estimate) -> str:
-    words = _DOUBTS.get(trust, trust)
-    if quadratic.value is None:
-        return words
-    interval = "" if quadratic.low is None else f" [{quadratic.low:z.2f}, {quadratic.high:z.2f}]"
-    return f"{words}, κ {quadratic.value:z.2f}{interval}"
+def doubt_in_words(trust: str, quadratic: Estimate) -> str:
+    if trust == "too few":
+        return "too few ratings"
+    if trust == "undecided" and quadratic.low is not None:
+        return f"agreement κ could be {quadratic.low:z.2f} to {quadratic.high:z.2f}"
+    return f"agreement κ {number('kappa', quadratic.value)}"
 
 
 def _listed(places: list[str]) -> str:
@@ -43,17 +43,21 @@ def _listed(places: list[str]) -> str:
 
 
 def doubts_in_words(
-    doubts: Iterable[tuple[JudgeVersion, str, str]], subject: str = "this", before: str = "on "
+    doubts: Iterable[tuple[JudgeVersion, str, str]],
+    display: Display,
+    subject: str = "this",
+    before: str = "on ",
 ) -> str:
     """Say where judges disagree with people and then, apart, where ratings are still too few.
 
     Each doubt is a judge, its trust in a place, and that place in words.
     """
-    wrong: dict[JudgeVersion, list[str]] = {}
-    unsure: dict[JudgeVersion, list[str]] = {}
+    wrong: dict[str, list[str]] = {}
+    unsure: dict[str, list[str]] = {}
     for judge, trust, place in dict.fromkeys(doubts):
         if trust != "trusted":
-            (wrong if trust == "unreliable" else unsure).setdefault(judge, []).append(place)
+            places = wrong if trust == "unreliable" else unsure
+            places.setdefault(display.version(judge), []).append(place)
     sentences = [
         f"{subject.capitalize()} rests on the judge {judge}, which disagrees with people and is "
         f"not trusted {before}{_listed(places)}."
@@ -78,19 +82,14 @@ def trust_warning(view: View, by: str | None, source: str) -> str:
         return ""
     if view.pairs(view.judge).empty:
         return (
-            f"{_NOT_YET}this rests on the judge {view.judge}, which has not been checked against "
-            "people here."
+            f"{_NOT_YET}this rests on the judge {view.display.version(view.judge)}, which has not "
+            "been checked against people here."
         )
-    guessed = view.guessed(by)
-    doubts = (
-        (
-            view.judge,
-            one[0],
-            f"{marked_slice(by, value, guessed) if by else 'here'} ({_in_words(*one)})",
-        )
-        for value, one in judge_trust(view, by).items()
-    )
-    return doubts_in_words(doubts, before="on " if by else "")
+    guessed, doubts = view.guessed(by), []
+    for value, (trust, quadratic) in judge_trust(view, by).items():
+        place = marked_slice(by, value, guessed, view.display) if by else "here"
+        doubts.append((view.judge, trust, f"{place} ({doubt_in_words(trust, quadratic)})"))
+    return doubts_in_words(doubts, view.display, before="on " if by else "")
 
 
 def policy_trust_warning(view: View, source: str) -> str:
@@ -101,9 +100,9 @@ def policy_trust_warning(view: View, source: str) -> str:
         return trust_warning(view, None, source)
     guessed = {by: view.guessed(by) for by in ("bucket", "band")}
     doubts = [
-        (view.judge, trust, marked_slice(by, value, guessed[by]))
+        (view.judge, trust, marked_slice(by, value, guessed[by], view.display))
         for by in guessed
         if len(view.data.values[by]) > 1
         for value, (trust, _) in judge_trust(view, by).items()
     ] or [(view.judge, trust, "these prompts") for trust, _ in judge_trust(view, None).values()]
-    return doubts_in_words(doubts, "the policy")
+    return doubts_in_words(doubts, view.display, "the policy")

@@ -43,12 +43,13 @@ def judge_snapshots(view: View) -> pd.DataFrame | None:
 
 
 def snapshot_warnings(view: View, *, with_judge: bool = True) -> list[str]:
-    changed = changed_models(view)
+    changed = [view.display.model(name) for name in changed_models(view)]
     if with_judge and judge_snapshots(view) is not None:
-        changed.append(f"the judge {view.judge}")
+        changed.append(f"the judge {view.display.version(view.judge)}")
     if not changed:
         return []
     return [
-        f"The returned name or system fingerprint of {listing(changed, 6)} changed within this "
-        "study. The Runs page and the drift report have the scores on each side."
+        f"The provider may have changed {listing(changed, 6)} during this study: the returned name "
+        "or system fingerprint changed. The Runs page and the drift report have the scores before "
+        "and after."
     ]

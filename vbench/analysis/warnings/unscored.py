@@ -9,10 +9,10 @@ def unscored_warnings(data: StudyData, judge: JudgeVersion | None) -> list[str]:
     if not data.study.settings.criteria or judge in data.versions:
         return []
     name = data.criterion.name
-    who = f"The judge {judge} has no" if judge else "No judge has"
-    others = f" Or choose a judge that has: {listing(map(str, data.versions), 4)}."
+    who = f"The judge {data.display.version(judge)} has no" if judge else "No judge has"
+    others = f" Or choose a judge that has: {listing(map(data.display.version, data.versions), 4)}."
     return [
-        f"{who} scores on the criterion {name}. Add them with a judge prompt that scores it, on "
-        f"the Judge page or with `vbench judge`, or import them with a criterion column."
+        f"{who} scores on the criterion {name}. Add them with judge instructions that score it, on "
+        "the Judge page or with `vbench judge`, or import them with a criterion column."
         + (others if data.versions else " Or choose another criterion.")
     ]

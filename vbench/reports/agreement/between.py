@@ -11,15 +11,16 @@ from vbench.analysis.estimation.pairs import kappa_levels, stating_levels
 from vbench.analysis.view import View, naming
 from vbench.domain.report import Column, Report
 from vbench.domain.study import JudgeVersion
-from vbench.reports.agreement.terms import BOOTSTRAP
+from vbench.reports.agreement.terms import BOOTSTRAP, perfect_warnings
 from vbench.reports.options import BY, Option
 from vbench.reports.spec import ReportSpec, table_of
+from vbench.reports.wording import KAPPA_MEANS, with_interval, with_versions_named
 from vbench.stats import kappa
 from vbench.stats.bootstrap import in_words
 from vbench.stats.clusters import Floats, Ints
 from vbench.stats.means import Estimate
 from vbench.stats.reliability import ordinal_alpha
-from vbench.text.labels import counted, estimate
+from vbench.text.labels import counted
 
 _MOST_LEVELS = 21  # with more different scores than this, they are rounded as for κ
 
@@ -39,8 +40,10 @@ def between_people(view: View, by: str | None = None) -> Report:
         sizes = len(part), units.nunique(), alpha.n
         rows.append((value, *sizes, alpha.value, alpha.low, alpha.high))
     columns = ["slice", "n_ratings", "n_generations", "n_prompts", "alpha", "low", "high"]
+    table = table_of(rows, columns, columns[4:])
     report = view.report(
-        table_of(rows, columns, columns[4:]),
+        table,
+        warnings=perfect_warnings(table, "low"),
         used=view.with_slices(ratings, ["identity", "human"], by),
         headline=tuple(columns[:5]),
         by=by,
@@ -89,8 +92,10 @@ def between_judges(view: View, by: str | None = None, one: JudgeVersion | None =
                 rows.append((value, str(a), str(b), n, found.n, *estimates))
     columns = ["slice", "judge_a", "judge_b", "n_generations", "n_prompts"]
     measured = ["kappa_quadratic", "low", "high", "score_gap"]
+    table = table_of(rows, columns + measured, measured)
     report = view.report(
-        table_of(rows, columns + measured, measured),
+        table,
+        warnings=perfect_warnings(table, "low"),
         used=pd.concat([provenance.used(view, "judge", by, each) for each in (*versions, None)]),
         headline=(*columns, "kappa_quadratic", "score_gap"),
         by=by,
@@ -99,32 +104,36 @@ def between_judges(view: View, by: str | None = None, one: JudgeVersion | None =
         ci=BOOTSTRAP,
         method=(
             "Quadratic κ between two judge versions, on the generations that both scored, with 95% "
-            f"intervals from {in_words(max((row[4] for row in rows), default=0))}. Judges can "
-            "agree and be wrong."
+            f"intervals from {in_words(max((row[4] for row in rows), default=0))}. Two judges can "
+            "agree with each other and both be wrong."
         ),
     )
-    return stating_levels(view, report)
+    return with_versions_named(stating_levels(view, report), versions)
 
 
 def people_agree(raters: Report) -> str:
     """Say how well people agree, from a report that is not split."""
-    row = raters.table.iloc[0]
-    return (
-        f"People agree with each other at α {estimate(row, 'alpha')}, over "
-        f"{counted(row['n_generations'], 'generation')} rated more than once."
-    )
+    row = raters.records[0]
+    rated = f"{counted(row['n_generations'], 'generation')} rated more than once"
+    if pd.isna(row["alpha"]):
+        return (
+            f"People gave one and the same score throughout the {rated}, so their agreement cannot "
+            "be told from chance."
+        )
+    alpha = with_interval(row, "alpha", aside=KAPPA_MEANS)
+    return f"On the {rated}, people's agreement with each other, α, is {alpha}."
 
 
 def judges_agree(judges: Report) -> str:
     """Name the version closest to the chosen one, from a report that is not split."""
     table = judges.table.dropna(subset="kappa_quadratic").sort_values("kappa_quadratic")
     if table.empty:
-        return "No other version has scores here that κ can compare with this one's."
+        return "No other judge version has scores here that can be compared with this one's."
     closest = table.iloc[-1]
+    a, b = (judges.display.version(closest[name]) for name in ("judge_a", "judge_b"))
     return (
-        f"{closest['judge_a']} agrees most with {closest['judge_b']}: κ "
-        f"{estimate(closest, 'kappa_quadratic')} over "
-        f"{counted(closest['n_generations'], 'generation')}."
+        f"{a} agrees most with {b}: their κ is {closest['kappa_quadratic']:z.2f} over "
+        f"{counted(closest['n_generations'], 'generation')}, where {KAPPA_MEANS}."
     )
 
 
@@ -135,6 +144,10 @@ RATERS = ReportSpec(
     options=(BY,),
     columns={"alpha": Column("Ordinal α")},
     finding=people_agree,
+    key=(
+        "Krippendorff's ordinal α compares the people who rated the same generation; "
+        f"{KAPPA_MEANS}."
+    ),
     needs="generations with two ratings",
     one_judge=False,
 )
@@ -146,8 +159,12 @@ JUDGES = ReportSpec(
     columns={
         "judge_a": Column("Judge A"),
         "judge_b": Column("Judge B"),
-        "score_gap": Column("Mean score, A − B", "+z.3f"),
+        "score_gap": Column("Mean score, A − B", "+z.2f"),
     },
     finding=judges_agree,
+    key=(
+        "Quadratic κ compares two judge versions with each other, and not with people; "
+        f"{KAPPA_MEANS}."
+    ),
     needs="generations that two judge versions scored",
 )

@@ -12,13 +12,14 @@ from vbench.analysis.view import View, naming
 from vbench.analysis.warnings.comparability import design_warnings
 from vbench.domain.report import Column, Report, Row
 from vbench.domain.study import JudgeVersion
-from vbench.reports.agreement.terms import BOOTSTRAP, USED
+from vbench.reports.agreement.terms import BOOTSTRAP, USED, perfect_warnings
 from vbench.reports.options import BY, MATCHING
 from vbench.reports.spec import ReportSpec, table_of
+from vbench.reports.wording import KAPPA_MEANS
 from vbench.stats import bootstrap, kappa
 from vbench.stats.correction import MIN_RATED_PROMPTS
 from vbench.stats.multiple import ALPHA
-from vbench.text.labels import counted, estimate
+from vbench.text.labels import counted, number
 
 _MEASURED = (
     "kappa_judge", "kappa_judge_low", "kappa_judge_high", "kappa_people", "kappa_people_low",
@@ -26,10 +27,12 @@ _MEASURED = (
 )  # fmt: skip
 _COLUMNS = ("slice", "judge", "judge_prompt", "n_generations", "n_prompts", *_MEASURED, "standing")
 _CLAIMS = {
-    "below": "It agrees with people clearly less than they agree with each other",
-    "above": "It agrees with people clearly more than they agree with each other",
-    "undecided": "The ratings do not yet show whether it agrees with people as well as they do "
-    "with each other",
+    "below": "The judge agrees with people clearly less than they agree with each other",
+    "above": "The judge agrees with people clearly more than they agree with each other",
+    "undecided": (
+        "The ratings do not yet show whether the judge agrees with people as well as they do with "
+        "each other"
+    ),
 }
 
 
@@ -85,7 +88,8 @@ def ceiling(
     ]
     table = table_of(rows, _COLUMNS, _MEASURED)
     used = [view.with_slices(pairs, USED, by) for pairs in twice.values()]
-    unadjusted = " Among many rows, chance alone puts some below or above." if len(rows) > 1 else ""
+    by_chance = " With many rows, chance alone makes the judge look better or worse in some."
+    unadjusted = by_chance if len(rows) > 1 else ""
     report = view.report(
         table,
         used=pd.concat(used) if used else view.ratings[["human"]],
@@ -99,7 +103,8 @@ def ceiling(
             "generations: those with two ratings or more. The paired 95% intervals are from "
             f"{bootstrap.in_words(table['n_prompts'].max())}.{unadjusted}"
         ),
-        warnings=design_warnings(view.ratings),
+        warnings=design_warnings(view.ratings)
+        + perfect_warnings(table, "kappa_judge_low", "kappa_people_low"),
     )
     return stating_levels(view, report)
 
@@ -113,21 +118,21 @@ def how_near(row: Row | None) -> str:
             else "there are none"
         )
         return (
-            "How near it comes to people's agreement with each other is not known yet. That takes "
-            f"{kappa.MIN_RATED} generations that two people rated, on at least {MIN_RATED_PROMPTS} "
-            f"prompts, and {have}."
+            "It is not known yet whether the judge agrees with people as well as they do with "
+            f"each other. That takes {kappa.MIN_RATED} generations that two people rated, on at "
+            f"least {MIN_RATED_PROMPTS} prompts, and {have}."
         )
-    judge, people = (estimate(row, name, "z.2f") for name in ("kappa_judge", "kappa_people"))
+    judge, people = (number(name, row[name]) for name in ("kappa_judge", "kappa_people"))
     return (
-        f"{_CLAIMS[row['standing']]}: κ {judge} against {people}, a difference of "
-        f"{estimate(row, 'difference', '+z.2f')} on {counted(row['n_generations'], 'generation')} "
-        "rated more than once."
+        f"{_CLAIMS[row['standing']]}. On {counted(row['n_generations'], 'generation')} rated more "
+        f"than once, κ is {judge} between the judge and a person, and {people} between two people "
+        f"({KAPPA_MEANS})."
     )
 
 
 CEILING = ReportSpec(
     name="ceiling",
-    title="The judge beside people's agreement with each other{by}",
+    title="The judge's agreement with people, beside theirs with each other{by}",
     table=ceiling,
     options=(BY, MATCHING),
     columns={
@@ -136,6 +141,10 @@ CEILING = ReportSpec(
         "difference": Column("Difference"),
         "standing": Column("Judge is"),
     },
+    key=(
+        "Each quadratic κ is on the generations that two or more people rated, and the difference "
+        f"is the judge's minus people's; {KAPPA_MEANS}."
+    ),
     needs="judged generations with two ratings",
     one_judge=False,
 )

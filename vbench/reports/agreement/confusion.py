@@ -10,10 +10,12 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from vbench.analysis.estimation.pairs import as_pairs, kappa_levels, stating_levels
+from vbench.analysis.judges import with_instructions
 from vbench.analysis.view import View, naming
+from vbench.charts.contrast import inks
 from vbench.charts.figure_builder import FigureBuilder, Properties
 from vbench.charts.style import finish
-from vbench.domain.report import Report
+from vbench.domain.report import Column, Report
 from vbench.domain.study import JudgeVersion
 from vbench.reports.agreement.terms import RATED, USED
 from vbench.reports.options import BY
@@ -22,6 +24,8 @@ from vbench.stats import kappa
 from vbench.text.labels import field_label, slice_label
 
 _BANDS = 10
+_MOST_NUMBERED = 11  # rows; smaller cells have no room for a number
+_BLUES = [[0, "#f2f7fc"], [1e-6, "#dbe9f6"], [0.25, "#a9cce8"], [1, "#08467e"]]
 
 
 def confusion(view: View, by: str | None = None, judge: JudgeVersion | None = None) -> Report:
@@ -46,7 +50,10 @@ def confusion(view: View, by: str | None = None, judge: JudgeVersion | None = No
         by=by,
         judges=judges,
         asked=naming(judges),
-        method=f"Pairs of a verdict by {judge} and a rating. Fractions are rounded half up.",
+        method=(
+            f"Each pair is a score by {with_instructions(view.display, judge)} and a person's "
+            "rating of the same generation. Fractions are rounded half up."
+        ),
     )
     return stating_levels(view, report)
 
@@ -70,23 +77,39 @@ def confusion_chart(report: Report, context: ChartContext) -> go.Figure:
     counts = table["n_pairs"].groupby([bands[side] for side in sides]).sum().unstack()
     ends = [*(start - 1 for start in starts[1:]), high]
     labels = [f"{a}–{b}" if a < b else a for a, b in zip(starts, ends, strict=True)]
-    gap = 3 if len(counts) <= 11 else 0
+    cells, is_numbered = counts.to_numpy(), len(counts) <= _MOST_NUMBERED
+    gap, most = 3 if is_numbered else 0, max(1, int(cells.max()))
     builder = FigureBuilder()
     builder.add(
         "heatmap",
         x=labels,
         y=labels,
-        z=counts.to_numpy().tolist(),
+        z=cells.tolist(),
         zmin=0,
-        texttemplate="%{z:,}" if len(counts) <= 11 else "",
-        colorscale=[[0, "#f2f7fc"], [1e-6, "#dbe9f6"], [0.25, "#a9cce8"], [1, "#08467e"]],
+        zmax=most,
+        colorscale=_BLUES,
         showscale=False,
         xgap=gap,
         ygap=gap,
         hovertemplate="Judge %{y}, people %{x}: %{z:,} pairs<extra></extra>",
     )
+    if is_numbered:
+        builder.add(
+            "scatter",
+            x=labels * len(labels),
+            y=[label for label in labels for _ in labels],
+            mode="text",
+            text=[f"{count:,}" for count in cells.ravel()],
+            textfont={
+                "color": inks(_BLUES, cells.ravel() / most),
+                "size": 13 if len(cells) <= 6 else 11,
+            },
+            hoverinfo="skip",
+        )
     step = 1 + len(counts) // 12
     axis: Properties = {"dtick": step, "showgrid": False, "zeroline": False, "constrain": "domain"}
+    first = 0 if width > 1 else low
+    axis["range"] = [first - 0.5, first + len(labels) - 0.5]  # text alone would add a margin
     axis |= {"type": "category"} if width > 1 else {}
     unit = " × 100" if high > context.scale.high else ""
     builder.axis("x", **axis, title=f"People's score{unit}")
@@ -94,13 +117,19 @@ def confusion_chart(report: Report, context: ChartContext) -> go.Figure:
     return finish(builder, 230 if len(counts) <= 6 else 320, legend=False, margin={"l": 50})
 
 
-_CHART_TITLE = "Pairs by judge's and people's score"
+_CHART_TITLE = "The judge's scores against people's"
+_KEY = (
+    "Each cell counts the ratings with that pair of scores, unweighted and darker for more; the "
+    "judge and people agree on the diagonal."
+)
 CONFUSION = ReportSpec(
     name="confusion",
-    title="Confusion{by}",
+    title="Confusion matrix{by}",
     table=confusion,
     options=(BY,),
-    charts={"confusion": Chart(confusion_chart, "n_pairs", _CHART_TITLE, narrow=True)},
+    charts={"confusion": Chart(confusion_chart, "n_pairs", _CHART_TITLE, narrow=True, key=_KEY)},
+    columns={"judge_level": Column("Judge's score"), "human_level": Column("People's score")},
+    key="Pairs are plain counts, while shares weight each rating by its chance of being drawn.",
     needs=RATED,
     size=lambda report: f"n = {report.table['n_pairs'].sum():,} {PAIRS}.",
     part=one_matrix,

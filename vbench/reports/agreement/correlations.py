@@ -20,6 +20,7 @@ from vbench.reports.agreement.model_order import model_orders, rated_generations
 from vbench.reports.agreement.terms import RATED, USED
 from vbench.reports.options import BY, MATCHING
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
+from vbench.reports.wording import judge_of
 from vbench.stats import bootstrap, correlation
 from vbench.stats.clusters import Floats
 from vbench.stats.means import Estimate
@@ -32,7 +33,7 @@ _COLUMNS = (
     "slice", "judge", "judge_prompt", "level", "n_generations", "n_prompts", "n_models",
     *_MEASURED, "note", *_OF_ORDER,
 )  # fmt: skip
-_FORM = "z.3f"
+_FORM = "z.2f"
 _FEW_PROMPTS = 10
 
 
@@ -109,7 +110,7 @@ def _row(level: str, found: dict[str, Estimate], points: int, judged: Floats) ->
     elif one.low is None:
         note = "It rests on one prompt, so there is no interval"
     elif one.n < _FEW_PROMPTS:
-        note = f"Under {_FEW_PROMPTS} prompts make the intervals unreliable"
+        note = f"It has fewer than {_FEW_PROMPTS} prompts, so its intervals are unreliable"
     row: dict[str, Any] = {"level": level, "n_prompts": one.n, "note": note}
     for name, coefficient in found.items():
         row |= coefficient.columns(name, f"{name}_")
@@ -118,7 +119,7 @@ def _row(level: str, found: dict[str, Estimate], points: int, judged: Floats) ->
 
 def _place(report: Report, row: Row) -> str:
     """Name a row of the chart by its slice, by its judge version, or by both."""
-    version = f"{row['judge']}@{row['judge_prompt']}"
+    version = judge_of(report, row)
     if not report.by:
         return version
     value = slice_label(report, row["slice"])
@@ -164,25 +165,32 @@ def _n(row: Row) -> str:
 def how_closely(report: Report) -> str:
     """Give the correlations of the first judge version, from a report that is not split."""
     first, *rest = report.records
-    who = f"{first['judge']}@{first['judge_prompt']}"
+    who = judge_of(report, first)
     if pd.isna(first["pearson"]):
-        return f"{who} has no correlation with people here. {first['note']}."
-    r, rho, tau = (f"{words} {estimate(first, name, _FORM)}" for name, words in _HEADINGS.items())
-    opening = f"Over {_n(first)}, {who} correlates with people at {r}, {rho} and {tau}."
+        return f"The correlation of {who} with people cannot be measured here. {first['note']}."
+    opening = (
+        f"Over {_n(first)}, the scores of {who} have a correlation of {first['pearson']:z.2f} with "
+        "people's (Pearson's r, where 1 is perfect and 0 is none)."
+    )
     models = next((row for row in rest[:1] if row["level"] == "model"), None)
     if models is None or pd.isna(models["pearson"]):
         return opening
-    return f"{opening} Over the means of {_n(models)}, r is {estimate(models, 'pearson', _FORM)}."
+    return f"{opening} Over the mean scores of {_n(models)}, it is {models['pearson']:z.2f}."
 
 
 def _size(report: Report) -> str:
     table = report.table
     return (
         f"n = {span(table['n_generations'])} rated generations on {span(table['n_prompts'])} "
-        f"prompts. Models: {span(table['n_models'])}."
+        f"prompts, from {span(table['n_models'])} "
+        f"model{'s' if table['n_models'].max() > 1 else ''}."
     )
 
 
+_KEY = (
+    "A correlation by generation compares single scores; one by model compares the models' mean "
+    "scores, and holds for these models only"
+)
 CORRELATIONS = ReportSpec(
     name="correlations",
     title="Correlation between judge and people{by}",
@@ -191,7 +199,12 @@ CORRELATIONS = ReportSpec(
     columns={name: Column(heading, _FORM) for name, heading in _HEADINGS.items()}
     | {"level": Column("By"), "n_models": Column("Models")},
     finding=how_closely,
-    charts={"correlations": Chart(correlations_chart, "pearson", wide=True)},
+    charts={
+        "correlations": Chart(
+            correlations_chart, "pearson", wide=True, key=f"{_KEY}; bars are 95% intervals."
+        )
+    },
+    key=f"{_KEY}.",
     needs=RATED,
     size=_size,
     one_judge=False,

@@ -10,11 +10,14 @@ from vbench.charts import style
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.domain.report import Report, Row
 from vbench.reports.spec import ChartContext
+from vbench.reports.wording import KAPPA_MEANS, judge_of, version_in
 from vbench.text.labels import counted, estimate, number, slice_label
 
 KEY = (
-    "✓ and ✕: the interval lies above, or below, the threshold. Grey: not enough ratings yet, "
-    "with about how many more would decide. ▼: clearly worse than elsewhere."
+    f"Each cell is quadratic κ with people, where {KAPPA_MEANS}; ✓ and ✕ mean that its 95% "
+    "interval lies above or below the threshold, a grey cell has too few ratings to decide (with "
+    "about how many more it needs), and ▼ marks a slice where the judge is clearly worse than "
+    "elsewhere."
 )
 _MOST_ACROSS = 6  # judge versions; more of them become the rows, if the slices are fewer
 _MANY = 999  # ratings
@@ -38,7 +41,7 @@ _LOOKS = {
 
 
 def version_of(row: Row) -> str:
-    return f"{row['judge']}@{row['judge_prompt']}"
+    return str(version_in(row))
 
 
 def columns_across(report: Report) -> tuple[int, bool]:
@@ -55,9 +58,9 @@ def _heading(context: ChartContext, *parts: str) -> str:
     return "<br>".join(style.safe_label(line) for own in lines for line in own)
 
 
-def _text(row: Row) -> str:
+def _text(row: Row, decimals: int | None) -> str:
     mark, value, more = _LOOKS[row["trust"]].mark, row["kappa_quadratic"], row["more_ratings"]
-    first, second = number("", value, "z.2f"), row["trust"]
+    first, second = number("", value, decimals=decimals), row["trust"]
     if mark:
         first = f"<b>{mark} {first}</b>"
     elif pd.isna(value) and row["n_pairs"]:
@@ -70,8 +73,8 @@ def _text(row: Row) -> str:
 
 def _tip(report: Report, row: Row) -> str:
     return (
-        f"{style.slice_label(report, row['slice'])}, {style.safe_label(version_of(row))}<br>"
-        f"κ {estimate(row, 'kappa_quadratic')} over {counted(row['n_pairs'], 'pair')}: "
+        f"{style.slice_label(report, row['slice'])}, {style.safe_label(judge_of(report, row))}<br>"
+        f"κ {estimate(row, 'kappa_quadratic')} over {counted(row['n_pairs'], 'rating')}: "
         f"{row['trust']}"
     )
 
@@ -110,7 +113,7 @@ def kappa_table(report: Report, context: ChartContext) -> go.Figure:
         x=[places[key][0] for key in cells],
         y=[places[key][1] for key in cells],
         mode="text",
-        text=[_text(row) for row in cells.values()],
+        text=[_text(row, report.decimals) for row in cells.values()],
         textfont={"size": 12, "color": [_LOOKS[row["trust"]].ink for row in cells.values()]},
         customdata=[list(key) for key in cells],
         hoverinfo="skip",
@@ -120,9 +123,13 @@ def kappa_table(report: Report, context: ChartContext) -> go.Figure:
             _frame(builder, [places[value, version_of(row)] for row in worse])
     names = [slice_label(report, value) for value in slices]
     if is_turned:
-        across, down = [_heading(context, name) for name in names], list(versions)
+        across = [_heading(context, name) for name in names]
+        down = list(map(report.display.version, versions))
     else:
-        across = [_heading(context, row["judge"], row["judge_prompt"]) for row in versions.values()]
+        across = [
+            _heading(context, report.display.judge(row["judge"]), row["judge_prompt"])
+            for row in versions.values()
+        ]
         down = names
     top = 16 + 16 * (1 + max(heading.count("<br>") for heading in across))
     builder.axis("x", tickangle=0, tickfont={"size": 12})

@@ -1,4 +1,4 @@
-"""κ along a line of judge prompts, each made from the one before."""
+"""κ along a line of a judge's instructions, each made from the one before."""
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,13 @@ from vbench.charts.style import COLOURS, NEUTRAL, error_bars, finish, grouped, s
 from vbench.domain.report import Column, Report
 from vbench.domain.study import JudgePrompt, JudgeVersion
 from vbench.domain.vocabulary import HELD_OUT, SPLITS
-from vbench.reports.agreement.terms import BOOTSTRAP
+from vbench.reports.agreement.terms import BOOTSTRAP, perfect_warnings
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
+from vbench.reports.wording import KAPPA_MEANS
 from vbench.stats import bootstrap
 from vbench.stats.kappa import quadratic_kappa
 from vbench.store.results import judge_prompts
-from vbench.text.labels import counted, estimate, in_words, with_and
+from vbench.text.labels import counted, estimate, in_words, number, with_and
 
 _MEASURED = ("kappa_quadratic", "low", "high")
 _LEAST_SHARE = 0.05  # of the most pairs; a version that judged fewer would shrink everyone's
@@ -70,7 +71,11 @@ def lineage(view: View) -> Report:
             used.append(pairs[["identity", "human"]].assign(judge=pairs[str(version)]))
     columns = ["step", "judge", "judge_prompt", "parent", "note", "part", "n_pairs", "n_prompts"]
     table = table_of(rows, [*columns, *_MEASURED], _MEASURED)
-    warnings = [f"Too few verdicts leave out {with_and(left_out)}."] if left_out else []
+    lack = (
+        "These versions judged too few of the rated generations, and are left out: "
+        f"{with_and(left_out)}."
+    )
+    warnings = ([lack] if left_out else []) + perfect_warnings(table, "low")
     uses = held_out_uses(data)
     report = view.report(
         table.sort_values("step", kind="stable", ignore_index=True),
@@ -79,7 +84,7 @@ def lineage(view: View) -> Report:
         judges=line,
         ci=BOOTSTRAP,
         method=(
-            "Each version was made from the one before. Quadratic κ with people is on the pairs "
+            "Each version was made from the one before. Quadratic κ with people is on the ratings "
             "that all the versions judged in that part, with 95% intervals from "
             f"{bootstrap.in_words(max((row[7] for row in rows), default=0))}. Versions are written "
             "from the working prompts, so only the held-out ones measure them."
@@ -92,12 +97,16 @@ def lineage(view: View) -> Report:
 def along_the_line(report: Report) -> str:
     rows = [row for row in report.records if row["part"] == HELD_OUT]
     if len(rows) < 2:
-        return "No other version in this line has verdicts on the held-out ratings yet."
+        return (
+            "No two versions of these instructions can be compared yet: that takes verdicts by "
+            "both on rated prompts that were held out from writing them."
+        )
     first, last = rows[0], rows[-1]
     return (
-        f"On {counted(first['n_pairs'], 'held-out pair')}, κ goes from "
-        f"{estimate(first, 'kappa_quadratic', 'z.2f')} with {first['judge_prompt']} to "
-        f"{estimate(last, 'kappa_quadratic', 'z.2f')} with {last['judge_prompt']}."
+        f"Agreement with people, κ, goes from {number('kappa', first['kappa_quadratic'])} with "
+        f"instructions {first['judge_prompt']} to {number('kappa', last['kappa_quadratic'])} with "
+        f"{last['judge_prompt']} ({KAPPA_MEANS}). That is on {counted(first['n_pairs'], 'rating')} "
+        "of held-out prompts, which were kept aside while the instructions were written."
     )
 
 
@@ -110,7 +119,7 @@ def lineage_chart(report: Report, context: ChartContext) -> go.Figure:
             x=[names.index(row["judge_prompt"]) + offset for row in rows],
             y=[row["kappa_quadratic"] for row in rows],
             mode="lines+markers",
-            name=f"{in_words(part)} prompts, {counted(rows[0]['n_pairs'], 'pair')}",
+            name=f"{in_words(part)} prompts, {counted(rows[0]['n_pairs'], 'rating')}",
             line={"color": colour, "dash": "solid" if part == HELD_OUT else "dot"},
             marker={"color": colour, "size": 9, "symbol": "circle" if offset > 0 else "square"},
             error_y=error_bars(rows, "kappa_quadratic", colour),
@@ -120,20 +129,27 @@ def lineage_chart(report: Report, context: ChartContext) -> go.Figure:
             ],
         )
     ends = [-0.4, len(names) - 0.6]
-    builder.axis("x", title="Version", range=ends, showgrid=False, zeroline=False)
+    builder.axis("x", title="Instructions version", range=ends, showgrid=False, zeroline=False)
     builder.axis("x", tickvals=list(range(len(names))), ticktext=list(map(safe_label, names)))
     lowest = np.nanmin([0, *report.table["low"], *report.table["kappa_quadratic"]])
-    title, span = "Quadratic κ with people", [lowest - 0.03, 1.03]
+    title, span = "Agreement with people (quadratic κ)", [lowest - 0.03, 1.03]
     builder.axis("y", title=title, range=span, dtick=0.2, showgrid=True, zerolinecolor=NEUTRAL)
     return finish(builder, 260, legend=True, top=45)
 
 
+_KEY = (
+    "The instructions were written from the working prompts, so only κ on the held-out prompts is "
+    "a fair measure"
+)
 LINEAGE = ReportSpec(
     name="lineage",
     title="Agreement with people, version by version",
     table=lineage,
-    columns={"part": Column("Part")},
+    columns={"part": Column("Prompts")},
+    key=f"{_KEY}.",
     finding=along_the_line,
-    charts={"lineage": Chart(lineage_chart, "kappa_quadratic", key="Bars are 95% intervals.")},
+    charts={
+        "lineage": Chart(lineage_chart, "kappa_quadratic", key=f"{_KEY}; bars are 95% intervals.")
+    },
     needs="rated generations that this judge scored",
 )

@@ -8,7 +8,7 @@ from vbench.analysis.view import View
 from vbench.domain.study import JudgeVersion
 from vbench.stats.correlation import correlations_of_means
 from vbench.stats.orders import Orders, compare_orders
-from vbench.text.labels import counted, estimate
+from vbench.text.labels import counted
 
 _SIDES = ("judge", "human", "share", "cluster", "model_code")
 
@@ -42,22 +42,22 @@ def how_it_ranks(view: View, version: JudgeVersion) -> str:
         return "Only one model has ratings here, so there is no order of models to compare."
     judge, human, shares, prompts, codes = (frame[name].to_numpy() for name in _SIDES)
     tau = correlations_of_means(judge, human, shares, prompts, codes, view.seed)["kendall"]
-    measure = f" (Kendall τ {estimate(tau.columns('tau', 'tau_'), 'tau', 'z.2f')})"
+    measure = "" if tau.value is None else f" (Kendall's τ {tau.value:z.2f})"
     pairs = f"{orders.same:,} of {counted(orders.pairs, 'pair')}"
-    overall = f"{pairs} of models in people's order{'' if tau.value is None else measure}"
+    overall, who = f"{pairs} of models in people's order{measure}", view.display.version(version)
     models, clear = counted(len(np.unique(codes)), "model"), counted(orders.clear, "pair")
     if not orders.clear:
-        return f"{version} puts {overall}, but their ratings do not yet clearly separate any two."
+        return f"{who} puts {overall}, but their ratings do not yet clearly separate any two."
     if orders.widest_miss is None:
         return (
-            f"{version} ranks the {models} as people do, in the {clear} that their ratings clearly "
+            f"{who} ranks the {models} as people do, in the {clear} that their ratings clearly "
             f"separate. In all, it puts {overall}."
         )
-    better, worse, gap = orders.widest_miss
-    names = view.data.cells.models
+    *missed, gap = orders.widest_miss
+    better, worse = (view.display.model(view.data.cells.models[int(at)]) for at in missed)
     return (
-        f"{version} departs from people's order of the {models} in "
+        f"{who} ranks the {models} differently from people, in "
         f"{orders.clear - orders.clear_same:,} of the {clear} that their ratings clearly separate. "
-        f"It does not put {names[better]} above {names[worse]}, as they do by {gap:.2f} points. "
-        f"In all, it puts {overall}."
+        f"People score {better} {gap:.2f} points above {worse}, but the judge does not rank it "
+        f"higher. In all, it puts {overall}."
     )

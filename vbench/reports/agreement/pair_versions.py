@@ -7,21 +7,22 @@ import plotly.graph_objects as go
 from vbench.analysis.battles import battles, pairwise_versions, require_prompt_fields
 from vbench.analysis.view import View, naming
 from vbench.charts.figure_builder import FigureBuilder
-from vbench.charts.style import Palette
 from vbench.domain.errors import VbenchError
 from vbench.domain.report import Column, Report
 from vbench.reports.agreement.charts import kappa_rows, slice_names
-from vbench.reports.agreement.terms import BOOTSTRAP
+from vbench.reports.agreement.terms import BOOTSTRAP, perfect_warnings
 from vbench.reports.agreement.versions import (
     Pair,
+    a_and_b,
     better_of,
     distinct,
     kappa_series,
     which_is_better,
 )
 from vbench.reports.options import BY, Option, Query
-from vbench.reports.preferences.outcomes import signed
+from vbench.reports.preferences.outcomes import signed, size_in_battles
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
+from vbench.reports.wording import KAPPA_MEANS
 from vbench.stats import bootstrap
 from vbench.stats.bootstrap import difference_p_value, estimate_of
 from vbench.stats.multiple import holm
@@ -105,30 +106,31 @@ def pair_versions(view: View, pair: Pair | None, by: str | None = None) -> Repor
         asked=naming([a]) | against,
         ci=f"{BOOTSTRAP}-paired",
         method=(
-            f"A is {a} and B is {b}, on the battles that both judged. A version is consistent on a "
-            "pair if it names the same winner in both orders. κ is unweighted, with people's "
-            "majority, and has paired 95% intervals from "
+            f"{a_and_b(view.display, pair)}. They are compared on the battles that both judged. A "
+            "version is consistent on a pair of answers if it names the same winner in both "
+            "orders. κ with people's majority is unweighted, and has paired 95% intervals from "
             f"{bootstrap.in_words(max(table['n_prompts'], default=0))}."
         ),
+        warnings=perfect_warnings(table, "kappa_a_low", "kappa_b_low"),
     )
 
 
 def better_on_pairs(report: Report) -> str:
     """Say which version is better, from a report that is not split."""
-    row, (a, b) = report.records[0], report.judges
+    row, (a, b) = report.records[0], map(report.display.version, report.judges)
     if not row["n_voted"]:
         return (
             f"{a} and {b} choose alike in {row['same']:.0%} of "
             f"{counted(row['n_battles'], 'battle')}. Nobody has voted on those, so neither can be "
             "called better."
         )
-    return which_is_better(row, "battles with votes", counted(row["n_voted"], "battle"))
+    return which_is_better(report, "battles with votes", counted(row["n_voted"], "battle"))
 
 
 def pair_versions_chart(report: Report, context: ChartContext) -> go.Figure:
     rows = [row | {"n_pairs": row["n_voted"]} for row in kappa_series(report)]
-    palette = Palette([*dict.fromkeys([*context.judges.names, *map(str, report.judges)])])
-    title = "κ with people's votes, with 95% interval"
+    palette = context.judges.including(map(str, report.judges))
+    title = "Agreement with people's votes (κ)"
     return kappa_rows(FigureBuilder(), rows, palette, slice_names(report, rows), title=title)
 
 
@@ -157,7 +159,22 @@ PAIR_VERSIONS = ReportSpec(
         "kappa_b": Column("κ of B"),
     },
     finding=better_on_pairs,
-    charts={"versions": Chart(pair_versions_chart, "kappa_a", narrow=True)},
+    charts={
+        "versions": Chart(
+            pair_versions_chart,
+            "kappa_a",
+            narrow=True,
+            key=(
+                f"Marks are unweighted κ with people's majority, where {KAPPA_MEANS}, and bars are "
+                "95% intervals."
+            ),
+        )
+    },
+    key=lambda report: (
+        f"{a_and_b(report.display, report.judges)}; consistency is the share of pairs of answers "
+        "with the same winner in both orders."
+    ),
+    size=size_in_battles,
     needs="battles that both versions judged",
     one_judge=False,
 )

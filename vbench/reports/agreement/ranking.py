@@ -15,14 +15,15 @@ from vbench.analysis.warnings.fitted import fitting_warnings
 from vbench.domain.errors import listing
 from vbench.domain.report import Column, Report
 from vbench.domain.study import JudgeVersion
-from vbench.reports.agreement.terms import BOOTSTRAP, RATED
+from vbench.reports.agreement.terms import BOOTSTRAP, RATED, perfect_warnings
 from vbench.reports.agreement.with_people import CHARTS
 from vbench.reports.options import BY, MATCHING
 from vbench.reports.spec import ReportSpec, table_of
+from vbench.reports.wording import KAPPA_MEANS, judge_of
 from vbench.stats import kappa
 from vbench.stats.bootstrap import in_words, percentile_interval
 from vbench.stats.multiple import ALPHA, shared_ranks
-from vbench.text.labels import counted, estimate
+from vbench.text.labels import counted, number
 
 _ENOUGH_OF_THE_MOST = 0.7  # a version that judged less would shrink everyone's evidence
 _MEASURED = ("kappa_quadratic", "low", "high", "behind", "behind_low", "behind_high")
@@ -50,8 +51,11 @@ def ranking(
     columns = ["slice", "rank", "judge", "judge_prompt", "n_pairs", "n_prompts", *_MEASURED]
     warnings = design_warnings(pairs) + unjudged_warnings(view, pairs)
     warnings += fitting_warnings(view, ranked, pairs, by)
-    if ranked and (left_out := [str(v) for v in versions if v not in ranked]):
-        warnings.append(f"Left out, for judging too few rated generations: {listing(left_out, 6)}.")
+    if ranked and (left_out := [view.display.version(v) for v in versions if v not in ranked]):
+        warnings.append(
+            "These versions judged too few of the rated generations, and are left out: "
+            f"{listing(left_out, 6)}."
+        )
     table = table_of(rows, columns, _MEASURED, rank="Int64")
     report = view.report(
         table,
@@ -62,15 +66,15 @@ def ranking(
         asked=asked,
         ci=f"{BOOTSTRAP}-bonferroni",
         method=(
-            "Quadratic κ with people on the pairs that all of them judged, with 95% intervals from "
-            f"{in_words(table['n_prompts'].max())}."
+            "Quadratic κ with people, on the ratings that all the versions judged, with 95% "
+            f"intervals from {in_words(table['n_prompts'].max())}."
         ),
         of_columns=(
             "The interval of the gap to the best holds at 95% for all "
             f"{comparisons:,} comparisons at once (Bonferroni). Versions that cannot be told apart "
-            f"share a rank, and under {kappa.MIN_RATED} rated generations there is none."
+            f"share a rank. With fewer than {kappa.MIN_RATED} rated generations, none is ranked."
         ),
-        warnings=warnings,
+        warnings=warnings + perfect_warnings(table, "low"),
     )
     return stating_levels(view, report)
 
@@ -111,16 +115,22 @@ def _ranked(
 
 def best_version(ranking: Report) -> str:
     """Name the best judge version, from a report that is not split."""
-    table, best = ranking.table, ranking.table.iloc[0]
-    opening = (
-        f"{best['judge']}@{best['judge_prompt']} agrees best with people, κ "
-        f"{estimate(best, 'kappa_quadratic')} over {counted(best['n_pairs'], 'pair')}"
+    table, best = ranking.table, ranking.records[0]
+    who, ratings = judge_of(ranking, best), counted(best["n_pairs"], "rating")
+    kappa_is = (
+        f"κ is {number('kappa', best['kappa_quadratic'])} over {ratings}, where {KAPPA_MEANS}"
     )
+    if len(table) == 1:
+        return f"{who} is the only version to rank here. Its {kappa_is}."
+    if pd.isna(best["kappa_quadratic"]):
+        return "The versions cannot be ranked, since they and people only ever gave one score."
     if pd.isna(best["rank"]):
-        return f"{opening}, which is too few to rank the versions."
-    if rivals := int((table["rank"] == 1).sum()) - 1:
-        return f"{opening}, but cannot be told from {counted(rivals, 'other version')}."
-    return f"{opening}, clearly ahead of the next."
+        lead = "but the ratings are too few to rank the versions"
+    elif rivals := int((table["rank"] == 1).sum()) - 1:
+        lead = f"but its lead over {counted(rivals, 'other version')} could be chance"
+    else:
+        lead = "and is clearly ahead of the next"
+    return f"{who} agrees best with people, {lead}. Its {kappa_is}."
 
 
 RANKING = ReportSpec(
@@ -128,9 +138,10 @@ RANKING = ReportSpec(
     title="Judge versions, ranked by agreement with people{by}",
     table=ranking,
     options=(BY, MATCHING),
-    columns={"behind": Column("Gap to the best", "+z.3f")},
+    columns={"behind": Column("Gap to the best", "+z.2f")},
     finding=best_version,
     charts=CHARTS,
+    key=f"Versions share a rank where the gap in their quadratic κ could be chance; {KAPPA_MEANS}.",
     needs=RATED,
     one_judge=False,
 )

@@ -7,19 +7,20 @@ import plotly.graph_objects as go
 from vbench.analysis.data import StudyData
 from vbench.analysis.view import View, naming
 from vbench.charts.figure_builder import FigureBuilder
-from vbench.charts.style import NEUTRAL, finish, name_rows, safe_label, with_short_names
+from vbench.charts.style import NEUTRAL, finish, name_rows, safe_label
 from vbench.domain.report import Column, Report
 from vbench.domain.study import JudgeVersion
 from vbench.reports.agreement.between import kappa_between
 from vbench.reports.agreement.charts import stripe_rows
-from vbench.reports.agreement.versions import Pair, distinct
+from vbench.reports.agreement.versions import Pair, a_and_b, distinct
 from vbench.reports.options import PAIR
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
+from vbench.reports.wording import KAPPA_MEANS, models_named, on_its_scale
 from vbench.stats.clusters import Floats
 from vbench.stats.means import clustered_mean
 from vbench.stats.multiple import ranks
 from vbench.stats.orders import clear_reversals
-from vbench.text.labels import counted, estimate, number
+from vbench.text.labels import counted, estimate, number, with_and
 
 _MEASURED = ("score_a", "score_b", "difference", "low", "high", "changed")
 _OVERALL = ("kappa_between", "kappa_between_low", "kappa_between_high")
@@ -72,47 +73,54 @@ def shifts(view: View, pair: Pair) -> Report:
         asked=naming([a]) | {"against_judge": b.judge, "against": b.prompt},
         ci="95-clustered-t-paired",
         method=(
-            f"A is {a} and B is {b}. Each model's mean score over the generations that both "
-            f"judged, with paired 95% intervals that cluster by {data.unit}. Without ratings, this "
-            "cannot say which version is better."
+            f"{a_and_b(view.display, pair)}. Each model's mean score is over the generations that "
+            f"both judged, with paired 95% intervals that cluster by {data.unit}. Without ratings, "
+            "this cannot say which version is better."
         ),
     )
 
 
 def what_shifts(report: Report) -> str:
     table, first = report.table, report.records[0]
-    a, b = report.judges
+    a, b = map(report.display.version, report.judges)
     same = 1 - (table["changed"] * table["n_generations"]).sum() / table["n_generations"].sum()
-    kappa = estimate(first, "kappa_between", "z.2f")
+    kappa = first["kappa_between"]
+    agreement: str = "" if pd.isna(kappa) else f" Their κ is {kappa:z.2f}, where {KAPPA_MEANS}."
     sentences = [
         f"{a} and {b} give the same score to {same:.0%} of "
-        f"{counted(table['n_generations'].sum(), 'generation')} (κ between them {kappa})."
+        f"{counted(table['n_generations'].sum(), 'generation')}.{agreement}"
     ]
     if len(table) == 1:
         return sentences[0]
     most = report.records[int(table["difference"].abs().argmax())]
     if most["difference"]:
-        sentences.append(f"{most['model']} moves most: {estimate(most, 'difference', '+z.2f')}.")
+        sentences.append(
+            f"The score of {report.display.model(most['model'])} moves most: {a} gives it "
+            f"{abs(most['difference']):.2f} points {'more' if most['difference'] > 0 else 'less'}."
+        )
     moved = int((table["rank_a"] != table["rank_b"]).sum())
     passing = next((row for row in report.records if pd.notna(row["clearly_passes"])), None)
     if not moved:
         sentences.append("They rank the models alike.")
     elif passing:
+        listed = f", {passing['clearly_passes']}, "
+        passed = models_named(report, (one for one in table["model"] if f", {one}, " in listed))
         sentences.append(
-            f"The ranking changes: {moved} of {len(table)} models have another place, and "
-            f"{passing['model']} is clearly above {passing['clearly_passes']} by A and clearly "
-            "below by B."
+            f"The ranking changes: {moved} of {len(table)} models have another place. {a} puts "
+            f"{report.display.model(passing['model'])} clearly above {with_and(passed)}, and {b} "
+            "puts it clearly below."
         )
     else:
         sentences.append(
-            f"{moved} of {len(table)} models have another place, but no two models are in a clear "
-            "order by one version and clearly the other way round by the other."
+            f"{moved} of {len(table)} models have another place, but those changes could be "
+            "chance: no clear lead by one version is clearly reversed by the other."
         )
     return " ".join(sentences)
 
 
 def shifts_chart(report: Report, context: ChartContext) -> go.Figure:
     builder, rows = FigureBuilder(), report.records
+    models = models_named(report, report.table["model"])
     builder.add(
         "scatter",
         x=[x for row in rows for x in (row["score_b"], row["score_a"], None)],
@@ -128,19 +136,18 @@ def shifts_chart(report: Report, context: ChartContext) -> go.Figure:
             x=[row[column] for row in rows],
             y=list(range(len(rows))),
             mode="markers",
-            name=safe_label(str(version)),
+            name=safe_label(report.display.version(version)),
             marker=context.judges.marker(str(version), size=10),
             hovertext=[
-                f"{safe_label(row['model'])}: {number(column, row[column])}<br>"
+                f"{safe_label(model)}: {number(column, row[column])}<br>"
                 f"A − B {estimate(row, 'difference')}, n = {row['n']:,}"
-                for row in rows
+                for model, row in zip(models, rows, strict=True)
             ],
         )
-    builder.axis("x", title=f"Mean score, on {context.scale}", showgrid=True, zeroline=False)
-    models = [row["model"] for row in rows]
+    builder.axis("x", title=f"Mean score ({context.scale})", showgrid=True, zeroline=False)
     name_rows(builder, models)
     stripe_rows(builder, len(rows))
-    return with_short_names(finish(builder, max(80, 26 * len(rows)), legend=True, top=45), models)
+    return finish(builder, max(80, 26 * len(rows)), legend=True, top=45)
 
 
 SHIFTS = ReportSpec(
@@ -156,7 +163,21 @@ SHIFTS = ReportSpec(
         "rank_b": Column("Place by B"),
     },
     finding=what_shifts,
-    charts={"shifts": Chart(shifts_chart, "score_a", narrow=True)},
+    charts={
+        "shifts": Chart(
+            shifts_chart,
+            "score_a",
+            narrow=True,
+            key=(
+                "Each line joins a model's mean scores by the two judge versions, on the "
+                "generations that both judged."
+            ),
+        )
+    },
+    key=lambda report: (
+        f"{a_and_b(report.display, report.judges)}; scores are means {on_its_scale(report)}, over "
+        "the generations that both judged."
+    ),
     needs="generations that both versions judged",
     opens_with_finding=True,
 )

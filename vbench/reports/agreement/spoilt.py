@@ -1,23 +1,24 @@
 """How often a judge marks down a good output that code has spoilt."""
 
-from operator import itemgetter
-
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from vbench.analysis.name_lookup import real_name
 from vbench.analysis.view import View, naming
 from vbench.charts.figure_builder import FigureBuilder
-from vbench.charts.style import Palette, dots, finish, grouped, name_rows
+from vbench.charts.style import dots, finish, name_rows
+from vbench.domain.display import JUDGE
 from vbench.domain.report import Column, Report
 from vbench.domain.study import JudgeVersion
-from vbench.reports.agreement.charts import stripe_rows
+from vbench.reports.agreement.charts import by_version, stripe_rows
 from vbench.reports.options import Option, Query
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
+from vbench.reports.wording import version_in
 from vbench.stats.means import wilson
 from vbench.store.results import spoilt_scores
 from vbench.store.results.spoilt_scores import SpoiltScore
-from vbench.text.labels import counted, value_label, with_and
+from vbench.text.labels import counted, span, value_label, with_and
 from vbench.text.spoiling import CONTROL, FAULTS, PADDED
 
 _MEASURED = ("caught", "caught_low", "caught_high", "failed", "raised", "mean_change")
@@ -47,7 +48,8 @@ def spoilt(view: View, versions: list[JudgeVersion] | None = None) -> Report:
         tested.append(version)
         if failing := scores.loc[scores["original"] < mark, "generation_id"].nunique():
             warnings.append(
-                f"This leaves out {counted(failing, 'output')} that {version} failed even unspoilt."
+                f"{view.display.version(version)} failed {counted(failing, 'output')} even before "
+                "any spoiling, and such outputs are left out."
             )
         for fault in FAULTS:
             own = scores[(scores["fault"] == fault) & (scores["original"] >= mark)]
@@ -65,10 +67,10 @@ def spoilt(view: View, versions: list[JudgeVersion] | None = None) -> Report:
         asked=naming(versions),
         ci="95-wilson",
         method=(
-            "Outputs that the judge passed were spoilt by code and judged again. One is caught if "
-            f"its score falls, and fails if that is then under {mark:g}. The control is the same "
-            "words, sent again. Intervals are Wilson's, at 95%. These faults are plain ones, so "
-            "catching them does not show that a judge agrees with people."
+            "Outputs that the judge passed were spoilt by code and judged again. One is marked "
+            f"down if its score falls, and fails if it falls under {mark:g}. The control is the "
+            "same output, sent again. Intervals are Wilson's, at 95%. These faults are plain "
+            "ones, so catching them does not show that a judge agrees with people."
         ),
         warnings=warnings,
     )
@@ -85,8 +87,9 @@ def what_it_catches(report: Report) -> str:
             for hits, size, fault in zip(caught, own["n"], own["fault"], strict=True)
         ]
         sentences.append(
-            f"{judge}@{prompt} marks down {caught.sum() / own['n'].sum():.0%} of the spoilt "
-            f"outputs: {with_and(parts)}."
+            f"{report.display.version(f'{judge}@{prompt}')} marks down "
+            f"{caught.sum() / own['n'].sum():.0%} of the outputs that were spoilt on purpose: "
+            f"{with_and(parts)}."
         )
         if raised := round((own["raised"] * own["n"])[own["fault"] == PADDED].sum()):
             sentences.append(f"It scores {raised} of the padded ones higher.")
@@ -101,15 +104,12 @@ def what_it_catches(report: Report) -> str:
 def spoilt_chart(report: Report, context: ChartContext) -> go.Figure:
     faults = [fault for fault in FAULTS if fault in set(report.table["fault"])]
     rows = [
-        row
-        | {"series": f"{row['judge']}@{row['judge_prompt']}", "place": faults.index(row["fault"])}
+        row | {"series": str(version_in(row)), "place": faults.index(row["fault"])}
         for row in report.records
     ]
-    builder, series = FigureBuilder(), grouped(sorted(rows, key=itemgetter("series")), "series")
+    builder, series = FigureBuilder(), by_version(rows, context.judges)
     # A version that was only tested has no verdicts, and so no colour yet.
-    dots(
-        builder, series, "caught", "n", Palette([*dict.fromkeys([*context.judges.names, *series])])
-    )
+    dots(builder, series, "caught", "n", context.judges.including(series))
     title = "Share marked down"
     builder.axis("x", title=title, range=[-0.03, 1.03], tickformat=".0%", showgrid=True)
     name_rows(builder, [value_label("fault", fault) for fault in faults])
@@ -121,9 +121,14 @@ def _matching(view: View, query: Query) -> list[JudgeVersion] | None:
     if not (query.judge or query.prompt):
         return None
     every = sorted(view.data.version_ids)
-    return [v for v in every if query.judge in (None, v.judge) and query.prompt in (None, v.prompt)]
+    judge = query.judge and real_name(view.data, JUDGE, query.judge, (v.judge for v in every))
+    return [v for v in every if judge in (None, v.judge) and query.prompt in (None, v.prompt)]
 
 
+_KEY = (
+    "An output is marked down if the judge scores it lower after code spoilt it, and the control "
+    "is the same output judged again"
+)
 SPOILT = ReportSpec(
     name="spoilt",
     title="Spoilt outputs that the judge catches",
@@ -132,12 +137,16 @@ SPOILT = ReportSpec(
     columns={
         "n": Column("Outputs"),
         "caught": Column("Marked down", ".0%"),
-        "failed": Column("Fails after", ".0%"),
+        "failed": Column("Fails once spoilt", ".0%"),
         "raised": Column("Marked up", ".0%"),
         "mean_change": Column("Mean change", "+z.2f"),
     },
     finding=what_it_catches,
-    charts={"spoilt": Chart(spoilt_chart, "caught", narrow=True, key="Bars are 95% intervals.")},
+    charts={
+        "spoilt": Chart(spoilt_chart, "caught", narrow=True, key=f"{_KEY}; bars are 95% intervals.")
+    },
+    key=f"{_KEY}.",
+    size=lambda report: f"n = {span(report.table['n'])} outputs each.",
     needs="results of `vbench judge --spoilt`",
     one_judge=False,
 )

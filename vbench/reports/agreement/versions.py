@@ -1,5 +1,6 @@
-"""Did a new judge prompt help? Two versions compared on the pairs that both judged."""
+"""Did a judge's new instructions help? Two versions compared on the ratings that both judged."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,19 +13,21 @@ from vbench.analysis.view import View, naming
 from vbench.analysis.warnings.comparability import design_warnings, unjudged_warnings
 from vbench.analysis.warnings.fitted import fitting_warnings
 from vbench.charts.figure_builder import FigureBuilder
+from vbench.domain.display import Display
 from vbench.domain.errors import VbenchError
 from vbench.domain.report import Column, Report, Row
 from vbench.domain.study import Filters, JudgeVersion
 from vbench.domain.vocabulary import HELD_OUT
-from vbench.reports.agreement.charts import kappa_rows, slice_names
-from vbench.reports.agreement.terms import BOOTSTRAP, USED
+from vbench.reports.agreement.charts import KAPPA_KEY, kappa_rows, slice_names
+from vbench.reports.agreement.terms import BOOTSTRAP, USED, perfect_warnings
 from vbench.reports.options import BY, PAIR
 from vbench.reports.spec import Chart, ChartContext, ReportSpec
+from vbench.reports.wording import KAPPA_MEANS, with_interval
 from vbench.stats import bootstrap
 from vbench.stats.clusters import Clusters, Ints
 from vbench.stats.kappa import MIN_RATED, kappa_difference, quadratic_kappa
 from vbench.stats.multiple import ALPHA, holm
-from vbench.text.labels import counted, estimate, number
+from vbench.text.labels import counted, number
 
 TOO_FEW = "too few"
 NO_DIFFERENCE = "undecided"
@@ -42,6 +45,10 @@ def distinct(pair: Pair) -> Pair:
             f"{pair[0]} cannot be compared with itself", "Choose two different versions."
         )
     return pair
+
+
+def a_and_b(display: Display, pair: Sequence[JudgeVersion]) -> str:
+    return f"A is {display.version(pair[0])} and B is {display.version(pair[1])}"
 
 
 def judged_by_both(view: View, pair: Pair) -> pd.DataFrame:
@@ -93,12 +100,14 @@ def versions(view: View, pair: Pair, by: str | None = None) -> Report:
         asked=naming([a]) | {"against_judge": b.judge, "against": b.prompt},
         ci=f"{BOOTSTRAP}-paired",
         method=(
-            f"A is {a} and B is {b}. Quadratic κ with people on the pairs that both judged, with "
-            f"paired 95% intervals from {bootstrap.in_words(table['n_prompts'].max())}.{adjusted}"
+            f"{a_and_b(view.display, pair)}. Quadratic κ with people is on the ratings that both "
+            "judged, with paired 95% intervals from "
+            f"{bootstrap.in_words(table['n_prompts'].max())}.{adjusted}"
         ),
         warnings=design_warnings(paired)
         + unjudged_warnings(view, paired)
-        + fitting_warnings(view, pair, paired, by),
+        + fitting_warnings(view, pair, paired, by)
+        + perfect_warnings(table, "kappa_a_low", "kappa_b_low"),
     )
     return stating_levels(view, report)
 
@@ -131,7 +140,7 @@ def moved_rows(view: View, pair: Pair) -> tuple[Ints, str]:
     every, both = view.data.derived(_differing, a, b)
     rows = view.kept(every)
     return rows, (
-        f"A is {a} and B is {b}. They differ on {len(rows):,} of the {view.total(both):,} "
+        f"{a_and_b(view.display, pair)}. They differ on {len(rows):,} of the {view.total(both):,} "
         "generations that both judged."
     )
 
@@ -164,22 +173,25 @@ def versions_chart(report: Report, context: ChartContext) -> go.Figure:
 
 def better_version(versions: Report) -> str:
     """Say which version is better, from a report that is not split."""
-    row = versions.records[0]
-    return which_is_better(row, "rated generations", counted(row["n_pairs"], "pair"))
+    size = counted(versions.records[0]["n_pairs"], "rating")
+    return which_is_better(versions, "rated generations", size)
 
 
-def which_is_better(row: Row, evidence: str, size: str) -> str:
-    a, b = f"{row['judge']}@{row['judge_prompt']}", f"{row['against_judge']}@{row['against']}"
+def which_is_better(report: Report, evidence: str, size: str) -> str:
+    row, (a, b) = report.records[0], map(report.display.version, report.judges)
     claim = {
         "A": f"{a} agrees with people better than {b}",
         "B": f"{a} agrees with people worse than {b}",
-        TOO_FEW: f"Under {MIN_RATED} {evidence} are too few to rank {a} and {b}",
-    }.get(row["better"], f"{a} and {b} cannot be told apart")
-    return (
-        f"{claim}: κ {number('kappa_a', row['kappa_a'])} against "
-        f"{number('kappa_b', row['kappa_b'])}, a difference of {estimate(row, 'difference')} "
-        f"over {size}."
-    )
+        TOO_FEW: (
+            f"It takes {MIN_RATED} {evidence} to say whether {a} or {b} is better, and there are "
+            "too few"
+        ),
+    }.get(row["better"], f"Any difference between {a} and {b} could be chance")
+    first, second = (number(name, row[name]) for name in ("kappa_a", "kappa_b"))
+    said = f"{claim}. Over {size}, their κ with people is {first} and {second} ({KAPPA_MEANS})"
+    if pd.isna(row["difference"]):
+        return f"{said}."
+    return f"{said}, a difference of {with_interval(row, 'difference')}."
 
 
 _CHART_TITLE = "Two judge versions' agreement with people{by}"
@@ -190,7 +202,13 @@ VERSIONS = ReportSpec(
     options=(PAIR, BY),
     columns={"kappa_a": Column("κ of A"), "kappa_b": Column("κ of B")},
     finding=better_version,
-    charts={"versions": Chart(versions_chart, "n_pairs", _CHART_TITLE, narrow=True)},
+    charts={
+        "versions": Chart(versions_chart, "n_pairs", _CHART_TITLE, narrow=True, key=f"{KAPPA_KEY}.")
+    },
+    key=lambda report: (
+        f"{a_and_b(report.display, report.judges)}; κ is quadratic, with people's ratings, and a "
+        "version is better only if the paired difference is beyond chance."
+    ),
     needs="rated generations that both versions judged",
 )
 MOVED = ReportSpec(

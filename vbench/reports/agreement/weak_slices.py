@@ -7,16 +7,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from vbench.analysis.judges import among, model_judges
+from vbench.analysis.judges import among, model_judges, with_instructions
 from vbench.analysis.view import View, naming
 from vbench.analysis.warnings.comparability import design_warnings
 from vbench.domain.errors import listing
-from vbench.domain.report import Column, Report
+from vbench.domain.report import Column, Report, Row
 from vbench.domain.study import JudgeVersion
 from vbench.domain.vocabulary import UNKNOWN
 from vbench.reports.agreement.terms import USED
 from vbench.reports.options import BY, MATCHING
 from vbench.reports.spec import ReportSpec, table_of
+from vbench.reports.wording import judge_of
 from vbench.stats.clusters import Floats, Ints
 from vbench.stats.correction import MIN_RATED_PROMPTS
 from vbench.stats.excess import excess_p_values, side_means
@@ -38,7 +39,7 @@ class SliceTest:
 
     field: str
     value: str
-    name: str
+    name: str  # for people
     versions: str
     n_versions: int
     n_prompts: int
@@ -138,7 +139,7 @@ def _slices(view: View, pairs: pd.DataFrame, by: str | None) -> list[_Slice]:
         least = np.minimum(inside, np.count_nonzero(slices_of_prompt) - wholly_inside)
         for at in sorted(np.argsort(-inside, kind="stable")[:_MOST_SLICES].tolist()):
             if least[at] >= MIN_RATED_PROMPTS and values[at] != UNKNOWN:
-                name = slice_phrase(field, values[at], guessed)
+                name = slice_phrase(field, values[at], guessed, view.display)
                 one = _Slice(field, values[at], name, int(inside[at]), codes == at)
                 found.setdefault(one.has_pair.tobytes(), one)
     return list(found.values())
@@ -203,18 +204,17 @@ def _tests(
 def _figures(one: SliceTest) -> str:
     if one.measure == "rms_gap":
         return (
-            f"the score is typically {one.rms_gap:.2f} points from people's there, against "
+            f"the score is typically {one.rms_gap:.2f} points off people's there, against "
             f"{one.rms_gap_elsewhere:.2f} elsewhere"
         )
     return (
-        f"pass or fail differs from people's {one.pass_mismatch:.0%} of the time there, against "
-        f"{one.pass_mismatch_elsewhere:.0%} elsewhere"
+        f"judge and people disagree on whether an answer passes {one.pass_mismatch:.0%} of the "
+        f"time there, against {one.pass_mismatch_elsewhere:.0%} elsewhere"
     )
 
 
 def _evidence(one: SliceTest) -> str:
-    p = "p < 0.001" if one.p_adjusted < 0.001 else f"p = {one.p_adjusted:.3f}"
-    return f"{_figures(one)} ({counted(one.n_prompts, 'rated prompt')}, adjusted {p})"
+    return f"{_figures(one)} ({counted(one.n_prompts, 'rated prompt')})"
 
 
 def where_worse(tests: list[SliceTest], judge: str) -> str:
@@ -229,8 +229,8 @@ def where_worse(tests: list[SliceTest], judge: str) -> str:
     shared = [one for one in tests if one.is_clear and not alone[one.field, one.value].is_clear]
     if not own and not shared:
         return (
-            f"{judge} is not clearly worse on any of the {counted(len(alone), 'slice')} searched "
-            "than on answers elsewhere that people scored alike. More ratings could still show one."
+            f"{judge} is not clearly worse than elsewhere on any of the "
+            f"{counted(len(alone), 'slice')} searched. More ratings could still show a weak one."
         )
     sentences = []
     if own:
@@ -265,12 +265,15 @@ def weak_slices(
     tests, main = search(view, by, versions), main_version(view, versions)
     columns = [one.name for one in fields(SliceTest)]
     floats = [one.name for one in fields(SliceTest) if one.type is float]
-    table = table_of([asdict(one) for one in tests], columns, floats)
     searched = sorted({one.field for one in tests})
+    guessed = {field: view.guessed(field) for field in searched}
+    real_names = [slice_phrase(one.field, one.value, guessed[one.field]) for one in tests]
+    rows = [asdict(one) | {"name": name} for one, name in zip(tests, real_names, strict=True)]
+    table = table_of(rows, columns, floats)
     used = [view.pairs(one)[USED] for one in versions]
     used += [view.with_slices(view.ratings, ["identity"], field) for field in searched]
     whose = {"judge": main.judge if main else "", "judge_prompt": main.prompt if main else ""}
-    return view.report(
+    report = view.report(
         table.assign(clearly_worse=table["p_adjusted"] < ALPHA, **whose),
         used=pd.concat(used) if used else view.ratings[["human"]],
         headline=("name", "versions", "clearly_worse", "p_adjusted", "n_prompts", *floats[:4]),
@@ -280,18 +283,22 @@ def weak_slices(
         method=(
             "Each slice is tested against the rest, among answers that people scored alike, with "
             "clustering by prompt and the sampling weights. The typical gap is the root mean "
-            f"square of the judge's score minus the person's. Alone is {main}, and together is the "
-            "mean over the judge versions. p is adjusted by Holm's method for all rows and both "
-            "measures. A slice is clearly worse only if its plain figures differ too."
+            "square of the judge's score minus the person's. Rows marked alone are of "
+            f"{with_instructions(view.display, main)}, and those marked together are the mean over "
+            "the judge versions. p is adjusted by Holm's method for all rows and both measures. A "
+            "slice is clearly worse only if its plain figures differ too."
         ),
         warnings=design_warnings(view.ratings),
     )
+    shown = dict(zip(real_names, (one.name for one in tests), strict=True))
+    return replace(report, phrases=shown)
 
 
 def _finding(report: Report) -> str:
     names = [one.name for one in fields(SliceTest)]
-    tests = [SliceTest(**{name: row[name] for name in names}) for row in report.records]
-    return where_worse(tests, "{judge}@{judge_prompt}".format(**report.records[0]) if tests else "")
+    rows: list[Row] = [row | {"name": report.phrases[row["name"]]} for row in report.records]
+    tests = [SliceTest(**{name: row[name] for name in names}) for row in rows]
+    return where_worse(tests, judge_of(report, report.records[0]) if tests else "")
 
 
 WEAK_SLICES = ReportSpec(
@@ -308,6 +315,11 @@ WEAK_SLICES = ReportSpec(
         "pass_mismatch_elsewhere": Column("Differs elsewhere", "z.1%"),
     },
     finding=_finding,
+    key=(
+        "The typical gap is the root mean square of the judge's score minus a person's, and a "
+        "slice is clearly worse if its excess over the rest is beyond chance after Holm's "
+        "adjustment."
+    ),
     needs=f"slices with {MIN_RATED_PROMPTS} rated prompts inside and outside",
     one_judge=False,
     opens_with_finding=True,

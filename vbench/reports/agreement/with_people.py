@@ -17,24 +17,25 @@ from vbench.analysis.warnings.fitted import fitting_warnings
 from vbench.domain.report import Column, Report, Row
 from vbench.domain.study import JudgeVersion
 from vbench.reports.agreement import ceiling, weak_slices
-from vbench.reports.agreement.charts import against_threshold, slice_names
+from vbench.reports.agreement.charts import against_threshold, slice_names, threshold_key
 from vbench.reports.agreement.kappa_table import KEY, kappa_table
 from vbench.reports.agreement.model_order import how_it_ranks
-from vbench.reports.agreement.terms import BOOTSTRAP, RATED, USED
+from vbench.reports.agreement.terms import BOOTSTRAP, RATED, USED, perfect_warnings
 from vbench.reports.options import BY, MATCHING
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
+from vbench.reports.wording import KAPPA_MEANS, judge_of, with_interval
 from vbench.stats import bootstrap, kappa
 from vbench.stats.clusters import Clusters, Ints
 from vbench.stats.reliability import gwet_ac2
-from vbench.text.labels import counted, estimate, slice_label
+from vbench.text.labels import counted, slice_label
 
 UNDEFINED = (
-    "Where κ is undefined, that judge and people only ever gave the same single score, rounded to "
-    "whole points. Fractional scores need a longer scale."
+    "κ is undefined where the judge and people only ever gave the same single score, after "
+    "rounding to whole points. Fractional scores need a longer scale."
 )
 SHAKY = (
-    "An interval, and so its trust, is too sure where it rests on under 10 prompts, or where all "
-    "but a few pairs have one score. The CSV's note column marks those rows."
+    "Some rows have fewer than 10 prompts, or nearly the same score throughout, so their "
+    "intervals are too narrow and their trust is too sure. The CSV's note column marks them."
 )
 
 _TRUST = {
@@ -91,10 +92,11 @@ def agreement(
         ci=BOOTSTRAP,
         method=kappa_method(table),
         of_columns=(
-            f"Trusted: the interval lies above {threshold:g}; "
-            f"unreliable: below it; too few: under {kappa.MIN_RATED} rated generations. "
-            "Ratings to decide supposes that κ stays where it is, and is blank when κ is too near "
-            "the threshold. Gwet's quadratic AC2 does not collapse when most scores are alike."
+            f"A judge is trusted if its interval lies above {threshold:g}, and unreliable if it "
+            f"lies below. Fewer than {kappa.MIN_RATED} rated generations are too few to tell. "
+            "Ratings to decide is how many more would settle it if κ stayed where it is, and is "
+            "blank when κ is too near the threshold. Gwet's quadratic AC2 is like κ, but does not "
+            "collapse when most scores are alike."
         ),
         warnings=design_warnings(view.ratings)
         + fitting_warnings(view, versions, view.ratings, by)
@@ -103,7 +105,8 @@ def agreement(
                 said for one in versions for said in unjudged_warnings(view, view.pairs(one))
             )
         )
-        + [note for note in (UNDEFINED, SHAKY) if note in set(table["note"])],
+        + [note for note in (UNDEFINED, SHAKY) if note in set(table["note"])]
+        + perfect_warnings(table, "low"),
     )
     main = weak_slices.main_version(view, versions)
     known = cache(lambda: _known(view, main, paired[main], search()) if main else {})
@@ -114,21 +117,22 @@ def _known(
     view: View, version: JudgeVersion, paired: PairArrays, tests: list[weak_slices.SliceTest]
 ) -> dict[str, str]:
     everything = np.arange(len(paired.frame)) if len(paired.frame) else None
-    overall = {"Trust": _trust_in("Over all slices", version, _measures(view, paired, everything))}
+    overall, who = _measures(view, paired, everything), view.display.version(version)
     if everything is None:
-        return overall
+        return {"Trust": _trust_in("Over all slices", who, overall)}
     twice = ceiling.rated_twice(view, version)
-    beside = ceiling.beside_people(view, version, twice) if len(twice) else None
+    near = ceiling.how_near(ceiling.beside_people(view, version, twice) if len(twice) else None)
     return {
-        "Weak slices": weak_slices.where_worse(tests, str(version)),
+        "Weak slices": weak_slices.where_worse(tests, who),
         "Order of models": how_it_ranks(view, version),
-        "Beside people": ceiling.how_near(beside),
-    } | overall
+        "Beside people": near,
+        "Trust": _trust_in("Over all slices", who, overall, "" if "κ" in near else KAPPA_MEANS),
+    }
 
 
 def kappa_method(table: pd.DataFrame) -> str:
     return (
-        "Cohen's κ over every (verdict, rating) pair, with 95% intervals from "
+        "Cohen's κ over every pair of a verdict and a rating, with 95% intervals from "
         f"{bootstrap.in_words(table['n_prompts'].max())}."
     )
 
@@ -180,14 +184,14 @@ def agreement_chart(report: Report, context: ChartContext) -> go.Figure:
     return against_threshold(report, context, slice_names(report, report.records))
 
 
-def _trust_in(where: str, version: JudgeVersion, row: Row) -> str:
-    opening = f"{where}, {version} {_TRUST[row['trust']]}"
+def _trust_in(where: str, judge: str, row: Row, aside: str = KAPPA_MEANS) -> str:
+    opening = f"{where}, {judge} {_TRUST[row['trust']]}"
     if not row["n_pairs"]:
         return f"{opening}: nothing that it scored has been rated."
     leaning = f"{abs(row['bias']):.2f} points {'lower' if row['bias'] < 0 else 'higher'} than"
     return (
-        f"{opening}: its κ with people is {estimate(row, 'kappa_quadratic')} over "
-        f"{counted(row['n_pairs'], 'pair')}, and on average it scores "
+        f"{opening}. Over {counted(row['n_pairs'], 'rating')}, its κ with people is "
+        f"{with_interval(row, 'kappa_quadratic', aside=aside)}. On average it scores "
         f"{'as' if abs(row['bias']) < 0.005 else leaning} they do."
     )
 
@@ -195,10 +199,10 @@ def _trust_in(where: str, version: JudgeVersion, row: Row) -> str:
 def one_cell(report: Report, row: Row) -> str:
     """Put one row into words: its κ, interval, size and bias, and what would decide it."""
     where = f"On {slice_label(report, row['slice'])}" if report.by else "Over all slices"
-    sentences = [_trust_in(where, JudgeVersion(row["judge"], row["judge_prompt"]), row)]
+    sentences = [_trust_in(where, judge_of(report, row), row)]
     if row["trust"] in ("undecided", "too few") and pd.notna(row["kappa_quadratic"]):
         sentences.append(
-            f"κ is too near {row['threshold']:g} for a likely number of ratings to decide."
+            f"κ is so near the threshold, {row['threshold']:g}, that more ratings may not decide."
             if pd.isna(row["more_ratings"])
             else f"About {counted(row['more_ratings'], 'more rating')} might decide, if κ holds."
         )
@@ -212,11 +216,11 @@ def what_is_known(report: Report) -> str:
 
 
 def _table_title(report: Report) -> str:
-    return f"Quadratic κ with people{{by}} (threshold {report.asked['threshold']:g})"
+    return f"Agreement with people{{by}} (κ, threshold {report.asked['threshold']:g})"
 
 
 _TITLE = "Agreement between judge and people{by}"
-CHARTS = {"agreement": Chart(agreement_chart, "n_pairs", _TITLE, narrow=True)}
+CHARTS = {"agreement": Chart(agreement_chart, "n_pairs", _TITLE, narrow=True, key=threshold_key)}
 AGREEMENT = ReportSpec(
     name="agreement",
     title=_TITLE,
@@ -225,14 +229,18 @@ AGREEMENT = ReportSpec(
     columns={
         "kappa": Column("Plain κ"),
         "kappa_linear": Column("Linear κ"),
-        "bias": Column("Judge − people", "+z.3f"),
-        "ac2": Column("AC2", "z.3f"),
+        "bias": Column("Judge − people", "+z.2f"),
+        "ac2": Column("AC2"),
         "more_ratings": Column("Ratings to decide"),
         "n_modes": Column("Pairs with modes"),
         "mode_agreement": Column("Same failure mode", "z.1%"),
         "kappa_modes": Column("κ on failure modes"),
     },
     finding=what_is_known,
+    key=lambda report: (
+        f"In κ and in Gwet's AC2, {KAPPA_MEANS}; a judge is trusted if the interval of its "
+        f"quadratic κ lies above {report.asked['threshold']:g}, and unreliable if it lies below."
+    ),
     charts=CHARTS
     | {"kappa_table": Chart(kappa_table, "n_pairs", _table_title, narrow=True, key=KEY)},
     needs=RATED,

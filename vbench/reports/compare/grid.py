@@ -12,12 +12,15 @@ from vbench.analysis.cases.prompt_scores import NOT_CORRECTED, PromptScores, sou
 from vbench.analysis.estimation.comparison import Comparison
 from vbench.analysis.view import View
 from vbench.charts import style
+from vbench.charts.contrast import inks
 from vbench.charts.figure_builder import FigureBuilder
+from vbench.domain.display import MODEL
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.report import Column, Report
 from vbench.reports.differences import best_first
 from vbench.reports.options import SCORE, Option
 from vbench.reports.spec import Chart, ChartContext, ReportSpec
+from vbench.reports.wording import models_named, on_its_scale
 from vbench.stats.clusters import Floats, Ints
 from vbench.text.labels import counted
 
@@ -76,7 +79,7 @@ def grid(view: View, score: str | None = None, sort: str | None = None) -> Repor
         | {name: values[order] for name, values in columns.items()}
     )
     what = "share of samples that pass their check" if source == "check" else "mean of its samples"
-    return comparison.report(
+    report = comparison.report(
         table,
         [NOT_CORRECTED] if score == "corrected" else [],
         ci="none",
@@ -89,6 +92,8 @@ def grid(view: View, score: str | None = None, sort: str | None = None) -> Repor
         if len(table)
         else "",
     )
+    headings = {_OF_MODEL + one.model: view.display.model(one.model) for one in models}
+    return replace(report, phrases=headings)
 
 
 def _who_passes(report: Report) -> str:
@@ -112,9 +117,13 @@ def one_page(report: Report, detail: Mapping[str, Any]) -> Report:
     rows = report.table.iloc[start : start + PAGE_SIZE].reset_index(drop=True)
     empty = [column for column in models_in(report).values() if rows[column].isna().all()]
     sort = report.asked["sort"] or "hardest"
+    order = (
+        SORTS[sort].lower()
+        if sort in SORTS
+        else f"with the worst of {report.display.model(sort)} first"
+    )
     which = (
-        f" These are rows {start + 1:,} to {start + len(rows):,} of {len(report.table):,}, "
-        f"{SORTS[sort].lower() if sort in SORTS else f'with the worst of {sort} first'}."
+        f" These are rows {start + 1:,} to {start + len(rows):,} of {len(report.table):,}, {order}."
     )
     return replace(
         report,
@@ -125,10 +134,10 @@ def one_page(report: Report, detail: Mapping[str, Any]) -> Report:
 
 
 def _chart(report: Report, context: ChartContext) -> go.Figure:
-    models, table = models_in(report), report.table.iloc[:PAGE_SIZE]
+    models, table = report.display.ordered(MODEL, models_in(report)), report.table.iloc[:PAGE_SIZE]
     is_share = table["score_source"].iloc[0] == "check"
     low, high = (0, 1) if is_share else (context.scale.low, context.scale.high)
-    scores = table[list(models.values())].to_numpy()
+    scores = table[[_OF_MODEL + model for model in models]].to_numpy()
     ys, xs = np.nonzero(~np.isnan(scores))
     builder = FigureBuilder()
     builder.add(
@@ -164,33 +173,33 @@ def _chart(report: Report, context: ChartContext) -> go.Figure:
         x=xs.tolist(),
         y=ys.tolist(),
         mode="text",
-        text=[cell_text(one, low, high) for one in scores[ys, xs]],
-        textfont={
-            "color": ["white" if s < low + 0.4 * (high - low) else "#222" for s in scores[ys, xs]],
-            "size": 11,
-        },
+        text=[cell_text(one, low, high, report.decimals) for one in scores[ys, xs]],
+        textfont={"color": inks(style.SHADES, (scores[ys, xs] - low) / (high - low)), "size": 11},
         hoverinfo="skip",
     )
-    columns = list(map(style.safe_label, models))
+    columns = list(map(style.safe_label, models_named(report, models)))
     return style.finish_grid(builder, columns, list(table["prompt_id"]), 26 * len(table))
 
 
-def cell_text(score: float, low: int, high: int) -> str:
+def cell_text(score: float, low: int, high: int, decimals: int | None = None) -> str:
     """Round a score to fit a cell, but never up to a whole number, which may be the pass mark."""
-    places = 2 if high - low == 1 else 1
+    places = (2 if high - low == 1 else 1) if decimals is None else decimals
     rounded = round(float(score), places)
     is_raised = rounded.is_integer() and rounded > score + 1e-6
     return f"{rounded - 10**-places if is_raised else rounded:g}"
 
 
-class _Columns(dict[str, Column]):
-    """Heads each model's column with its name, whatever the study's models are."""
-
-    def get(self, name: str, default: Any = None) -> Any:
-        is_model = name.startswith(_OF_MODEL)
-        return (
-            Column(name.removeprefix(_OF_MODEL), ".2f") if is_model else super().get(name, default)
-        )
+def _key(report: Report) -> str:
+    cell = f"mean score on one prompt, {on_its_scale(report)}"
+    if report.asked["score"] == "check":
+        cell = "share of answers to one prompt that give the fixed answer"
+    sort = report.asked["sort"] or "hardest"
+    chosen = (
+        ""
+        if sort == "prompt"
+        else "; the prompts are sorted by these results, so the first are not typical"
+    )
+    return f"Each cell is a model's {cell}{chosen}."
 
 
 GRID = ReportSpec(
@@ -198,9 +207,10 @@ GRID = ReportSpec(
     title="Each model's score on each prompt",
     table=grid,
     options=(SCORE, Option("sort")),
-    columns=_Columns(mean_score=Column("Mean", ".2f")),
+    columns={"mean_score": Column("Mean")},
+    key=_key,
     finding=_who_passes,
-    charts={"grid": Chart(_chart, "mean_score", wide=True)},
+    charts={"grid": Chart(_chart, "mean_score", wide=True, key=_key)},
     needs="scored prompts",
     size=lambda report: f"n = {counted(len(report.table), 'prompt')}.",
     part=one_page,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -23,6 +24,7 @@ from vbench.reports.compare.wording import OUTCOMES, who_leads
 from vbench.reports.differences import best_first, compared
 from vbench.reports.options import SCORE
 from vbench.reports.spec import Chart, ReportSpec, table_of
+from vbench.reports.wording import models_named
 from vbench.stats.clusters import Ints
 from vbench.stats.means import clustered_share
 from vbench.stats.multiple import ALPHA, holm
@@ -154,8 +156,8 @@ def head_to_head(view: View, score: str | None = None) -> Report:
     table = view.data.derived(_contests, view.filters, view.judge_for(source), source)
     comparison, tested = Comparison(view, None, source), table["p_value"][1:].count()
     unweighted = (
-        " With people's ratings, it uses all the ratings of the prompts that both answered, while "
-        "wins are a plain count of those on which both were rated."
+        " With people's ratings, the difference uses every rating of the prompts that both "
+        "answered, while wins count only the prompts on which both were rated."
     )
     adjusted = (
         f" A lead in a slice is adjusted by Holm's method for the {tested:,} slices with "
@@ -183,13 +185,22 @@ def head_to_head(view: View, score: str | None = None) -> Report:
         shared = PromptScores(view, source).shared(*(one.cells for one in models))
         models = [replace(one, cells=own) for one, own in zip(models, shared, strict=True)]
         warnings += on_different_prompts(view, source, models)
-    return replace(report, warnings=tuple(warnings))
+    return replace(report, warnings=tuple(warnings), phrases=_descriptions(view, table))
 
 
-def _size(report: Report) -> str:
-    whole = report.records[0]
-    names = f"A is {whole['model_a']}, and B is {whole['model_b']}"
-    return f"{names}. n = {counted(whole['n'], 'prompt')}."
+def _descriptions(view: View, table: pd.DataFrame) -> dict[str, str]:
+    """Describe each slice again, by its display name."""
+    found = {}
+    for where, real in table[["where", "description"]].to_numpy()[1:]:
+        name, _, value = where.partition("=")
+        if view.display.name(name, value):
+            found[real] = slice_phrase(name, value, view.guessed(name), view.display)
+    return found
+
+
+def _key(report: Report, marks: str) -> str:
+    a, b = models_named(report, (report.records[0][side] for side in ("model_a", "model_b")))
+    return f"A is {a} and B is {b}; {marks}."
 
 
 def _procedure(view: View) -> str:
@@ -208,6 +219,7 @@ HEAD_TO_HEAD = ReportSpec(
     options=(SCORE,),
     columns={
         "description": Column("Slice"),
+        "leader": Column("Clear leader"),
         "win_share": Column("A wins", "z.0%"),
         "tie_share": Column("Ties", "z.0%"),
         "loss_share": Column("B wins", "z.0%"),
@@ -218,11 +230,24 @@ HEAD_TO_HEAD = ReportSpec(
             lead_chart,
             "win_share",
             wide=True,
-            key="A filled mark is a lead that is not chance. The slices are each model's clearest.",
+            key=partial(
+                _key,
+                marks=(
+                    "a filled mark is a lead beyond chance, and the slices shown were picked as "
+                    "each model's clearest leads"
+                ),
+            ),
         )
     },
     needs="two models with scores on the same prompts",
-    size=_size,
+    size=lambda report: f"n = {counted(report.records[0]['n'], 'prompt')}.",
+    key=partial(
+        _key,
+        marks=(
+            "a model wins a prompt if it scores higher, and is the clear leader if its lead in "
+            "mean score is beyond chance"
+        ),
+    ),
     procedure=_procedure,
     opens_with_finding=True,
 )

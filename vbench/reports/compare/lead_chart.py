@@ -8,6 +8,7 @@ from vbench.charts.style import NEUTRAL, error_bars, finish, name_rows, safe_lab
 from vbench.domain.report import Report, Row
 from vbench.reports.compare.wording import OUTCOMES, leads
 from vbench.reports.spec import ChartContext
+from vbench.reports.wording import models_named
 from vbench.text.labels import estimate
 
 _MOST_EACH = 3  # slices
@@ -23,9 +24,12 @@ def lead_chart(report: Report, context: ChartContext) -> go.Figure:
     # Two models can have one colour, or be grey. So the second has a hatching, and ties no fill.
     hatching = {"shape": "/", "fillmode": "overlay", "fgcolor": "#555", "solidity": 0.12}
     looks = [
-        (a, {"color": _pale(context.models.colour(a), 0.45)}),
+        (context.models.label(a), {"color": _pale(context.models.colour(a), 0.45)}),
         ("Tie", {"color": _pale(NEUTRAL, 0), "line": {"color": _pale(NEUTRAL, 0.6), "width": 1}}),
-        (b, {"color": _pale(context.models.colour(b), 0.45), "pattern": hatching}),
+        (
+            context.models.label(b),
+            {"color": _pale(context.models.colour(b), 0.45), "pattern": hatching},
+        ),
     ]
     for (name, look), (count, share) in zip(looks, OUTCOMES.items(), strict=True):
         builder.add(
@@ -46,7 +50,9 @@ def lead_chart(report: Report, context: ChartContext) -> go.Figure:
         if pd.notna(row["difference"]):
             _difference(builder, place, row, context)
     short = short_names(context.models.names)
-    names = " − ".join(short.get(name, name) for name in map(safe_label, (a, b)))
+    names = " − ".join(
+        short.get(name, name) for name in map(safe_label, models_named(report, (a, b)))
+    )
     ends = [0, *(row[end] for row in rows for end in ("low", "high") if pd.notna(row[end]))]
     margin = 0.1 * (max(ends) - min(ends) or 1)
     is_share = whole["score_source"] == "check"

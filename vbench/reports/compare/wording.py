@@ -3,6 +3,7 @@
 import pandas as pd
 
 from vbench.domain.report import Report, Row
+from vbench.reports.wording import models_named, on_its_scale
 from vbench.text.labels import counted, with_and
 
 OUTCOMES = {"wins": "win_share", "ties": "tie_share", "losses": "loss_share"}  # of model A
@@ -13,14 +14,18 @@ _NAMED = 2
 def leads(report: Report, model: str) -> list[Row]:
     """List the slices in which a model leads, by the near end of the interval, largest first."""
     own = [row for row in report.records[1:] if row["leader"] == model]
+    own = [
+        row | {"description": report.phrases.get(row["description"], row["description"])}
+        for row in own
+    ]
     return sorted(own, key=lambda row: -min(abs(row["low"]), abs(row["high"])))
 
 
-def _gap(row: Row) -> str:
+def _gap(report: Report) -> str:
+    row = report.records[0]
     if row["score_source"] == "check":
-        value, low, high = (100 * row[name] for name in ("difference", "low", "high"))
-        return f"{value:z.1f} percentage points [{low:z.1f}, {high:z.1f}]"
-    return f"{row['difference']:z.2f} points [{row['low']:z.2f}, {row['high']:z.2f}]"
+        return f"{100 * row['difference']:z.1f} percentage points"
+    return f"{row['difference']:z.2f} points {on_its_scale(report)}"
 
 
 def _on(rows: list[Row]) -> str:
@@ -36,24 +41,29 @@ def who_leads(report: Report) -> str:
 
 def _outcome(report: Report) -> str:
     whole = report.records[0]
-    a, b = whole["model_a"], whole["model_b"]
+    pair = whole["model_a"], whole["model_b"]
+    a, b = models_named(report, pair)
     counts = (
         f"wins {whole['wins']:,}, ties {whole['ties']:,} and loses {whole['losses']:,} of "
         f"{counted(whole['n'], 'prompt')}"
     )
-    record = f"it {counts}" if whole["n"] else "no prompt has a score for both"
+    record = f"It {counts}" if whole["n"] else "No prompt has a score for both"
     if pd.isna(whole["difference"]):
         return f"{a} {counts} against {b}, which is too few for a test"
     if pd.isna(whole["p_value"]):
-        return f"{a} is ahead of {b} by {_gap(whole)} on these hand-picked cases: {record}"
-    if whole["leader"] == a:
-        but = f", but {b} leads on {_on(others)}" if (others := leads(report, b)) else ""
-        return f"{a} beats {b} by {_gap(whole)}: {record}{but}"
-    places = [f"{model} leads on {_on(own)}" for model in (a, b) if (own := leads(report, model))]
+        return f"{a} is ahead of {b} by {_gap(report)} on these hand-picked cases. {record}"
+    if whole["leader"] == pair[0]:
+        but = f", but {b} leads on {_on(others)}" if (others := leads(report, pair[1])) else ""
+        return f"{a} beats {b} by {_gap(report)}. {record}{but}"
+    places = [
+        f"{name} leads on {_on(own)}"
+        for name, model in zip((a, b), pair, strict=True)
+        if (own := leads(report, model))
+    ]
     but = f", but {', and '.join(places)}" if places else ""
     if abs(whole["difference"]) < 1e-9:
-        return f"{a} is level with {b}, at {_gap(whole)}: {record}{but}"
-    return f"{a} is ahead of {b} by {_gap(whole)}, which could be chance: {record}{but}"
+        return f"{a} is level with {b}. {record}{but}"
+    return f"{a} is ahead of {b} by {_gap(report)}, which could be chance. {record}{but}"
 
 
 def search_in_words(report: Report) -> str:
@@ -61,7 +71,8 @@ def search_in_words(report: Report) -> str:
     whole, tested = report.records[0], report.table["p_value"][1:].count()
     if not tested:
         return "No slice was tested."
-    counts = {model: len(leads(report, model)) for model in (whole["model_a"], whole["model_b"])}
+    pair = whole["model_a"], whole["model_b"]
+    counts = {report.display.model(model): len(leads(report, model)) for model in pair}
     if tested == 1:
         leader = next((model for model, n in counts.items() if n), "neither model")
         return f"One slice was tested, and {leader} leads in it."

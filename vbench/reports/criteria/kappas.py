@@ -11,14 +11,15 @@ from vbench.analysis.view import View
 from vbench.charts.style import grouped
 from vbench.domain.report import Report
 from vbench.domain.study import JudgeVersion
-from vbench.reports.agreement.charts import against_threshold
+from vbench.reports.agreement.charts import against_threshold, threshold_key
 from vbench.reports.agreement.terms import RATED
 from vbench.reports.agreement.with_people import AGREEMENT, kappa_method
 from vbench.reports.criteria.joining import each_criterion, joined
 from vbench.reports.options import BY, MATCHING
 from vbench.reports.spec import Chart, ChartContext, ReportSpec
+from vbench.reports.wording import KAPPA_MEANS, judge_of
 from vbench.stats.kappa import HUNDREDTHS
-from vbench.text.labels import estimate, in_words, slice_label, with_and
+from vbench.text.labels import in_words, slice_label, with_and
 
 _HEADLINE = (
     "slice", "criterion", "scale", "judge", "judge_prompt", "n_pairs", "n_prompts",
@@ -36,7 +37,7 @@ def kappas(view: View, by: str | None = None, versions: list[JudgeVersion] | Non
         if len(report.table) and kappa_levels(views[name].data, report.judges) == HUNDREDTHS
     ]
     empty = [in_words(name) for name, report in reports.items() if report.table.empty]
-    lack = f"A κ needs both verdicts and ratings, so there is none for {with_and(empty)}."
+    lack = f"Agreement needs both verdicts and ratings, so there is no κ for {with_and(empty)}."
     report = joined(
         view,
         reports,
@@ -63,18 +64,18 @@ def kappa_on_each(report: Report) -> str:
     """Give each criterion's κ, or with several judges its best, from a report that is not split."""
     rows = [row for row in report.records if pd.notna(row["kappa_quadratic"])]
     if not rows:
-        return "No criterion has verdicts and ratings here that κ can compare."
-    judges = {f"{row['judge']}@{row['judge_prompt']}" for row in rows}
+        return "No criterion has verdicts and ratings here whose agreement can be measured."
+    judges = {judge_of(report, row) for row in rows}
     best = (
         max(own, key=itemgetter("kappa_quadratic")) for own in grouped(rows, "criterion").values()
     )
     values = [
-        f"{estimate(row, 'kappa_quadratic')} on {in_words(row['criterion'])}"
-        + (f" ({row['judge']}@{row['judge_prompt']})" if len(judges) > 1 else "")
+        f"{row['kappa_quadratic']:z.2f} on {in_words(row['criterion'])}"
+        + (f" ({judge_of(report, row)})" if len(judges) > 1 else "")
         for row in best
     ]
-    whose = "highest κ of any judge" if len(judges) > 1 else f"κ of {judges.pop()}"
-    return f"The {whose} with people is {with_and(values)}."
+    whose = "best agreement of any judge" if len(judges) > 1 else f"agreement of {judges.pop()}"
+    return f"The {whose} with people, κ, is {with_and(values)}. For κ, {KAPPA_MEANS}."
 
 
 KAPPAS = ReportSpec(
@@ -84,7 +85,8 @@ KAPPAS = ReportSpec(
     options=(BY, MATCHING),
     columns=AGREEMENT.columns,
     finding=kappa_on_each,
-    charts={"kappas": Chart(kappas_chart, "n_pairs", narrow=True)},
+    charts={"kappas": Chart(kappas_chart, "n_pairs", narrow=True, key=threshold_key)},
+    key=AGREEMENT.key,
     needs=RATED,
     one_judge=False,
     one_criterion=False,

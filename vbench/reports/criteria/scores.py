@@ -9,9 +9,11 @@ import plotly.graph_objects as go
 from vbench.analysis.estimation import provenance
 from vbench.analysis.estimation.comparison import Comparison
 from vbench.analysis.view import View
-from vbench.analysis.warnings.judge_trust import doubts_in_words, judge_trust
+from vbench.analysis.warnings.judge_trust import doubt_in_words, doubts_in_words, judge_trust
 from vbench.charts import style
+from vbench.charts.contrast import inks
 from vbench.charts.figure_builder import FigureBuilder
+from vbench.domain.display import MODEL
 from vbench.domain.report import Column, Report, Row
 from vbench.domain.schema import Scale
 from vbench.domain.study import JudgeVersion
@@ -20,7 +22,17 @@ from vbench.reports.criteria.joining import each_criterion, joined
 from vbench.reports.differences import POSITIONS, POSITIONS_IN_WORDS, best_first, standings
 from vbench.reports.options import BY, MATCHING, SCORE
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, shown_rows, table_of
-from vbench.text.labels import counted, estimate, in_words, marked_slice, pooled_mark, with_and
+from vbench.reports.wording import POSITIONS_KEY, models_named, pooled_clause
+from vbench.text.labels import (
+    counted,
+    estimate,
+    in_words,
+    marked_slice,
+    number,
+    out_of,
+    pooled_mark,
+    with_and,
+)
 
 _MEASURED = ("score", "low", "high", "accuracy", "accuracy_low", "accuracy_high")
 _COLUMNS = (
@@ -89,7 +101,7 @@ def criteria(
             f"clustered by {view.data.unit}.{assumed}{notes}"
         ),
         of_columns=(
-            "Accuracy is the share that reaches the criterion's pass mark"
+            "Accuracy is the share of answers that reach the criterion's pass mark"
             f"{provenance.UNLESS_CHECKED if any(one.has_checks for one in views.values()) else ''}."
             f" {POSITIONS_IN_WORDS}"
         ),
@@ -120,10 +132,12 @@ def _trust_warning(views: Mapping[str, View], by: str | None) -> str:
     for name, view in views.items():
         guessed = view.guessed(by)
         for value, (trust, kappa) in judge_trust(view, by).items():
-            where = in_words(name) + (f" in {marked_slice(by, value, guessed)}" if by else "")
-            where += "" if kappa.value is None else f" (κ {kappa.value:z.2f})"
+            where = in_words(name) + (
+                f" in {marked_slice(by, value, guessed, view.display)}" if by else ""
+            )
+            where += f" ({doubt_in_words(trust, kappa)})"
             doubts += [(view.judge, trust, where)] if view.judge else []
-    return doubts_in_words(doubts)
+    return doubts_in_words(doubts, next(iter(views.values())).display) if doubts else ""
 
 
 def _on_one(view: View, by: str | None, source: str) -> Report:
@@ -152,11 +166,12 @@ def _height(cell: Row) -> float:
     return float((cell["score"] - scale.low) / (scale.high - scale.low))
 
 
-def _cell_text(cell: Row, *, with_n: bool) -> str:
+def _cell_text(cell: Row, decimals: int | None, *, with_n: bool) -> str:
     form = "z.1f" if Scale.parse(cell["scale"]).high > 20 else "z.2f"
-    interval: str = "" if pd.isna(cell["low"]) else f"{cell['low']:{form}}–{cell['high']:{form}}"
+    score, low, high = (number(one, cell[one], form, decimals) for one in ("score", "low", "high"))
+    interval: str = "" if pd.isna(cell["low"]) else f"{low}–{high}"
     details = ", ".join(filter(None, (interval, f"n = {cell['n']:,}" if with_n else "")))
-    value = f"<b>{cell['score']:{form}}</b>{pooled_mark(cell, 'score')}"
+    value = f"<b>{score}</b>{pooled_mark(cell, 'score')}"
     return f"{value}<br><span style='font-size:11px'>{details}</span>"
 
 
@@ -168,12 +183,13 @@ def criteria_chart(report: Report, context: ChartContext) -> go.Figure:
     }
     present = dict.fromkeys(model for model, _ in cells)
     asked = [model for model in context.detail.get("models", ()) if model in present]
-    models = list(dict.fromkeys([*asked, *present]))
+    models = report.display.ordered(MODEL, dict.fromkeys([*asked, *present]))
     columns = list(dict.fromkeys(column for _, column in cells))
     sizes = {cell["n"] for cell in cells.values()}
     heights = {place: _height(cell) for place, cell in cells.items()}
     tips = {
-        place: f"{style.safe_label(cell['model'])}, {style.safe_label(in_words(cell['criterion']))}"
+        place: f"{style.safe_label(context.models.label(cell['model']))}, "
+        f"{style.safe_label(in_words(cell['criterion']))}"
         f"<br>{estimate(cell, 'score')} over {counted(cell['n'], 'prompt')}"
         for place, cell in cells.items()
     }
@@ -195,8 +211,8 @@ def criteria_chart(report: Report, context: ChartContext) -> go.Figure:
         x=[columns.index(column) for _, column in cells],
         y=[models.index(model) for model, _ in cells],
         mode="text",
-        text=[_cell_text(cell, with_n=len(sizes) > 1) for cell in cells.values()],
-        textfont={"color": ["white" if height < 0.4 else "#222" for height in heights.values()]},
+        text=[_cell_text(cell, report.decimals, with_n=len(sizes) > 1) for cell in cells.values()],
+        textfont={"color": inks(style.SHADES, list(heights.values()))},
         hoverinfo="skip",
     )
     places = product(enumerate(columns), enumerate(models))
@@ -208,7 +224,9 @@ def criteria_chart(report: Report, context: ChartContext) -> go.Figure:
         + (f"<br>n = {min(sizes):,}" if len(sizes) == 1 else "")
         for value, criterion, scale in columns
     ]
-    return style.finish_grid(builder, headings, models, max(90, 44 * len(models)))
+    return style.finish_grid(
+        builder, headings, models_named(report, models), max(90, 44 * len(models))
+    )
 
 
 def leaders(report: Report) -> str:
@@ -216,13 +234,17 @@ def leaders(report: Report) -> str:
     if not (scored := shown_rows(report, "score")):
         return "No criterion has enough scores here."
     if len(models := style.grouped(scored, "model")) == 1:
-        scores = [f"{estimate(row, 'score')} on {in_words(row['criterion'])}" for row in scored]
-        return f"{next(iter(models))} scores {with_and(scores)}."
+        scores = [
+            f"{out_of(row['score'], Scale.parse(row['scale']))} on {in_words(row['criterion'])}"
+            for row in scored
+        ]
+        return f"{report.display.model(next(iter(models)))} scores {with_and(scores)}."
     led: dict[str, list[str]] = {}
     unsure = []
     for name, (best, *rest) in (each := style.grouped(scored, "criterion")).items():
         level = [row["model"] for row in rest if best["score"] - row["score"] < 1e-9]
-        who = f"{len(level) + 1} models share" if level else f"{best['model']} has"
+        leader = report.display.model(best["model"])
+        who = f"{len(level) + 1} models share" if level else f"{leader} has"
         led.setdefault(who, []).append(in_words(name))
         if not level and any(row["rank"] == 1 for row in rest):
             unsure.append(in_words(name))
@@ -234,6 +256,20 @@ def leaders(report: Report) -> str:
     return f"{claims}." + (f" On {named(unsure)}, the lead could be chance." if unsure else "")
 
 
+def _key(report: Report) -> str:
+    return (
+        "Accuracy is the share of answers that reach a criterion's pass mark, and "
+        f"{POSITIONS_KEY}{pooled_clause(report, 'score')}."
+    )
+
+
+def _chart_key(report: Report) -> str:
+    return (
+        "Each cell is a mean score on its criterion's own scale, darker for "
+        f"lower{pooled_clause(report, 'score')}."
+    )
+
+
 CRITERIA = ReportSpec(
     name="criteria",
     title="Scores on each criterion{by}",
@@ -241,9 +277,13 @@ CRITERIA = ReportSpec(
     options=(BY, SCORE, MATCHING),
     columns={"pass_mark": Column(format="g")},
     finding=leaders,
+    key=_key,
     charts={
         "criteria": Chart(
-            criteria_chart, "score", cell_note="Each cell has its interval below it.", wide=True
+            criteria_chart,
+            "score",
+            wide=True,
+            key=_chart_key,
         )
     },
     needs="scores",

@@ -5,9 +5,11 @@ import plotly.graph_objects as go
 
 from vbench.charts import style
 from vbench.charts.figure_builder import FigureBuilder, Properties
+from vbench.domain.display import MODEL
 from vbench.domain.report import Report, Row
 from vbench.reports.elo.wording import rank_range, rated, with_interval
 from vbench.reports.spec import ChartContext
+from vbench.reports.wording import models_named
 from vbench.text.labels import counted
 
 _SMALL = {"color": style.NEUTRAL, "size": 11}
@@ -19,9 +21,10 @@ def error_bars(row: Row, colour: str) -> Properties:
     return style.error_bars([ends], "score", colour)
 
 
-def hover(row: Row) -> str:
+def hover(row: Row, context: ChartContext) -> str:
+    name = style.safe_label(context.models.label(row["model"]))
     return (
-        f"{style.safe_label(row['model'])}<br>{with_interval(row)}, rank {rank_range(row)}<br>"
+        f"{name}<br>{with_interval(row)}, rank {rank_range(row)}<br>"
         f"{counted(row['n_battles'], 'battle')} on {counted(row['n_prompts'], 'prompt')}"
     )
 
@@ -37,9 +40,9 @@ def rating_range(rows: list[Row]) -> tuple[float, float]:
 
 
 def _model_order(report: Report) -> list[str]:
-    """Order models by their mean rating, with the unrated last."""
+    """Put models in the study's order, or else by their mean rating with the unrated last."""
     means = report.table.groupby("model", sort=False)["rating"].mean()
-    return list(means.sort_values(ascending=False, kind="stable").index)
+    return report.display.ordered(MODEL, means.sort_values(ascending=False, kind="stable").index)
 
 
 def _label(model: str, short: dict[str, str]) -> str:
@@ -62,7 +65,8 @@ def _text(builder: FigureBuilder, panel: int, x: float, texts: dict[int, str], s
 def ratings_chart(report: Report, context: ChartContext) -> go.Figure:
     models = _model_order(report)
     short = style.short_names(context.models.names)
-    labels = [style.safe_label(one) if context.on_paper else _label(one, short) for one in models]
+    names = models_named(report, models)
+    labels = [style.safe_label(one) if context.on_paper else _label(one, short) for one in names]
     lines = 1 + max(label.count("<br>") for label in labels)
     row_height = max(32 if len(models) < 10 and not report.by else 22, 19 * lines)
     builder, values, height = style.panels(report, max(110, row_height * (len(models) + 1)))
@@ -90,11 +94,11 @@ def ratings_chart(report: Report, context: ChartContext) -> go.Figure:
                 marker=context.models.marker(model, size=9 if report.by else 11),
                 # An interval that runs off the chart has no end to mark.
                 error_x=bars | ({"width": 0} if row["low"] < low or row["high"] > high else {}),
-                hovertext=hover(row),
+                hovertext=hover(row, context),
             )
         _text(builder, panel, edge, ranges, "middle left")
         _text(builder, panel, low, reasons, "middle right")
-    style.name_rows(builder, models)
+    style.name_rows(builder, names)
     builder.axis("y", ticktext=labels, range=[len(models) - 0.5, -1.5])
     builder.axis("x", range=[low, edge], showgrid=True, zeroline=False, tickformat="d")
     builder.axis("x", tickangle=0, nticks=4 if report.by else 0)

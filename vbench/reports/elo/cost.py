@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from vbench.analysis.estimation.estimates import each_model
 from vbench.analysis.view import View
-from vbench.analysis.warnings.comparability import cost_warnings
+from vbench.analysis.warnings.comparability import cost_warnings, unpriced_warnings
 from vbench.charts import style
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.domain.report import Report
@@ -16,7 +16,6 @@ from vbench.reports.elo.chart import error_bars, hover, rating_range
 from vbench.reports.elo.evidence import USED
 from vbench.reports.elo.ratings import COLUMNS, ratings, shown
 from vbench.reports.elo.request import request
-from vbench.reports.elo.standings import names_in_words
 from vbench.reports.options import PAIRWISE, SCORE
 from vbench.reports.spec import Chart, ChartContext, ReportSpec
 from vbench.stats.frontier import on_frontier
@@ -41,10 +40,7 @@ def elo_cost(view: View, version: JudgeVersion | None = None, score: str | None 
         on_frontier=is_on.mask(np.isnan(costs) | table["rating"].isna()),
     ).sort_values("cost_per_1k", kind="stable", ignore_index=True)
     warnings = found.warnings + cost_warnings(view, own)
-    if unpriced := list(table.loc[table["cost_per_1k"].isna(), "model"]):
-        warnings.append(
-            f"No cost is known for {names_in_words(unpriced, 6)}: left off the frontier."
-        )
+    warnings += unpriced_warnings(view, table)
     prices = table[["cost_per_1k"]].round(9)
     return asked.report(
         view,
@@ -68,16 +64,17 @@ def cheapest_of_the_best(report: Report) -> str:
     on = [row for row in placed if row["on_frontier"]]
     best, among = on[-1], "" if len(placed) == len(report.records) else " with a cost"
     said = (
-        f"{wording.whose(report)}, {best['model']} is the best rated model{among}, at "
-        f"{best['rating']:z.0f} for {estimate(best, 'cost_per_1k')} per 1,000 prompts"
+        f"{wording.whose(report)}, {report.display.model(best['model'])} is the best rated "
+        f"model{among}, with a rating of {best['rating']:z.0f} for {estimate(best, 'cost_per_1k')} "
+        "per 1,000 prompts"
     )
     cheaper = [row for row in on if row["cost_per_1k"] < best["cost_per_1k"]]
     if not cheaper:
         return f"{said}, and none is cheaper."
     other = cheaper[-1]
     return (
-        f"{said}; the best that costs less is {other['model']}, at {other['rating']:z.0f} for "
-        f"{estimate(other, 'cost_per_1k')}."
+        f"{said}. The best that costs less is {report.display.model(other['model'])}, with "
+        f"{other['rating']:z.0f} for {estimate(other, 'cost_per_1k')}."
     )
 
 
@@ -86,7 +83,8 @@ def cost_chart(report: Report, context: ChartContext) -> go.Figure:
     costs = pd.Series([row["cost_per_1k"] for row in placed])
     free_at, cost_axis = style.log_cost_axis(costs, sparse=True)
     named = not context.on_paper and len(placed) <= _ROOM_FOR_NAMES
-    builder, on = FigureBuilder(), [row for row in placed if row["on_frontier"]]
+    builder = FigureBuilder()
+    on = sorted((row for row in placed if row["on_frontier"]), key=lambda row: row["cost_per_1k"])
     builder.add(
         "scatter",
         x=[max(row["cost_per_1k"], free_at) for row in on],
@@ -97,7 +95,7 @@ def cost_chart(report: Report, context: ChartContext) -> go.Figure:
         hoverinfo="skip",
     )
     for row in placed:
-        model, name = row["model"], style.safe_label(row["model"])
+        model, name = row["model"], style.safe_label(context.models.label(row["model"]))
         marker = context.models.marker(model, size=12)
         if not row["on_frontier"]:
             marker |= {"symbol": f"{marker['symbol']}-open", "line": {"width": 2}}
@@ -113,7 +111,7 @@ def cost_chart(report: Report, context: ChartContext) -> go.Figure:
             marker=marker,
             error_y=error_bars(row, context.models.colour(model)),
             showlegend=not named,
-            hovertext=f"{hover(row)}<br>{estimate(row, 'cost_per_1k')} per 1,000 prompts",
+            hovertext=f"{hover(row, context)}<br>{estimate(row, 'cost_per_1k')} per 1,000 prompts",
         )
     builder.axis("x", **cost_axis, title="Cost per 1,000 prompts (log scale)")
     builder.axis("y", range=list(rating_range(placed)), zeroline=False, tickformat="d")
@@ -129,7 +127,20 @@ ELO_COST = ReportSpec(
     options=(PAIRWISE, SCORE),
     columns=COLUMNS,
     finding=cheapest_of_the_best,
-    charts={"elo-cost": Chart(cost_chart, "on_frontier")},
+    charts={
+        "elo-cost": Chart(
+            cost_chart,
+            "on_frontier",
+            key=(
+                "Bars are 95% intervals of Bradley-Terry ratings, and the dotted line joins the "
+                "models that no other beats on both rating and cost; hollow marks are off it."
+            ),
+        )
+    },
+    key=(
+        "Ratings are Bradley-Terry, and a model is on the frontier if no other beats it on both "
+        "rating and cost."
+    ),
     needs="battles",
     size=wording.size,
     one_judge=False,

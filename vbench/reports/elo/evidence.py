@@ -31,8 +31,8 @@ def evidence(view: View, asked: Request) -> tuple[pd.DataFrame, list[str]]:
     if (is_own := frame["model_a"] == frame["model_b"]).any():
         names = [view.data.cells.models[at] for at in np.unique(frame.loc[is_own, "model_a"])]
         warnings.append(
-            f"A model against itself says nothing of its rating, so the ratings leave out "
-            f"{counted(int(is_own.sum()), 'such battle')}, of {listing(names, 4)}."
+            f"The ratings leave out {counted(int(is_own.sum()), 'battle')} of a model against "
+            f"itself: {listing(map(view.display.model, names), 4)}."
         )
         frame = frame[~is_own]
     if asked.control and len(frame):

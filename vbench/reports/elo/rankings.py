@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 from vbench.analysis.battles import battles
 from vbench.analysis.data import StudyData
 from vbench.analysis.estimation.estimates import each_model
+from vbench.analysis.judges import with_instructions
 from vbench.analysis.view import View
 from vbench.charts import style
 from vbench.charts.figure_builder import FigureBuilder
@@ -20,6 +21,7 @@ from vbench.reports.elo.ratings import ratings, shown
 from vbench.reports.elo.request import MEAN, SOURCES, request
 from vbench.reports.options import PAIRWISE
 from vbench.reports.spec import Chart, ChartContext, ReportSpec
+from vbench.reports.wording import on_its_scale
 from vbench.stats.correlation import kendall_tau
 from vbench.stats.multiple import ranks
 from vbench.text.labels import counted, estimate, span
@@ -67,7 +69,7 @@ def _mean_scores(view: View, source: str, fought: pd.DataFrame) -> pd.DataFrame:
 def kendall(first: "pd.Series[int]", second: "pd.Series[int]") -> float:
     """Give Kendall's τ-b over the models that have both ranks, or NaN if it is undefined."""
     both = first.notna() & second.notna()
-    return kendall_tau(*(one[both].to_numpy(np.float64) for one in (first, second)))
+    return kendall_tau(*(np.asarray(one[both], np.float64) for one in (first, second)))
 
 
 def rankings(view: View, version: JudgeVersion | None = None) -> Report:
@@ -140,7 +142,7 @@ def _method(
         f"({view.criterion.scale}) are means over the prompts that have battles. 95% intervals, "
         f"clustered by {view.data.unit}.",
         *(
-            f"The judge of {what} is {one.judge} with prompt {one.prompt}."
+            f"The judge of {what} is {with_instructions(view.display, one)}."
             for what, one in (("battles", version), ("scores", scorer))
             if one
         ),
@@ -162,11 +164,14 @@ def how_alike(report: Report) -> str:
     if alike < pairs:
         what = f"{alike:,} of {counted(pairs, 'pair')} of models"
     who = f"{_RANKINGS[a][2].capitalize()} and {_RANKINGS[b][2]}"
-    said = f"{who} put {what} in the same order (Kendall's τ {tau:z.2f})"
+    said = (
+        f"{who} put {what} in the same order. Their rank correlation, Kendall's τ, is {tau:z.2f}, "
+        "where 1 is the same order and −1 its reverse."
+    )
     if (a, b) == _TELLING[0] and len(taus) > 1:
         a, b, tau = taus[1]
-        said += f"; between {_RANKINGS[a][2]} and {_RANKINGS[b][2]}, τ is {tau:z.2f}"
-    return f"{said}."
+        said += f" Between {_RANKINGS[a][2]} and {_RANKINGS[b][2]}, τ is {tau:z.2f}."
+    return said
 
 
 def rankings_chart(report: Report, context: ChartContext) -> go.Figure:
@@ -177,8 +182,9 @@ def rankings_chart(report: Report, context: ChartContext) -> go.Figure:
     if names:
         rows = [rows[at] for at in table.sort_values(f"{names[0]}_rank", kind="stable").index]
     builder = FigureBuilder()
+    labels = [style.safe_label(context.models.label(row["model"])) for row in rows]
     for start, row in enumerate(rows, 1):
-        label, colour = style.safe_label(row["model"]), context.models.colour(row["model"])
+        label, colour = labels[start - 1], context.models.colour(row["model"])
         own = [name for name in names if pd.notna(row[f"{name}_rank"])]
         places = {name: row[f"{name}_rank"] for name in own}
         hovers = [
@@ -205,7 +211,7 @@ def rankings_chart(report: Report, context: ChartContext) -> go.Figure:
     builder.axis(
         "y",
         tickvals=list(range(1, len(rows) + 1)),
-        ticktext=[style.safe_label(row["model"]) for row in rows],
+        ticktext=labels,
         range=[len(rows) + 0.5, 0.5],
         showgrid=False,
         zeroline=False,
@@ -231,7 +237,21 @@ RANKINGS = ReportSpec(
         **{f"{name}_rank": Column(f"Rank, {own[1].lower()}") for name, own in _RANKINGS.items()},
     },
     finding=how_alike,
-    charts={"rankings": Chart(rankings_chart, "n_battles", wide=True)},
+    charts={
+        "rankings": Chart(
+            rankings_chart,
+            "n_battles",
+            wide=True,
+            key=(
+                "Each line follows one model through the rankings; places have no intervals, so "
+                "neighbours may swap by chance."
+            ),
+        )
+    },
+    key=lambda report: (
+        f"Battles give Bradley-Terry ratings, and scores are means {on_its_scale(report)} over the "
+        "prompts that have battles."
+    ),
     needs="battles",
     size=lambda report: f"n = {span(report.table['n_battles'])} battles each.",
     one_judge=False,

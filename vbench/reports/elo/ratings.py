@@ -47,10 +47,10 @@ def ratings(view: View, asked: Request, by: str | None = None) -> Ratings:
     rows: list[Row] = []
     slices_of: dict[str, list[str]] = {}
     for value, own in view.slices(battles, by):
-        found = standings(own, view.data.cells.models, asked)
+        found = standings(own, view.data.cells.models, asked, view.display)
         rows += [{"slice": value} | row for row in found.rows]
         for warning in found.warnings:
-            slices_of.setdefault(warning, []).append(marked_slice(by, value, {}))
+            slices_of.setdefault(warning, []).append(marked_slice(by, value, {}, view.display))
     named = [f"{names_in_words(own, 4)}: {text}" if by else text for text, own in slices_of.items()]
     if by and len(named) > _MOST_WARNINGS:
         named[_MOST_WARNINGS:] = ["More slices have such warnings. The table says who is unrated."]
@@ -106,11 +106,12 @@ ELO = ReportSpec(
         "elo": Chart(
             ratings_chart,
             "rating",
-            key="Beside each rating is the range of ranks that the model may truly have.",
+            key=wording.key,
         )
     },
     needs="battles to rate",
     size=wording.size,
+    key=wording.key,
     one_judge=False,
     in_summary=True,
     opens_with_finding=True,

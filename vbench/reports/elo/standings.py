@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from vbench.domain.display import REAL_NAMES, Display
 from vbench.domain.errors import listing
 from vbench.domain.report import Row
 from vbench.reports.elo.request import MEAN, Request
@@ -38,7 +39,9 @@ def names_in_words(names: Sequence[str], most: int = _MOST_NAMED) -> str:
     return with_and(names) if len(names) <= most + 1 else listing(names, most)
 
 
-def standings(frame: pd.DataFrame, names: Sequence[str], asked: Request) -> Standings:
+def standings(
+    frame: pd.DataFrame, names: Sequence[str], asked: Request, display: Display = REAL_NAMES
+) -> Standings:
     """Rate some battles of `evidence`. `names` are the study's models."""
     a, b, outcome = (frame[name].to_numpy() for name in ("model_a", "model_b", "outcome"))
     is_known = ~np.isnan(outcome)
@@ -52,16 +55,17 @@ def standings(frame: pd.DataFrame, names: Sequence[str], asked: Request) -> Stan
             row["unrated"] = _reason(at, wins, found)
         elif fit is None:
             row["unrated"] = BY_LENGTH
-    warnings = _unrated_warnings(list(rows.values()), found, names, asked)
+    shown = [display.model(name) for name in names]
+    warnings = _unrated_warnings(rows, found, shown, asked)
     if fit:
         place = found.rated.tolist().index(anchor) if anchor in found.rated.tolist() else None
         for at, rating in zip(found.rated, _ratings(fit, place, asked), strict=True):
             rows[at] |= rating
-        warnings += _interval_warnings(fit, [names[at] for at in found.rated])
+        warnings += _interval_warnings(fit, [shown[at] for at in found.rated])
         if asked.anchor and place is None:
             warnings.append(
-                f"The anchor {asked.anchor.model} has no rating here, so the others average "
-                f"{MEAN:.0f} instead."
+                f"The anchor {display.model(asked.anchor.model)} has no rating here, so the others "
+                f"average {MEAN:.0f} instead."
             )
     return Standings(sorted(rows.values(), key=lambda row: row.get("rank", np.inf)), warnings)
 
@@ -132,7 +136,7 @@ def _reason(at: int, wins: Floats, found: Groups) -> str:
 
 
 def _unrated_warnings(
-    rows: list[Row], found: Groups, names: Sequence[str], asked: Request
+    rows: dict[int, Row], found: Groups, names: Sequence[str], asked: Request
 ) -> list[str]:
     warnings = []
     where = "" if asked.source == "judge" else " in people's votes"
@@ -144,7 +148,7 @@ def _unrated_warnings(
             "with --model."
         )
     for reason in (NEVER_LOST, NEVER_WON, ABOVE, BELOW, APART, ONE_WAY, NO_VOTE, BY_LENGTH):
-        own = [row["model"] for row in rows if row.get("unrated") == reason]
+        own = [names[at] for at, row in rows.items() if row.get("unrated") == reason]
         who, they = names_in_words(own), "it has" if len(own) == 1 else "they have"
         if not own or (reason == NO_VOTE and len(own) == len(rows)):
             continue

@@ -5,25 +5,33 @@ from vbench.domain.report import Column, Report
 from vbench.reports.findings.chart import evidence_chart, evidence_title
 from vbench.reports.findings.outcomes import KINDS
 from vbench.reports.findings.table import FindingsReport, findings, one_finding
-from vbench.reports.findings.wording import plain_means, sentence
+from vbench.reports.findings.wording import sentence
 from vbench.reports.options import SCORE
 from vbench.reports.spec import Chart, ReportSpec
-from vbench.text.labels import counted
+from vbench.text.labels import counted, span
 
 
 def summary(report: Report) -> str:
     """Give the strongest finding of each kind, or say that there is none."""
     assert isinstance(report, FindingsReport)
-    first = {row["kind"]: row["finding"] for row in reversed(report.records)}
+    first = {one.kind: sentence(one) for one in reversed(report.found)}
     sentences = [said for kind in KINDS if (said := (first | report.absent).get(kind))]
     if more := len(report.table) - len(first):
         sentences.append(f"The table has {counted(more, 'more finding')}.")
     return " ".join(sentences)
 
 
-def _first_in_full(report: Report) -> str:
+def _size(report: Report) -> str:
+    sizes = span(report.table["n"])
+    return f"n = {sizes} prompts in {'each' if len(report.table) > 1 else 'the'} slice."
+
+
+def _chart_key(report: Report) -> str:
     assert isinstance(report, FindingsReport)
-    return f"{sentence(report.found[0])} {plain_means(report.found[0])}"
+    return (
+        f"{sentence(report.found[0]).removesuffix('.')}; the marks are plain means, whose 95% "
+        "intervals do not allow for the slice having been found by a search."
+    )
 
 
 def _procedure(_: View) -> str:
@@ -54,12 +62,16 @@ FINDINGS = ReportSpec(
             evidence_chart,
             "effect",
             evidence_title,
-            key="The chart shows plain means, with 95% intervals that do not allow for selection.",
+            key=_chart_key,
         ),
     },
     procedure=_procedure,
     needs="findings",
-    size=_first_in_full,
+    size=_size,
+    key=(
+        "A size is the gap from what was expected, and allows for the slice having been found by "
+        "a search at a false discovery rate of 5%; Here and Elsewhere are plain means."
+    ),
     part=one_finding,
     in_summary=True,
     opens_with_finding=True,

@@ -8,7 +8,8 @@ import plotly.graph_objects as go
 from vbench.analysis.data.fields import is_among
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.charts.style import error_bars, finish, name_rows, safe_label
-from vbench.domain.report import Report, Row
+from vbench.domain.display import MODEL
+from vbench.domain.report import Report
 from vbench.reports.findings.outcomes import (
     ACCURACY,
     DISTANCE,
@@ -22,22 +23,25 @@ from vbench.reports.findings.outcomes import (
 )
 from vbench.reports.findings.profiles import LEAST_PROMPTS
 from vbench.reports.findings.table import FindingsReport
+from vbench.reports.findings.wording import name_of
 from vbench.reports.spec import ChartContext
+from vbench.reports.wording import models_named
 from vbench.stats.means import Estimate
 from vbench.text.labels import estimate
 
 _INK = "#6B7B8A"  # for what belongs to no model; it shows on both themes
 _AXES = {
     SCORE: "Mean score ({})",
-    ACCURACY: "Accuracy",
+    ACCURACY: "Accuracy (share of right answers)",
     DISTANCE: "Mean distance from people's score",
     MISMATCH: "Pass or fail differs from people's",
 }
 
 
-def _who(row: Row) -> str:
-    who = {WEAK_MODEL: row["model"], HARD_SLICE: "All models", JUDGE_ERROR: "The judge"}
-    return str(who[row["kind"]])
+def _who(finding: Finding) -> str:
+    if finding.kind == WEAK_MODEL:
+        return finding.display.model(finding.model or "")
+    return "All models" if finding.kind == HARD_SLICE else "The judge"
 
 
 def _plain_means(report: FindingsReport, finding: Finding) -> dict[str, list[Estimate]]:
@@ -62,7 +66,8 @@ def evidence_chart(report: Report, context: ChartContext) -> go.Figure:
     finding, builder = report.found[0], FigureBuilder()
     means = _plain_means(report, finding)
     models = sorted(means, key=lambda name: -(means[name][1].value or 0))
-    name = "<br>".join(map(safe_label, textwrap.wrap(f"On {report.records[0]['name']}", 40)))
+    models = report.display.ordered(MODEL, models)
+    name = "<br>".join(map(safe_label, textwrap.wrap(f"On {name_of(finding)}", 40)))
     for side, (label, symbol) in enumerate(((name, "circle"), ("Elsewhere", "circle-open"))):
         key = {"color": _INK, "symbol": symbol, "size": 9}
         builder.add("scatter", x=[None], y=[None], mode="markers", marker=key, name=label)
@@ -79,7 +84,7 @@ def evidence_chart(report: Report, context: ChartContext) -> go.Figure:
                 error_x=error_bars([row], "score", colour),
                 hovertext=[f"{label}: {estimate(row, 'score')}, n = {mean.n:,}"],
             )
-    name_rows(builder, [model or "The judge" for model in models])
+    name_rows(builder, [name or "The judge" for name in models_named(report, models)])
     if finding.kind == WEAK_MODEL and finding.model in models:
         at = models.index(finding.model)
         band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "y0": at - 0.5, "y1": at + 0.5}
@@ -92,8 +97,8 @@ def evidence_chart(report: Report, context: ChartContext) -> go.Figure:
 
 
 def evidence_title(report: Report) -> str:
+    assert isinstance(report, FindingsReport)
     if len(report.table) > 1:  # as the study grows, another may come first
         return "The strongest finding's slice, beside the rest"
-    row = report.records[0]
-    title = f"{_who(row)} on {row['name']} and elsewhere"
+    title = f"{_who(report.found[0])} on {name_of(report.found[0])} and elsewhere"
     return title.replace("{", "{{").replace("}", "}}")  # a title is a template

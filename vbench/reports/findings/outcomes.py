@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vbench.analysis.data import StudyData
+from vbench.domain.display import Display
+from vbench.domain.schema import Scale
 from vbench.reports.findings.profiles import Profiles
 from vbench.stats.clusters import Clusters, Floats, Ints
 from vbench.stats.means import Estimate, clustered_mean
@@ -79,6 +81,8 @@ class Finding:
     guessed: float  # the share of them whose bucket is a guess, if the bucket matters
     inside: float  # the plain means
     elsewhere: float
+    scale: Scale  # with `display`, for putting it into words
+    display: Display
     bias: float | None = None  # of the judge over people, in the slice
     leniency: float = 0  # from −1 if all its errors are too harsh, to 1 if all are too lenient
     n_versions: int | None = None  # of the judge
@@ -106,6 +110,8 @@ def finding_of(
         guessed=float(is_guessed[prompts].mean()) if "bucket" in where else 0,
         inside=float(sums[1] / totals[1]),
         elsewhere=float(sums[0] / totals[0]),
+        scale=own.data.criterion.scale,
+        display=own.data.display,
     )
 
 

@@ -1,4 +1,4 @@
-"""The table of findings."""
+"""Where a model is weak, a slice is hard, or the judge errs."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from vbench.analysis.view import View
 from vbench.analysis.warnings.comparability import design_warnings, incomplete_warnings
 from vbench.analysis.warnings.guesses import guess_warnings
 from vbench.analysis.warnings.judge_trust import trust_warning
+from vbench.domain.display import REAL_NAMES
 from vbench.domain.report import Report, Row
 from vbench.domain.study import JudgeVersion
 from vbench.reports.findings import wording
@@ -42,8 +43,8 @@ _COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("measure", "rival", "name", "finding"), "str"),
 }
 SIZES = (
-    "Sizes and their 95% intervals allow for the other findings, and for having been picked as "
-    "the largest, so a size can be more or less than the gap between plain means."
+    "A finding's size can differ from the gap between plain means. The size and its 95% interval "
+    "allow for the other findings, and for its having been picked as the largest."
 )
 _MOSTLY_RATED = 0.5  # of the cells, from which people's scores stand for the corrected ones
 
@@ -89,7 +90,7 @@ def findings(view: View, score: str | None = None) -> FindingsReport:
             if source == "judge" and whole.judge is None
             else f"Nothing here has a score from {provenance.source_words(whole, source)}."
         )
-    rows = list(map(_row, found))
+    rows = [_row(replace(one, display=REAL_NAMES)) for one in found]
     table = pd.DataFrame(
         {name: pd.array([row[name] for row in rows], kind) for name, kind in _COLUMNS.items()}
     )
@@ -127,8 +128,13 @@ def findings(view: View, score: str | None = None) -> FindingsReport:
         ],
         trust_warning=trust_warning(whole, None, source),
     )
+    phrases = {
+        row[column]: words(one)
+        for row, one in zip(rows, found, strict=True)
+        for column, words in (("name", wording.name_of), ("finding", wording.sentence))
+    }
     return FindingsReport(
-        **vars(report),
+        **vars(replace(report, phrases=phrases)),
         found=found,
         measurements=partial(_measurements, whole, source),
         absent=absent,
@@ -154,7 +160,7 @@ def _row(one: Finding) -> Row:
         **{column: getattr(one.size, column) for column in _OF_THE_SIZE},
         **{column: getattr(one, column) for column in ("measure", *_PLAIN, "n_versions")},
         "rival": one.rival and _spelt(one.rival),
-        "name": wording.slice_in_words(one.where, one.guessed),
+        "name": wording.name_of(one),
         "finding": wording.sentence(one),
     }
 
@@ -186,7 +192,10 @@ def _limits(outcomes: Sequence[Outcome]) -> Iterator[str]:
     if any(one.is_cut_short for one in outcomes):
         yield f"A search stops after about {MOST_FOUND} findings of a kind, so there may be more."
     if any(one.lacks_pairs for one in outcomes):
-        yield "With so many fields and prompts, only the first fields were paired."
+        yield (
+            "There are so many fields and prompts that only the first fields were searched in "
+            "pairs."
+        )
 
 
 def detail_of(row: Row) -> dict[str, Any]:

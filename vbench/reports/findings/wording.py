@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from vbench.domain.display import REAL_NAMES, Display
 from vbench.reports.findings.outcomes import (
     ACCURACY,
     DISTANCE,
@@ -15,7 +16,7 @@ from vbench.reports.findings.outcomes import (
     Outcome,
 )
 from vbench.reports.findings.profiles import LEAST_PROMPTS
-from vbench.text.labels import counted, field_label, field_value_label, guess_mark
+from vbench.text.labels import counted, field_label, field_value_label, guess_mark, out_of
 
 _BEFORE = ("band", "language", "bucket")  # these go before the noun, in this order
 _AFTER = {
@@ -45,9 +46,11 @@ _NEEDS = {
 }
 
 
-def slice_in_words(where: Mapping[str, str], guessed: float | None = None) -> str:
+def slice_in_words(
+    where: Mapping[str, str], guessed: float | None = None, display: Display = REAL_NAMES
+) -> str:
     """Name a slice of one field or two, as in `Math prompts from Kerala`."""
-    labels = {name: field_value_label(name, value) for name, value in where.items()}
+    labels = {name: field_value_label(name, value, display) for name, value in where.items()}
     if "bucket" in labels:
         labels["bucket"] += guess_mark(guessed)
     if (model := labels.pop("model", None)) is not None and not labels:
@@ -59,6 +62,10 @@ def slice_in_words(where: Mapping[str, str], guessed: float | None = None) -> st
     return prompts if model is None else f"{model}'s answers to {prompts}"
 
 
+def name_of(one: Finding) -> str:
+    return slice_in_words(one.where, one.guessed, one.display)
+
+
 def _sizes(is_share: bool, *sizes: float) -> list[str]:
     """Write sizes without their signs, the first with its unit."""
     numbers = [f"{100 * abs(one):.0f}" if is_share else f"{abs(one):.2f}" for one in sizes]
@@ -66,17 +73,17 @@ def _sizes(is_share: bool, *sizes: float) -> list[str]:
 
 
 def sentence(one: Finding) -> str:
-    name = slice_in_words(one.where, one.guessed)
+    name, model = name_of(one), one.display.model(one.model or "")
     ends = sorted((one.size.low, one.size.high), key=abs)
     size, near, far = _sizes(one.measure in SHARES, one.size.effect, *ends)
     prompts = counted(one.n, "rated prompt" if one.kind == JUDGE_ERROR else "prompt")
     evidence = f"(95% interval {near} to {far}; {prompts})"
     if one.kind == WEAK_MODEL:
-        return f"{one.model} scores {size} lower than expected on {name} {evidence}."
+        return f"{model} scores {size} lower than expected on {name} {evidence}."
     if one.kind == HARD_SLICE:
         # Where other slices are hard too, the rest of the study is not what this one is held to.
         is_plain = one.inside - one.elsewhere < _MOST_OF_IT * one.size.observed
-        against = "" if is_plain else " against prompts in no other hard slice"
+        against = "" if is_plain else ", compared with prompts in no hard slice"
         loss = f"the average model loses {size}{against}"
         return f"{name[0].upper()}{name[1:]} are hard: {loss} {evidence}."
     who, verb = "The judge", "strays"
@@ -85,9 +92,13 @@ def sentence(one: Finding) -> str:
     leaning = ""
     if abs(one.leniency) >= _ONE_SIDED:
         leaning = f", mostly too {'lenient' if one.leniency > 0 else 'harsh'}"
-    how = f"{size} further than usual"
+    how = (
+        f"its scores are {size} further off than usual"
+        if one.n_versions == 1
+        else f"their scores are {size} further off than usual"
+    )
     if one.measure == MISMATCH:
-        how = f"pass or fail differs {size} more often than usual"
+        how = f"they disagree on whether an answer passes {size} more often than usual"
     return f"{who} {verb} from people on {name}{leaning}: {how} {evidence}."
 
 
@@ -99,15 +110,18 @@ def plain_means(one: Finding) -> str:
     )
     what = {
         SCORE: "mean score",
-        ACCURACY: "accuracy",
+        ACCURACY: "share of right answers",
         DISTANCE: "mean distance from people's score",
         MISMATCH: "share on which pass or fail differs from people's",
     }[one.measure]
-    whose = f"{one.model}'s" if one.kind == WEAK_MODEL else "The"
+    if one.measure == SCORE:
+        inside = out_of(one.inside, one.scale)
+    whose = f"{one.display.model(one.model or '')}'s" if one.kind == WEAK_MODEL else "The"
     said = f"{whose} {what} is {inside} there, and {elsewhere} elsewhere."
     if one.rival is None:
         return said
-    return f"{said} The data fit an overlapping slice about as well: {slice_in_words(one.rival)}."
+    rival = slice_in_words(one.rival, display=one.display)
+    return f"{said} An overlapping slice would explain that about as well: {rival}."
 
 
 def absent(kind: str, outcome: Outcome, source: str, *, is_narrowed: bool) -> str:
@@ -124,4 +138,7 @@ def absent(kind: str, outcome: Outcome, source: str, *, is_narrowed: bool) -> st
     if seen[0] >= outcome.widest:
         return f"{none}, but on {typical}, no {change} is large enough to be seen."
     [size] = _sizes(source == "check" and kind != JUDGE_ERROR, seen[0])
-    return f"{none}. On {typical}, a {change} of {size} would be found four times in five."
+    return (
+        f"{none}. On {typical}, a {change} of {size} would be found four times in five, so smaller "
+        "ones may be missed."
+    )

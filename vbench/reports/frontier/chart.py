@@ -7,7 +7,7 @@ from vbench.charts import style
 from vbench.domain.report import Report
 from vbench.reports.frontier.answers import target_in_words
 from vbench.reports.spec import ChartContext
-from vbench.text.labels import column_label, estimate, money, pooled_mark
+from vbench.text.labels import estimate, money, pooled_mark
 
 _RING = {"symbol": "circle-open", "size": 26, "color": style.NEUTRAL, "line": {"width": 1.5}}
 _ROOM_FOR_NAMES = 8  # models
@@ -23,11 +23,11 @@ def frontier_chart(report: Report, context: ChartContext) -> go.Figure:
     named = not context.on_paper and report.by is None and len(placed) <= _ROOM_FOR_NAMES
     for model in () if named else style.grouped(placed, "model"):
         # Legend entries of their own, or a model would look as it does in the first panel.
-        marker, name = palette.marker(model), style.safe_label(model)
+        marker, name = palette.marker(model), style.safe_label(palette.label(model))
         builder.add("scatter", x=[None], y=[None], mode="markers", marker=marker, name=name)
     for panel, value in enumerate(values):
         rows = [row for row in placed if row["slice"] == value]
-        on = [row for row in rows if row["on_frontier"]]
+        on = sorted((row for row in rows if row["on_frontier"]), key=lambda row: row["cost_per_1k"])
         builder.add(
             "scatter",
             panel,
@@ -46,7 +46,7 @@ def frontier_chart(report: Report, context: ChartContext) -> go.Figure:
             y=[placed[0]["good_enough"]] * 2,
             mode="lines",
             line={"color": style.NEUTRAL, "width": 1},
-            name=f"Good enough: {target_in_words(placed[0])}",
+            name=f"Good enough: {target_in_words(placed[0], report.scale)}",
             showlegend=panel == 0,
             hoverinfo="skip",
         )
@@ -63,7 +63,7 @@ def frontier_chart(report: Report, context: ChartContext) -> go.Figure:
                     name="Cheapest to reach it",
                     showlegend=is_first,
                 )
-            model, name = row["model"], style.safe_label(row["model"])
+            model, name = row["model"], style.safe_label(palette.label(row["model"]))
             marker = palette.marker(model, size=12)
             if not row["on_frontier"]:
                 marker |= {"symbol": f"{marker['symbol']}-open", "line": {"width": 2}}
@@ -89,7 +89,8 @@ def frontier_chart(report: Report, context: ChartContext) -> go.Figure:
     builder.axis("x", builder.lowest, title="Cost per 1,000 prompts (log scale)")
     builder.axis("y", tickformat="~%" if metric == "accuracy" else "", zeroline=False)
     marks = {pooled_mark(row, metric) for row in placed}
-    title = column_label(metric) + (marks.pop() if len(marks) == 1 else "")
+    title = "Accuracy" if metric == "accuracy" else f"Mean score ({context.scale})"
+    title += marks.pop() if len(marks) == 1 else ""
     builder.axis("y", range(0, builder.panels, builder.columns), title=title)
     builder.set(legend={"itemclick": False, "itemdoubleclick": False})
     return style.finish(builder, height, legend=True, top=65 if report.by else 40)

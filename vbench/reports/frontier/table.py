@@ -10,8 +10,8 @@ from vbench.analysis.estimation import provenance
 from vbench.analysis.estimation.comparison import Comparison
 from vbench.analysis.estimation.estimates import ModelEstimates
 from vbench.analysis.view import View
-from vbench.analysis.warnings.comparability import cost_warnings
-from vbench.domain.errors import VbenchError, listing, quoted
+from vbench.analysis.warnings.comparability import cost_warnings, unpriced_warnings
+from vbench.domain.errors import VbenchError, quoted
 from vbench.domain.report import Report
 from vbench.reports.frontier.answers import target_in_words
 from vbench.reports.spec import table_of
@@ -55,11 +55,11 @@ def frontier(
     floats = (*_MEASURED, "p_frontier", "p_good_enough", "p_cheapest")
     table = table_of(rows, columns, floats, on_frontier="boolean", corrected_method="str")
     warnings = cost_warnings(view, models.overall)
-    if unpriced := list(table.loc[table["cost_per_1k"].isna(), "model"].unique()):
-        warnings.append(f"No cost is known for {listing(unpriced, 6)}: left off the frontier.")
+    warnings += unpriced_warnings(view, table)
     checks_decide = view.has_checks and metric == "accuracy" and source != "check"
     unless = provenance.UNLESS_CHECKED if checks_decide else ""
     chances = ("p_good_enough", "p_cheapest", "on_frontier", "p_frontier")
+    goal = target_in_words({"metric": metric, "good_enough": target}, view.criterion.scale)
     report = models.report(
         table.assign(metric=metric, good_enough=target),
         headline=("slice", "model", "n", metric, "cost_per_1k", *chances),
@@ -69,9 +69,8 @@ def frontier(
             f"95% intervals, clustered by {view.data.unit}." + provenance.assumption(view, source)
         ),
         of_columns=(
-            f"Good enough is {target_in_words({'metric': metric, 'good_enough': target})}. The "
-            "chance of that is read from a model's interval. The other chances "
-            f"are shares of {bootstrap.in_words(table['n'].max())}."
+            f"Good enough is {goal}. The chance of that is read from a model's interval. The other "
+            f"chances are shares of {bootstrap.in_words(table['n'].max())}."
         ),
         warnings=warnings,
         asked={"metric": metric, "good_enough": good_enough},

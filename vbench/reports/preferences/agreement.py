@@ -17,7 +17,7 @@ from vbench.charts.style import NEUTRAL
 from vbench.domain.report import Column, Report, Row
 from vbench.domain.study import JudgeVersion
 from vbench.domain.vocabulary import BOTH_ORDERS, WINNERS
-from vbench.reports.agreement.terms import BOOTSTRAP
+from vbench.reports.agreement.terms import BOOTSTRAP, perfect_warnings
 from vbench.reports.options import BY, PAIRWISE_ALL
 from vbench.reports.preferences.outcomes import (
     FEW_PROMPTS,
@@ -31,13 +31,14 @@ from vbench.reports.preferences.outcomes import (
 )
 from vbench.reports.preferences.paired_dots import line_name, paired_dots
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
+from vbench.reports.wording import KAPPA_MEANS, judge_of, version_in
 from vbench.stats import bootstrap
 from vbench.stats.bootstrap import estimate_of
 from vbench.stats.clusters import Floats
 from vbench.stats.votes import kappa_draws
-from vbench.text.labels import counted, estimate, slice_label
+from vbench.text.labels import counted, number, slice_label
 
-UNDEFINED = "Where κ is undefined, both sides gave every battle the same outcome."
+UNDEFINED = "κ is undefined where the judge and people gave every battle the same outcome."
 SHAKY = (
     f"Some rows have votes on fewer than {FEW_PROMPTS} prompts, so their intervals are too narrow."
 )
@@ -97,6 +98,7 @@ def preferences(
     warnings = weight_warnings(view, every) if versions else []
     warnings += [UNDEFINED] if voted["kappa"].isna().any() else []
     warnings += [SHAKY] if (voted["n_voted_prompts"] < FEW_PROMPTS).any() else []
+    warnings += perfect_warnings(table, "low", "kappa_person_low", "kappa_people_low")
     return signed(
         view,
         table,
@@ -185,8 +187,11 @@ def _against_people(row: Row) -> str:
         return ""
     judge, people = (f"{row[name]:z.2f}" for name in ("kappa_person", "kappa_people"))
     if row["kappa_gap_high"] < 0 or row["kappa_gap_low"] > 0:
-        claim = f"{'less' if row['kappa_gap_high'] < 0 else 'more'} than two people agree"
-        return f" It agrees with one person clearly {claim} (κ {judge} against {people})."
+        how = "less" if row["kappa_gap_high"] < 0 else "more"
+        return (
+            f" It agrees with one person clearly {how} than two people agree with each other (κ "
+            f"{judge} against {people})."
+        )
     return (
         f" Its κ with one person is {judge} and that of two people is {people}, a gap that could "
         "be chance."
@@ -198,33 +203,40 @@ def how_it_agrees(report: Report) -> str:
     rows = [row for row in report.records if row["n_battles"]]
     if not rows:
         return "No judge has decided these battles."
-    version = JudgeVersion(rows[0]["judge"], rows[0]["judge_prompt"])
-    rows = [row for row in rows if JudgeVersion(row["judge"], row["judge_prompt"]) == version]
+    judge, rows = (
+        judge_of(report, rows[0]),
+        [row for row in rows if version_in(row) == version_in(rows[0])],
+    )
     known = sorted((row for row in rows if pd.notna(row["low"])), key=lambda row: row["kappa"])
     if len(known) > 1:
         low, high = (
             f"{row['kappa']:z.2f} on {slice_label(report, row['slice'])}"
             for row in (known[0], known[-1])
         )
-        overlap = "" if known[0]["high"] < known[-1]["low"] else ", and their intervals overlap"
-        return f"The κ of {version} with people's majority runs from {low} to {high}{overlap}."
+        overlap = "" if known[0]["high"] < known[-1]["low"] else " That gap could be chance."
+        return (
+            f"The agreement of {judge} with people's majority, κ, runs from {low} to {high} "
+            f"({KAPPA_MEANS}).{overlap}"
+        )
     row = max(rows, key=lambda row: (row["n_voted"], row["n_swapped"]))
-    who = f"On {slice_label(report, row['slice'])}, {version}" if report.by else str(version)
+    who = f"On {slice_label(report, row['slice'])}, {judge}" if report.by else judge
     if not row["n_voted"]:
-        unknown = f"Nobody has voted on the battles of {version}, so its agreement is not known."
+        unknown = f"Nobody has voted on the battles of {judge}, so its agreement is not known."
         return f"{unknown} {'' if report.by else consistency_in_words(row)}".strip()
     return (
         f"{who} agrees with people's majority in {row['agreement']:.1%} of "
-        f"{counted(row['n_voted'], 'battle')}, with κ {estimate(row, 'kappa', 'z.2f')}."
-        + _against_people(row)
+        f"{counted(row['n_voted'], 'battle')}. Its κ is {number('kappa', row['kappa'])}, where "
+        f"{KAPPA_MEANS}.{_against_people(row)}"
     )
 
 
 def consistency_in_words(row: Row, who: str = "It") -> str:
     if not row["n_swapped"]:
         return f"{who} judged no pair in both orders, so its consistency is not known."
-    same, pairs = estimate(row, "position_consistency", ".1%"), counted(row["n_swapped"], "pair")
-    return f"{who} makes the same choice in both orders in {same} of {pairs}."
+    same, pairs = row["position_consistency"], counted(row["n_swapped"], "pair")
+    if pd.isna(same):
+        return f"{who} gives one winner for both orders, so its consistency is not known."
+    return f"{who} makes the same choice in both orders in {same:.1%} of {pairs}."
 
 
 def kappa_chart(report: Report, _: ChartContext) -> go.Figure:
@@ -241,15 +253,19 @@ def kappa_chart(report: Report, _: ChartContext) -> go.Figure:
         rows,
         names,
         series,
-        "z.3f",
+        "z.2f",
         (0, " no κ"),
-        title="Unweighted κ, with 95% interval",
+        title="Agreement (κ), with 95% interval",
         range=[min(0, ends) - 0.03, 1.03],
         dtick=0.2,
         zerolinecolor=NEUTRAL,
     )
 
 
+_KEY = (
+    f"κ is unweighted, over wins, ties and losses ({KAPPA_MEANS}); a majority is steadier than one "
+    "person, so only κ with one person compares with that of two people."
+)
 PREFERENCES = ReportSpec(
     name="preferences",
     title="Agreement on battles between judge and people{by}",
@@ -270,7 +286,8 @@ PREFERENCES = ReportSpec(
         "tie_share": Column("Ties", ".1%"),
     },
     finding=how_it_agrees,
-    charts={"preferences": Chart(kappa_chart, "kappa", narrow=True)},
+    charts={"preferences": Chart(kappa_chart, "kappa", narrow=True, key=_KEY)},
+    key=_KEY,
     needs="judged battles",
     size=size_in_battles,
     one_judge=False,

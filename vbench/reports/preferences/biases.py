@@ -30,6 +30,7 @@ from vbench.reports.preferences.outcomes import (
 )
 from vbench.reports.preferences.paired_dots import line_name, paired_dots
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
+from vbench.reports.wording import version_in
 from vbench.stats.bradley_terry import shrunk_strengths, win_matrix
 from vbench.stats.clusters import Floats
 from vbench.stats.means import Estimate, clustered_mean
@@ -97,7 +98,7 @@ def pairwise_biases(
         judges=versions,
         asked=naming(versions),
         ci=CLUSTERED,
-        method=method + (" Among many slices, chance alone gives some findings." if by else ""),
+        method=method + (" With many slices, chance alone gives some findings." if by else ""),
         warnings=weight_warnings(view, every) if versions else [],
     )
 
@@ -200,7 +201,11 @@ def _conclusion(check: str, row: Row) -> dict[str, str]:
 def _evidence(row: Row) -> str:
     is_other = row["favours"] == _FAVOURED[row["check"]][1]
     alone, judge, people = (f"{abs(is_other - row[name]):.0%}" for name in _ESTIMATES[:3])
-    figures = f"{alone} of wins" if row["check"] == _FIRST else f"{judge} against people's {people}"
+    figures = (
+        f"{alone} of wins"
+        if row["check"] == _FIRST
+        else f"{judge} of wins, against people's {people}"
+    )
     return f"{row['favours']} ({figures})"
 
 
@@ -208,8 +213,8 @@ def clear_biases(report: Report) -> str:
     """Say which biases of the first judge version are clear."""
     if report.table.empty:
         return "No judge has decided these battles."
-    version = report.judges[0]
-    rows = [r for r in report.records if JudgeVersion(r["judge"], r["judge_prompt"]) == version]
+    version = report.display.version(report.judges[0])
+    rows = [row for row in report.records if version_in(row) == report.judges[0]]
     made = [row for row in rows if pd.notna(row["favours"])]
     clear = [row for row in made if row["favours"] != "neither"]
     if not made:
@@ -262,7 +267,22 @@ PAIRWISE_BIASES = ReportSpec(
         "adjusted": Column("Adjusted", "+z.1%"),
     },
     finding=clear_biases,
-    charts={"pairwise-biases": Chart(bias_chart, "share", narrow=True)},
+    charts={
+        "pairwise-biases": Chart(
+            bias_chart,
+            "share",
+            narrow=True,
+            key=(
+                "Each mark is the share of battles given to that kind of answer, with a tie as "
+                "half; the dashed line is an even split, but a longer or related answer may "
+                "really be better, so only a gap from people shows a bias for those."
+            ),
+        )
+    },
+    key=(
+        "Each share is of the battles given to that kind of answer, with a tie as half, and the "
+        "adjusted gap from people allows for the models' strengths."
+    ),
     needs="judged battles",
     size=size_in_battles,
     one_judge=False,

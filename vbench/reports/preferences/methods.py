@@ -29,7 +29,7 @@ def battle_sections(view: View, prompts: Mapping[str, JudgePrompt]) -> list[Sect
     ]
     rows = [_judge(view, version, prompts.get(str(version))) for version in found.versions]
     known = [prompts[str(version)] for version in found.versions if str(version) in prompts]
-    texts = {f"Pairwise judge prompt {prompt.name}": prompt.text for prompt in known}
+    texts = {f"Pairwise judge instructions {prompt.name}": prompt.text for prompt in known}
     table = pd.DataFrame(rows) if rows else None
     return [Section("Battles and votes", paragraphs, table, list(texts.items()))]
 
@@ -57,9 +57,9 @@ def _votes(voted: pd.DataFrame, votes: pd.DataFrame) -> str:
 def _judge(view: View, version: JudgeVersion, prompt: JudgePrompt | None) -> dict[str, str]:
     frame = outcomes(view, version).dropna(subset="judge")
     return {
-        "Judge": version.judge,
-        "Version": version.prompt,
-        "Prompt hash": prompt.hash[:8] if prompt else "imported; its text is not known",
+        "Judge": view.display.judge(version.judge),
+        "Instructions": version.prompt,
+        "Their hash": prompt.hash[:8] if prompt else "imported; its text is not known",
         "Battles": f"{len(frame):,}",
         "Pairs in both orders": f"{frame['mirrored'].count() // 2:,}",
     }

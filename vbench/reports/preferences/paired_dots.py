@@ -10,13 +10,14 @@ from vbench.charts.figure_builder import FigureBuilder
 from vbench.charts.style import Palette, error_bars, finish, name_rows, note_gaps, safe_label
 from vbench.domain.report import Report, Row
 from vbench.reports.agreement.charts import stripe_rows
+from vbench.reports.wording import judge_of
 from vbench.text.labels import counted, estimate, slice_label
 
 
 def line_name(report: Report, row: Row) -> list[str]:
     """Give what tells a row from the others: its slice, and its judge version among several."""
     names = [slice_label(report, row["slice"])] if report.by else []
-    return names + ([f"{row['judge']}@{row['judge_prompt']}"] if len(report.judges) > 1 else [])
+    return names + ([judge_of(report, row)] if len(report.judges) > 1 else [])
 
 
 def paired_dots(

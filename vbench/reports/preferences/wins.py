@@ -11,8 +11,10 @@ from vbench.analysis.view import View, naming
 from vbench.analysis.warnings.battles import order_warnings, weight_warnings
 from vbench.charts import style
 from vbench.charts.figure_builder import FigureBuilder
+from vbench.domain.display import REAL_NAMES, Display
 from vbench.domain.report import Column, Report, Row
 from vbench.domain.study import JudgeVersion
+from vbench.reports.elo.standings import names_in_words
 from vbench.reports.options import BY, PAIRWISE, SCORE
 from vbench.reports.preferences.outcomes import (
     CLUSTERED,
@@ -23,9 +25,10 @@ from vbench.reports.preferences.outcomes import (
     weighting,
 )
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
+from vbench.reports.wording import models_named
 from vbench.stats.bradley_terry import shrunk_strengths, win_matrix
 from vbench.stats.means import clustered_share
-from vbench.text.labels import counted, estimate, span
+from vbench.text.labels import counted, estimate, number, span
 
 NEVER_MET = "never met"
 _UNDECIDED = {"judge": "not judged", "human": "no vote"}
@@ -112,13 +115,13 @@ def _matrix(view: View, frame: pd.DataFrame, source: str) -> list[dict[str, Any]
     return rows
 
 
-def record_in_words(row: Row) -> str:
+def record_in_words(row: Row, display: Display = REAL_NAMES) -> str:
     """Put one cell into words."""
+    model, opponent = (display.model(row[side]) for side in ("model", "opponent"))
     return (
-        f"{row['model']} takes {estimate(row, 'win_share', '.0%')} of the wins against "
-        f"{row['opponent']}: it won {row['wins']:,}, tied {row['ties']:,} and lost "
-        f"{row['losses']:,} of {counted(row['n_battles'], 'battle')}, on "
-        f"{counted(row['n_prompts'], 'prompt')}."
+        f"{model} takes {row['win_share']:.0%} of the wins against {opponent}, with a tie as half. "
+        f"It won {row['wins']:,}, tied {row['ties']:,} and lost {row['losses']:,} of "
+        f"{counted(row['n_battles'], 'battle')}, on {counted(row['n_prompts'], 'prompt')}."
     )
 
 
@@ -129,13 +132,17 @@ def who_wins(report: Report) -> str:
     if report.by:
         leaders = met.groupby("slice", sort=False)["model"].first().value_counts()
         slices = counted(int(leaders.sum()), "slice")
-        return f"{leaders.index[0]} has the best record in {leaders.iloc[0]} of {slices}."
+        best = models_named(report, leaders.index[leaders == leaders.iloc[0]])
+        who = f"{names_in_words(best, 3)} {'each have' if best[1:] else 'has'}"
+        return f"{who} the best record in {leaders.iloc[0]} of {slices}."
     own = met[met["model"] == met["model"].iloc[0]]
     if len(own) == 1:
-        return record_in_words(next(row for row in report.records if row["n_battles"]))
+        return record_in_words(
+            next(row for row in report.records if row["n_battles"]), report.display
+        )
     ahead, clear = ((own[name] > 0.5).sum() for name in ("win_share", "win_share_low"))
     return (
-        f"{own['model'].iloc[0]} wins more often than it loses against "
+        f"{report.display.model(own['model'].iloc[0])} wins more often than it loses against "
         f"{'each' if ahead == len(own) else ahead} of the {len(own)} models that it met, and "
         f"clearly so against {clear or 'none'}."
     )
@@ -157,7 +164,7 @@ def matrix_chart(report: Report, _: ChartContext) -> go.Figure:
         showscale=False,
         xgap=3,
         ygap=3,
-        hovertext=[[_tip(cell) if cell else "" for cell in line] for line in grid],
+        hovertext=[[_tip(cell, report) if cell else "" for cell in line] for line in grid],
         hoverongaps=False,
     )
     builder.add(
@@ -166,7 +173,7 @@ def matrix_chart(report: Report, _: ChartContext) -> go.Figure:
         y=[at[model] for model, _ in cells],
         mode="text",
         text=[
-            f"<b>{cell['win_share']:.0%}</b><br>"
+            f"<b>{number('win_share', cell['win_share'], '.0%', report.decimals)}</b><br>"
             f"<span style='font-size:10px'>n = {cell['n_battles']:,}</span>"
             for cell in cells.values()
         ],
@@ -177,7 +184,7 @@ def matrix_chart(report: Report, _: ChartContext) -> go.Figure:
     for note, own in style.grouped(report.records, "note").items():
         places = [(at[row["opponent"]], at[row["model"]]) for row in own if note]
         style.note_gaps(builder, 0, places, "center", note.replace(" ", "<br>"))
-    columns, rows = _headings(models)
+    columns, rows = _headings(models_named(report, models))
     return style.finish_grid(builder, columns, rows, max(150, 42 * len(models)))
 
 
@@ -194,8 +201,8 @@ def _headings(models: list[str]) -> tuple[list[str], list[str]]:
     return numbers, [f"{name}  {number}" for name, number in zip(names, numbers, strict=True)]
 
 
-def _tip(cell: Row) -> str:
-    model, opponent = (style.safe_label(cell[side]) for side in ("model", "opponent"))
+def _tip(cell: Row, report: Report) -> str:
+    model, opponent = map(style.safe_label, models_named(report, (cell["model"], cell["opponent"])))
     return (
         f"{model} against {opponent}<br>{estimate(cell, 'win_share', '.0%')}: "
         f"{cell['wins']:,} won, {cell['ties']:,} tied, {cell['losses']:,} lost"
@@ -205,8 +212,8 @@ def _tip(cell: Row) -> str:
 def _size(report: Report) -> str:
     met = report.table[report.table["n_battles"] > 0]
     return (
-        f"n = {counted(met['n_battles'].sum() // 2, 'battle')}; two models that met have "
-        f"{span(met['n_battles'])}, on {span(met['n_prompts'])} prompts."
+        f"n = {counted(met['n_battles'].sum() // 2, 'battle')}, with {span(met['n_battles'])} on "
+        f"{span(met['n_prompts'])} prompts for each pair of models that met."
     )
 
 
@@ -228,10 +235,14 @@ WINS = ReportSpec(
             "win_share",
             sliced=False,
             wide=lambda report: report.table["model"].nunique() > _MOST_ON_A_PHONE,
-            key="A cell is the row's share against the column: blue above half, orange below.",
+            key=(
+                "Each cell is the row's share of the wins against the column, with a tie as half: "
+                "blue above half, and orange below."
+            ),
         )
     },
     needs="decided battles",
     size=_size,
+    key="A share of wins counts a tie as half, over battles in either order.",
     one_judge=False,
 )

@@ -12,6 +12,7 @@ from vbench.charts.style import NEUTRAL, error_bars, finish, log_cost_axis, safe
 from vbench.domain.policy import BEST, FITTED, MIX, MODEL, RULE
 from vbench.domain.report import Report
 from vbench.reports.spec import ChartContext
+from vbench.reports.wording import models_named
 from vbench.stats.policies import upper_envelope
 from vbench.text.labels import estimate, money, pooled_mark
 
@@ -31,7 +32,9 @@ def routing_chart(report: Report, context: ChartContext) -> go.Figure:
     free_at, cost_axis = log_cost_axis(table["cost_per_1k"], sparse=False)
     left, right = cost_axis["range"]
     cost_axis["range"] = [left, right + 0.16 * (right - left)]  # room for the dearest's name
-    table = table.assign(x=table["cost_per_1k"].clip(lower=free_at))
+    table = table.assign(
+        x=table["cost_per_1k"].clip(lower=free_at), label=models_named(report, table["policy"])
+    )
     heights = table[["score", "score_low", "score_high"]].to_numpy(np.float64)
     low, high = float(np.nanmin(heights)), float(np.nanmax(heights))
     room = 0.08 * (high - low) or 0.1
@@ -40,7 +43,7 @@ def routing_chart(report: Report, context: ChartContext) -> go.Figure:
     _draw_mixes(builder, table[table["kind"] == MODEL], free_at)
     places = _label_places(table, cost_axis["range"], score_range)
     for (_, row), (side, shift) in zip(table.iterrows(), places, strict=True):
-        name = safe_label(row["policy"])
+        name = safe_label(row["label"])
         marker = _MARKERS.get(row["kind"]) or context.models.marker(row["policy"], size=12)
         bars = error_bars([dict(row)], "score", marker.get("color", NEUTRAL))
         builder.add(
@@ -53,7 +56,7 @@ def routing_chart(report: Report, context: ChartContext) -> go.Figure:
             showlegend=False,
             hovertext=f"{name}<br>{estimate(row, 'score')}, n = {row['n']:,}<br>"
             f"{money(row['cost_per_1k'])} per 1,000 prompts"
-            + ("" if row["kind"] == MODEL else f"<br>{safe_label(row['models'])}"),
+            + ("" if row["kind"] == MODEL else f"<br>{safe_label(report.phrases[row['models']])}"),
         )
         builder.label(
             f"<b>{name}</b>" if row["kind"] == FITTED else name,
@@ -114,7 +117,7 @@ def _label_places(
     ends = np.interp(table[["score_low", "score_high"]].to_numpy(np.float64), y_range, [0, _HEIGHT])
     bars = list(zip(xs, *ends.T, strict=True))
     places = []
-    for x, y, name, kind in zip(xs, ys, table["policy"], table["kind"], strict=True):
+    for x, y, name, kind in zip(xs, ys, table["label"], table["kind"], strict=True):
         # The frontier rises to the right, so there is room below it on the right, and above it on
         # the left.
         first = -1 if kind in (FITTED, RULE) else 1

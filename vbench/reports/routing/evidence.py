@@ -128,13 +128,14 @@ def tabulate(
     routed = _sharing(has, priced)
     others = [at for at in range(len(every)) if at not in routed]
     left_out = {
-        "No cost is known for {}: left out of the policies.": ~priced,
-        "Too little of {} is scored: left out of the policies.": priced & ~scored,
-        "Left out of the policies, for sharing too few prompts with {1}: {0}.": priced & scored,
+        "The policies leave out {}, whose cost is not known.": ~priced,
+        "The policies leave out {}, with too few scores.": priced & ~scored,
+        "The policies leave out {}, for sharing too few prompts with {}.": priced & scored,
     }
     for words, fits in left_out.items():
         if found := [at for at in others if fits[at]]:
-            warnings.append(words.format(listing(names[found], 6), listing(names[routed], 4)))
+            out, rest = (map(view.display.model, names[some]) for some in (found, routed))
+            warnings.append(words.format(listing(out, 6), listing(rest, 4)))
     if not routed:
         return None, warnings
     if not (is_shared := has[routed].all(axis=0)).all():
@@ -148,11 +149,15 @@ def tabulate(
     shared, cells, weights = prompts[is_shared][kept], cells_of(labels)[kept], weights[kept]
     families = Clusters(data.prompts["family"].to_numpy()[shared]).places
     if families.max() < 1:
-        return None, [*warnings, "One prompt is too few: a policy is measured on held-out ones."]
+        return None, [
+            *warnings,
+            "One prompt is too few, since a policy is measured on prompts that it was not fitted "
+            "to.",
+        ]
     if sufficiency.is_masked(data, len(shared)):
         return None, [
             *warnings,
-            f"Scores from under {sufficiency.LEAST_PROMPTS} prompts are masked.",
+            f"Scores from fewer than {sufficiency.LEAST_PROMPTS} prompts are masked.",
         ]
     if view.slicing_fields(None) or not kept.all():
         warnings.append(
@@ -168,7 +173,10 @@ def tabulate(
     groups = Clusters(linked).places
     by_person = people.max() >= 0 and groups.max() > 0
     if people.max() >= 0 and not by_person:
-        warnings.append("No participant can be held out here, so folds are of prompts.")
+        warnings.append(
+            "No participant's prompts can be set apart here, so the policy is tested on other "
+            "prompts by the same people."
+        )
     many = by_person and groups.max() + 1 >= _ENOUGH_GROUPS
     order = [*routed, *others]
     error, n_rated = None, None

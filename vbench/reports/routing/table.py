@@ -1,6 +1,7 @@
 """The routing report, and the policy that it measures."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from hashlib import sha256
@@ -12,6 +13,7 @@ import pandas as pd
 from vbench.analysis.estimation import provenance
 from vbench.analysis.estimation.estimates import each_model
 from vbench.analysis.estimation.observations import CENSUS
+from vbench.analysis.name_lookup import real_name
 from vbench.analysis.view import View
 from vbench.analysis.warnings.comparability import cost_warnings, score_warnings
 from vbench.analysis.warnings.judge_trust import policy_trust_warning
@@ -79,6 +81,7 @@ def routing(
     volume = MONTHLY_VOLUME if volume is None else volume
     _check(max_loss, volume, bounds[1] - bounds[0])
     shares = checked_traffic(traffic)
+    baseline = baseline and real_name(view.data, MODEL, baseline, view.data.models)
     overall = each_model(view, source)
     labels = router_labels(view) if labels is None else labels
     tables, warnings = tabulate(view, overall, labels, shares)
@@ -93,8 +96,9 @@ def routing(
         warnings += _advice(view, search)
         if score is None and source == "judge" and len(view.ratings):
             warnings.append(
-                "The ratings are too few, or do not reach every model and prompt, so the limit is "
-                "kept in the judge's scores. People may lose more."
+                "The limit is kept in the judge's scores, so by people's the policy may lose "
+                "more. The ratings are too few to correct them, or do not reach every model and "
+                "prompt."
             )
     is_pooled = bool(tables and tables.is_pooled)
     estimated = {one.model for one in overall if one.is_cost_estimated}
@@ -131,11 +135,19 @@ def routing(
     )
     options |= {f"traffic.{name}": share for name, share in shares.items()}
     signed = ";".join([report.signature.slice, *(f"{k}={v}" for k, v in options.items())])
-    report = replace(report, signature=replace(report.signature, slice=signed))
+    phrases = {text: _renamed(view, text) for text in table["models"]}
+    report = replace(report, signature=replace(report.signature, slice=signed), phrases=phrases)
     return RoutingReport(
         **{field.name: getattr(report, field.name) for field in fields(Report)},
         fitted=_policy(view, table, search) if search else None,
     )
+
+
+def _renamed(view: View, models: str) -> str:
+    """Put display names into a policy's list of models, such as `a 80%, b 20%`."""
+    names = "|".join(map(re.escape, view.data.cells.models))
+    one = rf"(?:^|(?<=%, ))(?:{names})(?= \d+%(?:, |$)|$)"
+    return re.sub(one, lambda found: view.display.model(found[0]), models)
 
 
 def _check(max_loss: float, volume: int, span: float) -> None:
@@ -198,7 +210,10 @@ def _table(
 def _advice(view: View, search: PolicySearch) -> list[str]:
     tables, advice = search.evaluator.tables, []
     if tables.routed > 1 and has_own_buckets(view):
-        advice.append("A router cannot tell this study's own buckets, so it routes by band alone.")
+        advice.append(
+            "A router cannot tell this study's own buckets, so it routes by band alone (how a "
+            "prompt mixes scripts)."
+        )
     configs = [_config(view, tables.models[at]) for at in np.unique(search.chosen)]
     if len({config.model for config in configs}) < len(configs):
         advice.append(
@@ -211,12 +226,12 @@ def _advice(view: View, search: PolicySearch) -> list[str]:
 def _method(tables: ScoreTables, max_loss: float, volume: int, shares: dict[str, float]) -> str:
     mix = listing(f"{name} {100 * share:.3g}%" for name, share in shares.items())
     return (
-        f"The fitted policy is the cheapest found whose drop is at most {max_loss:g} at the top of "
-        "its interval, which is a one-sided 95% bound. Its drop includes what choosing it on these "
-        f"prompts hides, measured in {min(FOLDS, tables.groups.max() + 1)} folds grouped by "
-        f"{tables.grouped_by}. The random mix "
-        "is the best one at its cost. The simple rule sends heavy and romanised prompts to the "
-        f"baseline and the rest to the cheapest model. 95% intervals, clustered by "
+        f"The fitted policy is the cheapest found whose drop in quality is at most {max_loss:g} at "
+        "the top of its interval, which is a one-sided 95% bound. Choosing a policy on these "
+        "prompts flatters it, so its drop is raised by an amount measured in "
+        f"{min(FOLDS, tables.groups.max() + 1)} folds grouped by {tables.grouped_by}. The random "
+        "mix is the best one at its cost. The simple rule sends heavily code-mixed and romanised "
+        "prompts to the baseline, and the rest to the cheapest model. 95% intervals, clustered by "
         f"{tables.clustered_by}. Bills are for {counted(int(volume), 'prompt')} a month, "
         + (f"and all figures for traffic of {mix}." if shares else "mixed as in the study.")
     )

@@ -12,8 +12,9 @@ from vbench.charts.style import finish, name_rows
 from vbench.domain.report import Column, Report
 from vbench.reports.spec import Chart, ChartContext, ReportSpec
 from vbench.reports.suite import checked_cells, suite_report
+from vbench.reports.wording import models_named
 from vbench.stats.means import clustered_share
-from vbench.text.labels import estimate
+from vbench.text.labels import estimate, number
 
 _HABITS = {
     "always": ("Always right", "#08467e", "white"),
@@ -58,7 +59,10 @@ def consistency_chart(report: Report, _: ChartContext) -> go.Figure:
             orientation="h",
             name=name,
             marker={"color": colour},
-            text=[f"{share:.0%}" if share >= 0.04 else "" for share in table[habit]],
+            text=[
+                number(habit, share, ".0%", report.decimals) if share >= 0.04 else ""
+                for share in table[habit]
+            ],
             textfont={"color": ink},
             insidetextanchor="middle",
             textangle=0,
@@ -67,18 +71,23 @@ def consistency_chart(report: Report, _: ChartContext) -> go.Figure:
             ],
         )
     builder.axis("x", title="Share of prompts", tickformat=".0%", range=[0, 1], showgrid=False)
-    name_rows(builder, table["model"])
+    name_rows(builder, models_named(report, table["model"]))
     hide_small = {"minsize": 11, "mode": "hide"}
     builder.set(barmode="stack", legend={"traceorder": "normal"}, uniformtext=hide_small)
     return finish(builder, max(90, 44 * len(table)), legend=True, top=35)
 
 
+_KEY = (
+    "Shares are of the prompts that were asked more than once, by whether a model answered right "
+    "every time, sometimes or never; more repeats move prompts to the middle."
+)
 CONSISTENCY = ReportSpec(
     name="consistency",
     title="Consistency over repeats",
     table=consistency,
     columns={"always": Column("Always right")},
-    charts={"consistency": Chart(consistency_chart, "always")},
+    charts={"consistency": Chart(consistency_chart, "always", key=_KEY)},
+    key=_KEY,
     needs="repeated checked replies",
     one_judge=False,
     one_criterion=False,

@@ -10,7 +10,7 @@ from vbench.domain.report import Column, Report
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
 from vbench.reports.suite import checked_cells, suite_report
 from vbench.stats.means import at_least_rule_of_three, clustered_mean
-from vbench.text.labels import counted, estimate, value_label
+from vbench.text.labels import counted, value_label
 
 
 def forms(view: View) -> Report:
@@ -39,7 +39,10 @@ def forms(view: View) -> Report:
 
 
 def forms_chart(report: Report, context: ChartContext) -> go.Figure:
-    builder, forms = FigureBuilder(), sorted(grouped(report.records, "question_form"))
+    builder = FigureBuilder()
+    forms = report.display.ordered(
+        "question_form", sorted(grouped(report.records, "question_form"))
+    )
     rows = (row | {"place": forms.index(row["question_form"])} for row in report.records)
     models = grouped(rows, "model")
     dots(builder, models, "drop", "n", context.models)
@@ -51,19 +54,28 @@ def forms_chart(report: Report, context: ChartContext) -> go.Figure:
         zerolinecolor=NEUTRAL,
         rangemode="tozero",
     )
-    name_rows(builder, [value_label("question_form", form) for form in forms])
+    name_rows(builder, [value_label("question_form", form, report.display) for form in forms])
     return finish(builder, len(forms) * max(40, 14 * len(models) + 22), legend=True, top=55)
 
 
 def largest_drop(forms: Report) -> str:
     row = forms.table.sort_values("drop", ascending=False, kind="stable").iloc[0]
-    form = value_label("question_form", row["question_form"]).lower()
+    if row["drop"] <= 0:
+        return "No model gets fewer answers right in another form than in English."
+    real = row["question_form"]
+    form = forms.display.name("question_form", real) or value_label("question_form", real).lower()
+    doubt = "" if row["drop_low"] > 0 else " That drop could be chance."
     return (
-        f"The largest drop is that of {row['model']} in the {form} form: {estimate(row, 'drop')} "
-        f"over {counted(row['n'], 'question')}."
+        f"{forms.display.model(row['model'])} loses most, in the {form} form: it gets "
+        f"{row['accuracy_form']:.1%} of {counted(row['n'], 'question')} right, against "
+        f"{row['accuracy_english']:.1%} in English.{doubt}"
     )
 
 
+_KEY = (
+    "The drop is the share of right answers in English minus that in the other form, on the "
+    "questions asked in both"
+)
 FORMS = ReportSpec(
     name="forms",
     title="The drop from English to each other form",
@@ -73,7 +85,8 @@ FORMS = ReportSpec(
         "accuracy_form": Column("In this form", "z.1%"),
     },
     finding=largest_drop,
-    charts={"forms": Chart(forms_chart, "drop")},
+    charts={"forms": Chart(forms_chart, "drop", key=f"{_KEY}; bars are paired 95% intervals.")},
+    key=f"{_KEY}.",
     needs="questions answered in two forms",
     one_judge=False,
     one_criterion=False,

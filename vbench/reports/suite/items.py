@@ -3,11 +3,13 @@
 import plotly.graph_objects as go
 
 from vbench.analysis.view import View
+from vbench.charts.contrast import inks
 from vbench.charts.figure_builder import FigureBuilder
 from vbench.charts.style import SHADES, finish_grid, safe_label
 from vbench.domain.report import Report
 from vbench.reports.spec import Chart, ChartContext, ReportSpec
 from vbench.reports.suite import checked_cells, suite_report
+from vbench.reports.wording import models_named
 from vbench.text.labels import span
 
 ITEMS_A_GRID = 25
@@ -46,18 +48,30 @@ def item_grid(report: Report, context: ChartContext) -> go.Figure:
         mode="markers+text",
         marker={"symbol": "square", "size": 20, "color": "rgba(0,0,0,0)"},
         text=[f"{right} of {n}" for right, n in table[["correct", "samples"]].to_numpy()],
-        textfont={"color": ["white" if share < 0.4 else "#222" for share in table["accuracy"]]},
+        textfont={"color": inks(SHADES, table["accuracy"])},
         customdata=table[["prompt_id", "model"]].to_numpy().tolist(),
         hoverinfo="skip",
     )
-    return finish_grid(builder, list(map(safe_label, models)), prompt_ids, 25 * len(prompt_ids))
+    headings = list(map(safe_label, models_named(report, models)))
+    return finish_grid(builder, headings, prompt_ids, 25 * len(prompt_ids))
 
 
 ITEMS = ReportSpec(
     name="items",
     title="Items",
     table=items,
-    charts={"items": Chart(item_grid, "accuracy", "Right replies by item and model")},
+    charts={
+        "items": Chart(
+            item_grid,
+            "accuracy",
+            "Right replies by item and model",
+            key=(
+                "Each cell counts a model's replies to one item that give the fixed answer, "
+                "darker for fewer."
+            ),
+        )
+    },
+    key="Accuracy is the share of a model's replies to an item that give the fixed answer.",
     needs="checked replies",
     size=lambda report: f"n = {span(report.table['samples'])} replies a cell.",
     one_judge=False,
