@@ -11,9 +11,13 @@ import json
 import os
 import sys
 import tempfile
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from io import StringIO
 from pathlib import Path
+from threading import Thread
+from unittest.mock import patch
 
 import evalica
 import language
@@ -23,6 +27,7 @@ from pytest import approx
 
 from vbench.checks.answers import Key, check
 from vbench.cli import app
+from vbench.pipeline.intake.datasets import MIRROR
 from vbench.text.personal import scrub
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -63,13 +68,31 @@ def run(*words):
         return out.read()
 
 
+@contextmanager
+def mirroring(folder):
+    """Have data sets downloaded from this folder, over loopback, into an empty cache."""
+
+    class Quiet(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+    server = HTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder))
+    Thread(target=server.serve_forever, daemon=True).start()
+    with server, tempfile.TemporaryDirectory() as cache:
+        mirror = {MIRROR: f"http://127.0.0.1:{server.server_port}", "XDG_CACHE_HOME": cache}
+        with patch.dict(os.environ, mirror):
+            yield
+        server.shutdown()
+
+
 def report(study, name, *flags):
     return json.loads(run("report", name, "--study", study, "--format", "json", *flags))
 
 
 # Each check yields what it measured, the value that it found, and the right value.
 def pariksha(folder):
-    added = run("import", folder, "--study", "pariksha")
+    with mirroring(folder.parent):  # so that the pinned checksums are checked too
+        added = run("import", "dataset:pariksha")
     counts = "200 prompts, 2,880 generations, 2,880 verdicts and 6,285 ratings"
     yield counts, counts in added, True
     agreement = {

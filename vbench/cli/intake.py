@@ -8,6 +8,7 @@ import typer
 
 from vbench.cli import options, rating
 from vbench.cli.output import tell
+from vbench.domain.errors import VbenchError
 from vbench.domain.study import StudySettings
 
 Locale = Annotated[
@@ -53,9 +54,14 @@ Public = Annotated[
 def import_(
     sources: Annotated[
         list[Path],
-        typer.Argument(help="Tables, forms, chats, logs, bundles, folders, zips or suite:NAME."),
+        typer.Argument(
+            help="Tables, forms, chats, logs, bundles, folders, zips, suite:NAME or "
+            "dataset:pariksha."
+        ),
     ],
-    study: options.Study,
+    study: Annotated[
+        str | None, typer.Option(help="The study's name. A data set's own name is the default.")
+    ] = None,
     locale: Locale = None,
     scale: Annotated[
         list[str] | None,
@@ -90,9 +96,16 @@ def import_(
 ) -> None:
     """Add prompts, outputs, scores and preferences to a study, without their personal data."""
     from vbench.formats.table.rating_sheets import is_sheet
+    from vbench.pipeline.intake.datasets import dataset_named
     from vbench.pipeline.intake.flags import ImportFlags, import_inputs
     from vbench.text.decoding import read_bytes
 
+    if study is None:
+        if len(sources) > 1 or not (dataset := dataset_named(sources[0])):
+            raise VbenchError(
+                "The study has no name", "Give one with --study, as in --study pilot."
+            )
+        study = dataset.name
     sheets = [path for path in sources if path.suffix.lower() == ".xlsx" and path.is_file()]
     if sheets == sources and all(is_sheet(read_bytes(path), path.name) for path in sheets):
         rating.import_(sheets, study)

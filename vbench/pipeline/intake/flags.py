@@ -16,6 +16,7 @@ from vbench.domain.study import HeavyBand, StudySettings
 from vbench.formats.readers import InputFiles, ReadOptions, open_sources, unpack_paths
 from vbench.formats.table import reading
 from vbench.formats.table.data_frames import as_file
+from vbench.pipeline.intake import datasets
 from vbench.pipeline.intake.importing import ImportOptions, import_sources
 from vbench.pipeline.intake.summary import ImportSummary
 from vbench.store import studies
@@ -132,9 +133,12 @@ def open_in_locale(contents: InputFiles, options: ReadOptions, locale: str | Non
 
 
 def open_inputs(
-    inputs: Input | Iterable[Input], flags: ImportFlags, locale: str | None = None
+    inputs: Input | Iterable[Input],
+    flags: ImportFlags,
+    locale: str | None = None,
+    show_download: datasets.ShowProgress = datasets.on_stderr,
 ) -> list[Source]:
-    """Parse files, folders, zips, suites and DataFrames. `locale` is from `locale_for`."""
+    """Parse files, folders, zips, suites, data sets and DataFrames. `locale_for` gives `locale`."""
     options, given = flags.read_options(), as_list(inputs)
     if not given:
         raise VbenchError("There is nothing to import", "Give a file, a folder or a DataFrame.")
@@ -142,7 +146,10 @@ def open_inputs(
         if not isinstance(one, str | PathLike | pd.DataFrame):
             fix = "Give a path, a DataFrame, or a list of those."
             raise VbenchError(f"vbench cannot import a {type(one).__name__}", fix)
-    contents = unpack_paths(Path(one) for one in given if not isinstance(one, pd.DataFrame))
+    paths = [Path(one) for one in given if not isinstance(one, pd.DataFrame)]
+    contents = unpack_paths(path for path in paths if not datasets.dataset_named(path))
+    for dataset in filter(None, map(datasets.dataset_named, paths)):
+        contents.add_folder(datasets.PREFIX + dataset.name, datasets.fetch(dataset, show_download))
     frames = [one for one in given if isinstance(one, pd.DataFrame)]
     for number, frame in enumerate(frames, 1):
         name = f"DataFrame-{number}" if len(frames) > 1 else "DataFrame"
@@ -156,8 +163,9 @@ def import_inputs(
     inputs: Input | Iterable[Input],
     flags: ImportFlags,
     on_transcribing: Callable[[int, int], None] = lambda done, total: None,
+    show_download: datasets.ShowProgress = datasets.on_stderr,
 ) -> ImportSummary:
     """Add files or DataFrames to a study, as `vbench import` does."""
     options = flags.import_options(on_transcribing)
-    sources = open_inputs(inputs, flags, locale_for(store, study, flags.locale))
+    sources = open_inputs(inputs, flags, locale_for(store, study, flags.locale), show_download)
     return import_sources(store, study, sources, options)
