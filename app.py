@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from vbench.ui import access, shell
+from vbench.ui import shell
 from vbench.ui.server import lifespan
 
 TASKS = {
@@ -20,4 +20,4 @@ def main() -> None:
 
 
 # With a plain script, a deep link into a fresh server would skip this file.
-app = st.App(main, lifespan=lifespan, routes=shell.ROUTES, middleware=access.MIDDLEWARE)
+app = st.App(main, lifespan=lifespan, routes=shell.ROUTES, middleware=shell.MIDDLEWARE)

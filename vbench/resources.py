@@ -7,3 +7,4 @@ _BUNDLED = _PACKAGE / "_app"
 
 APP_ROOT = _BUNDLED if _BUNDLED.is_dir() else _PACKAGE.parent
 DATA = APP_ROOT / "data"
+DOCS = APP_ROOT / "docs"

@@ -33,7 +33,7 @@ def test_filter_read_edit_rejudge_compare_and_download(cli, server, dashboard):
     page = dashboard.page
     server.answer = lambda request: verdict(1 + len(shown(request)) % 5, reasoning="By length.")
     dashboard.serve()
-    dashboard.open("")
+    dashboard.open("overview")
     dashboard.shows("1,476 prompts, 17,712 generations")
 
     dashboard.choose("State", "Tamil Nadu")

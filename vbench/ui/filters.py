@@ -9,9 +9,10 @@ from vbench.analysis.data import StudyData, criteria_in_use, load_study, on_crit
 from vbench.analysis.data.preferences import preferences_of
 from vbench.analysis.name_lookup import resolve_filters, resolve_judge
 from vbench.analysis.view import View
+from vbench.domain.display import JUDGE
 from vbench.domain.errors import VbenchError, quoted
 from vbench.domain.schema import OVERALL, schema_name
-from vbench.domain.study import Filters, JudgeVersion
+from vbench.domain.study import Filters, JudgeVersion, StudyRecord
 from vbench.domain.vocabulary import FILTER_FIELDS, UNKNOWN
 from vbench.pipeline.samples import add_sample_studies
 from vbench.reports.preferences.sources import criteria_with_battles
@@ -27,11 +28,12 @@ _MOST_IN_SIGHT, _MOST_VALUES = 6, 200  # of the user's fields; the rest are unde
 def filter_bar(store: Store) -> View:
     """Draw the filters, and warn if the link names something that the store lacks."""
     with st.sidebar:
-        data = _criterion(load_study(store, _study(store)))
+        data = _criterion(load_study(store, study_picker(store).name))
         filters = _filters(data)
         judge = _judge(data)
         if filters.active():
-            st.button("Clear filters", on_click=_clear, icon=":material/filter_alt_off:")
+            icon = ":material/filter_alt_off:"
+            st.button("Clear filters", key="clear_filters", on_click=_clear, icon=icon)
     url.remember_shared()
     # No other judge stands in for one that has not scored this criterion. The page says so.
     st.session_state["chosen_judge"] = judge
@@ -47,26 +49,31 @@ def _switch_study() -> None:
     st.query_params.from_dict({"study": st.session_state["url_study"]})
 
 
-def _study(store: Store) -> str:
+def served_studies(store: Store) -> list[StudyRecord]:
+    """List the studies that a visitor may see, oldest first."""
+    only = os.environ.get(access.ONLY_STUDY)
     with store.reading() as connection:
-        found = {study.name: study for study in studies.all_studies(connection)}
-    if only := os.environ.get(access.ONLY_STUDY):
-        found = {name: study for name, study in found.items() if name == only}
+        return [one for one in studies.all_studies(connection) if not only or one.name == only]
+
+
+def study_picker(store: Store) -> StudyRecord:
+    """Ask which study is open. By default it is the newest."""
+    found = {study.name: study for study in served_studies(store)}
     if not found:  # the last one was deleted while the dashboard ran
         if store.read_only:
             cause = "The study that this dashboard served was deleted or renamed"
             raise VbenchError(cause, "Ask its owner for a new link.")
         with st.spinner("Adding the sample studies…"):
             add_sample_studies(store)
-        return _study(store)
-    wanted = st.query_params.get("study")
+        return study_picker(store)
+    wanted = st.query_params.get("study") or None
     if wanted is not None and wanted not in found:
         url.warn(f"There is no study named {quoted(wanted)}")
     newest = list(found)[-1]
     binding = url.bound("study", wanted if wanted in found else newest, found.__contains__)
-    name = st.selectbox("Study", list(found), key=binding["key"], on_change=_switch_study)
+    name = st.sidebar.selectbox("Study", list(found), key=binding["key"], on_change=_switch_study)
     url.write("study", [name])
-    return name
+    return found[name]
 
 
 def _criterion(usual: StudyData) -> StudyData:
@@ -118,8 +125,8 @@ def _filters(data: StudyData) -> Filters:
             options = list(dict.fromkeys([*options, *chosen.get(field, ())]))
         chosen[field] = st.multiselect(
             field_label(field) + (" (machine-made)" if field == data.theme_field else ""),
-            options,
-            format_func=partial(field_value_label, field),
+            data.display.ordered(field, options),
+            format_func=partial(field_value_label, field, display=data.display),
             placeholder="All",
             **url.bound(key, chosen.get(field, []), set(options).issuperset),
         )
@@ -165,17 +172,22 @@ def _judge(data: StudyData) -> JudgeVersion | None:
         if linked not in versions:
             linked = data.default_judge
         if wanted and linked and wanted != linked.prompt:
-            url.warn(f"The judge {quoted(linked.judge)} has no version {quoted(wanted)}")
+            named = data.display.judge(linked.judge)
+            url.warn(f"The judge {quoted(named)} has no version {quoted(wanted)}")
     if linked is None:
-        lack = "No scores; see Arena" if preferences_of(data).versions else "No verdicts yet"
+        lack = "No scores; see Arena" if preferences_of(data).versions else "No judge yet"
         st.selectbox("Judge", [], placeholder=lack, disabled=True)
         return None
-    judges = list(dict.fromkeys(version.judge for version in versions))
-    judge = st.selectbox("Judge", judges, **url.bound("judge", linked.judge, judges.__contains__))
+    judges = data.display.ordered(JUDGE, dict.fromkeys(version.judge for version in versions))
+    binding = url.bound("judge", linked.judge, judges.__contains__)
+    judge = st.selectbox("Judge", judges, format_func=data.display.judge, **binding)
     prompts = [version.prompt for version in versions if version.judge == judge]
     preferred = linked.prompt if linked.prompt in prompts else prompts[0]
     prompt = st.selectbox(
-        "Judge prompt version", prompts, **url.bound("version", preferred, prompts.__contains__)
+        "Instructions version",
+        prompts,
+        help="Which wording of its instructions the judge was given.",
+        **url.bound("version", preferred, prompts.__contains__),
     )
     chosen = JudgeVersion(judge, prompt)
     is_default = chosen == data.default_judge

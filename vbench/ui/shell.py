@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import NoReturn
 
 import streamlit as st
+from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import RedirectResponse
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from vbench.analysis.estimation.estimates import each_model
 from vbench.analysis.estimation.provenance import has_scores
@@ -19,21 +21,33 @@ from vbench.stats.correction import MIN_RATED_PROMPTS
 from vbench.text.labels import counted, filters_in_words, in_words
 from vbench.text.locales import locale_warning
 from vbench.ui import access, server, url, visitor_pages
-from vbench.ui.filters import filter_bar
+from vbench.ui.filters import filter_bar, study_picker
 from vbench.ui.saved_views import saved_views_menu
 from vbench.ui.widgets import annotating
 from vbench.ui.widgets.safe_text import errors_shown, notice, show_result, tag, tag_row
 from vbench.ui.widgets.scripts import run_script
 
 _HERE = Path(__file__).parent
+_UNFILTERED = ("Home", "Manual")  # they stand before the tasks, and need not wait for the study
 
 
 async def _to_first_page(request: Request) -> RedirectResponse:
-    return RedirectResponse(f"./?{request.url.query}")
+    return RedirectResponse(f"./?{request.url.query or 'study='}")
+
+
+def _home_for_bare_address(app: ASGIApp) -> ASGIApp:
+    """Send a bare / to Home. With parameters it is Overview, as in the links that people have."""
+
+    async def routed(scope: Scope, receive: Receive, send: Send) -> None:
+        is_bare = scope["type"] == "http" and scope["path"] == "/" and not scope["query_string"]
+        await (RedirectResponse("./home") if is_bare else app)(scope, receive, send)
+
+    return routed
 
 
 # Streamlit serves its default page at / alone, and would call /overview not found.
 ROUTES = [Route("/overview", _to_first_page), *access.ROUTES]
+MIDDLEWARE = [*access.MIDDLEWARE, Middleware(_home_for_bare_address)]
 
 
 def run(tasks: Mapping[str, Sequence[str]], owner_only: Sequence[str]) -> None:
@@ -41,6 +55,7 @@ def run(tasks: Mapping[str, Sequence[str]], owner_only: Sequence[str]) -> None:
     role = access.role()
     only_page = {"rater": visitor_pages.rater_page, "stranger": visitor_pages.sign_in}.get(role)
     first = next(iter(tasks.values()))[0]
+    tasks = {"": _UNFILTERED, **tasks}
     # No icons: Streamlit would fetch each one from Google for the browser's tab.
     menus = {
         task: [
@@ -71,16 +86,23 @@ def run(tasks: Mapping[str, Sequence[str]], owner_only: Sequence[str]) -> None:
     with errors_shown():
         if not only_page:
             run_script("history")
+            run_script("sidebar")
             run_script("menu_links", data=list(url.SHARED))
             url.begin_run(page.title)
             if role == "owner":
                 annotating.store_edits(server.store())
-            st.session_state["view"] = filter_bar(server.store())
+            if page.title in _UNFILTERED:
+                study = st.session_state["study"] = study_picker(server.store())
+                url.remember_shared()
+            else:
+                view = st.session_state["view"] = filter_bar(server.store())
+                study = view.data.study
         if role == "owner":
-            annotating.start_script(st.session_state["view"])
+            if "view" in st.session_state:  # on any page, since it may have edits left to send
+                annotating.start_script(st.session_state["view"])
             with st.sidebar:
                 pages = [title.lower() for titles in tasks.values() for title in titles]
-                saved_views_menu(st.session_state["view"].data, pages)
+                saved_views_menu(server.store(), study, pages)
                 visitor_pages.sign_out()
         page.run()
 
@@ -97,7 +119,7 @@ def open_page(title: str, *, one_criterion: bool = True) -> View:
     tags.append(tag(f"Study: {view.data.study.name}"))
     if one_criterion and view.settings.criteria:
         tags.append(tag(f"Criterion: {in_words(view.criterion.name)}, {view.criterion.scale}"))
-    tags += map(tag, filters_in_words(view.filters))
+    tags += map(tag, filters_in_words(view.filters, view.display))
     if view.hand_picked_by:
         tags.append(tag("Hand-picked, not a fair sample", "vb-simulated"))
     size = counted(view.keeps_prompt.sum(), "prompt"), counted(view.n_generations, "generation")
@@ -162,8 +184,9 @@ def require_scores(view: View, source: str) -> None:
     if source == "corrected":
         models = each_model(view, source)
         if all(one.scores.prompts < MIN_RATED_PROMPTS and not one.is_pooled for one in models):
-            lack = f"A corrected score needs {MIN_RATED_PROMPTS} rated prompts."
-            stop_for_lack(f"{lack} Rate more, some for each model, or use the judge.", "rate")
+            lack = f"A corrected score needs people's ratings on {MIN_RATED_PROMPTS} prompts."
+            fix = "Rate more of each model's answers, or choose the judge's scores."
+            stop_for_lack(f"{lack} {fix}", "rate")
         return
     if has_scores(view, source):
         return
@@ -177,6 +200,6 @@ def require_scores(view: View, source: str) -> None:
     if unscored := unscored_warnings(view.data, view.judge):
         is_said = st.session_state.get("chosen_judge") is not None
         stop_for_lack("So there is no score to show here." if is_said else unscored[0], "judge")
-    who = f"{view.judge} has not" if view.judge else "No judge has"
+    who = f"{view.display.version(view.judge)} has not" if view.judge else "No judge has"
     free = "" if on_it else " The rules judge needs no key."
     stop_for_lack(f"{who} scored these generations{on_it} yet.{free}", "judge")

@@ -6,6 +6,7 @@ Streamlit's own binding would put labels there, not values, and leaves out the d
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NoReturn, TypeVar
+from urllib.parse import urlencode
 from zlib import crc32
 
 import streamlit as st
@@ -15,7 +16,7 @@ from vbench.domain.defaults import TRUST_THRESHOLD
 from vbench.domain.errors import quoted
 from vbench.domain.vocabulary import FILTER_FIELDS
 from vbench.stats.clusters import Ints
-from vbench.ui.widgets.safe_text import notice
+from vbench.ui.widgets.safe_text import escaped, notice
 
 SHARED = ("study", "criterion", *FILTER_FIELDS, "where", "judge", "version", "score", "threshold")
 THRESHOLDS = {f"{step / 20:g}": f"{step / 20:.2f}" for step in range(4, 20)}
@@ -113,6 +114,11 @@ def link_to(page: str, label: str, **own: str) -> None:
     params = {**shared_params(), **({"tab": "run"} if page == "judge" else {}), **own}
     icon = ":material/arrow_forward:"
     st.page_link(f"pages/{page}.py", label=label, icon=icon, query_params=params)
+
+
+def anchor(page: str, params: Params) -> str:
+    """Give the attributes of an HTML link to a page. Its label can then be a user's own text."""
+    return f'class="vb-link" href="{page}?{escaped(urlencode(params, doseq=True))}"'
 
 
 def rerun_at(params: Params) -> NoReturn:

@@ -193,6 +193,16 @@ def rating_details(connection: Connection, generation_ids: Iterable[int]) -> pd.
     return _newest_ratings(_results(connection, query, generation_ids))
 
 
+def outline(connection: Connection, study_id: int) -> dict[str, int]:
+    """Count a study's prompts and generations, which is quick at any size."""
+    prompts = select(func.count()).where(t.PROMPT.c.study_id == study_id)
+    generations = select(func.count()).join_from(t.GENERATION, t.CONFIG)
+    return {
+        "prompts": connection.scalar(prompts) or 0,
+        "generations": connection.scalar(generations.filter_by(study_id=study_id)) or 0,
+    }
+
+
 def sizes(connection: Connection, study_id: int) -> dict[str, int]:
     """Count a study's rows. A verdict or a rating counts once, however many criteria it has.
 
@@ -202,11 +212,7 @@ def sizes(connection: Connection, study_id: int) -> dict[str, int]:
     by_criterion = scores.groupby(["generation_id", "rater", "criterion"], dropna=False).size()
     judged = select(func.count(t.VERDICT.c.generation_id.distinct()))
     by_version = judged.join(t.JUDGE_VERSION).filter_by(study_id=study_id)
-    prompts = select(func.count()).where(t.PROMPT.c.study_id == study_id)
-    generations = select(func.count()).join_from(t.GENERATION, t.CONFIG)
-    counts = {
-        "prompts": connection.scalar(prompts) or 0,
-        "generations": connection.scalar(generations.filter_by(study_id=study_id)) or 0,
+    counts = outline(connection, study_id) | {
         "verdicts": sum(connection.scalars(by_version.group_by(t.VERDICT.c.judge_version_id))),
         "ratings": int(by_criterion.groupby(level=[0, 1], dropna=False).max().sum()),
     }

@@ -1,0 +1,1 @@
+"""The Home page, and the manual that it links."""
