@@ -20,6 +20,7 @@ from vbench.store import studies
 from vbench.store.database import Store
 from vbench.text.labels import field_label, field_value_label, in_words
 from vbench.ui import access, url
+from vbench.ui.widgets import terms
 from vbench.ui.widgets.safe_text import caption
 
 _MOST_IN_SIGHT, _MOST_VALUES = 6, 200  # of the user's fields; the rest are under More filters
@@ -128,6 +129,7 @@ def _filters(data: StudyData) -> Filters:
             data.display.ordered(field, options),
             format_func=partial(field_value_label, field, display=data.display),
             placeholder="All",
+            help=terms.tip([field_label(field)]) if field in FILTER_FIELDS else None,
             **url.bound(key, chosen.get(field, []), set(options).issuperset),
         )
 

@@ -82,6 +82,7 @@ def run(tasks: Mapping[str, Sequence[str]], owner_only: Sequence[str]) -> None:
     )
     st.logo(_HERE / "logo.svg")
     st.html(_HERE / "style.css")
+    st.html(_HERE / "widgets" / "blocks.css")
     st.html(_HERE / "widgets" / "annotating.css")
     with errors_shown():
         if not only_page:
