@@ -31,7 +31,7 @@ def test_the_walkthrough_ends_in_a_paper(cli, server, tmp_path, monkeypatch):
     )
     assert "figures/leaderboard.pdf" in compiled(paper, "pdflatex")
     caption = (paper.parent / "figures" / "leaderboard.caption.txt").read_text("utf-8")
-    assert "openai/gpt-5.4-mini with prompt v2, corrected by people" in caption
+    assert "corrected by people" in caption and "gpt-5.4-mini (instructions v2)" in caption
     methods = (paper.parent / "methods.md").read_text("utf-8")
     assert "| openai/gpt-5.4 | loopback-2026-01-01 | fp\\_1 |" in methods
     assert cli.ok("prompts", "show", "v2").out.strip() in methods

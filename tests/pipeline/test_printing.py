@@ -82,7 +82,7 @@ def test_editing_a_pin_keeps_its_title_and_signature_true(cli):
     editing.edit(data, first().item, editing.keeping(first().item, "model", data.models[:2]))
     editing.edit(data, first().item, editing.measures(first())[1]["accuracy"])
     editing.edit(data, first().item, {"columns": ["ta"], "decimals": 0})
-    assert first().title.startswith("Pass rate by model") and not first().has_changed
+    assert first().title.startswith("Accuracy by model") and not first().has_changed
     cells = first().printed.cells(first().printed)
     assert list(cells.columns) == ["Model", "Tamil"] and len(cells) == 2
     assert all(re.fullmatch(r"\d+%", text) for text in cells["Tamil"])

@@ -60,7 +60,9 @@ def test_a_slice_where_models_fail_more_is_not_blamed_on_the_judge(cli):
     cli.load(study(misses_half, human, prompts=300))
     cultural = keyed(cli.report("weak-slices"), "value")["cultural"]
     assert cultural["pass_mismatch"] == pytest.approx(4 * cultural["pass_mismatch_elsewhere"])
-    assert finding(cli).startswith("j@v1 is not clearly worse than elsewhere on any of the 5 slices")
+    assert finding(cli).startswith(
+        "j@v1 is not clearly worse than elsewhere on any of the 5 slices"
+    )
 
 
 def test_versions_together_show_what_none_shows_alone(cli):

@@ -225,7 +225,9 @@ def test_a_pin_names_the_pairwise_judge_and_draws_the_same_report(cli, scored):
 def test_a_model_that_was_mostly_shown_first_gets_a_warning(cli):
     cli.load(series("a", "b", "a" * 30) + series("b", "a", "aa"))
     for name in ("elo", "wins"):
-        assert any("(a came first in 94%, b came first in 6%)" in one for one in report(name).warnings)
+        assert any(
+            "(a came first in 94%, b came first in 6%)" in one for one in report(name).warnings
+        )
     cli.load(series("b", "a", "a" * 28, start=2))
     assert not any("one side" in one for one in report().warnings)
 

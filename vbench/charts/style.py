@@ -4,7 +4,6 @@ import html
 import math
 import re
 import textwrap
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -200,29 +199,6 @@ def crowded_width(figure: go.Figure) -> int:
     across = figure.layout.xaxis
     columns = len(across.tickvals) if across.side == "top" else 0
     return _BESIDE_A_GRID + _CELL_WIDTH * columns if columns > _MOST_COLUMNS else 0
-
-
-def short_names(models: Sequence[str]) -> dict[str, str]:
-    """Drop the providers and publishers from models' safe labels, where that confuses no two."""
-    ends = {safe_label(model): safe_label(re.sub(r"^(?:[^/ ]+/)+", "", model)) for model in models}
-    times = Counter(ends.values())
-    return {name: end for name, end in ends.items() if times[end] == 1 and name != end}
-
-
-def with_short_names(figure: go.Figure, models: Sequence[str]) -> go.Figure:
-    if not (short := short_names(models)):
-        return figure
-    short |= {f" {name}": f" {end}" for name, end in short.items()}  # as beside a point
-
-    def renamed(part: Any, key: str = "") -> Any:
-        if isinstance(part, dict):
-            return {name: renamed(value, name) for name, value in part.items()}
-        if isinstance(part, list) and key in ("data", "annotations", "ticktext"):
-            return [renamed(value, key) for value in part]
-        is_label = isinstance(part, str) and key in ("name", "text", "ticktext")
-        return short.get(part, part) if is_label else part
-
-    return go.Figure(renamed(figure.to_plotly_json()), _validate=False)
 
 
 def texts_in(figure: go.Figure) -> list[str]:

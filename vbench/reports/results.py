@@ -21,6 +21,7 @@ from vbench.reports.criteria.scores import criteria
 from vbench.reports.differences import best_first, pairwise
 from vbench.reports.options import BY, MATCHING, METRIC, SCORE
 from vbench.reports.spec import ReportSpec, table_of
+from vbench.reports.wording import passing
 from vbench.text.labels import MISSING, POOLED_MARK, in_words, number, slice_label
 
 _MEASURED = ("estimate", "estimate_low", "estimate_high")
@@ -80,9 +81,9 @@ def results(
     columns = ("slice", "model", *_OF_A_CELL, *(_OF_A_MODEL.values() if by else ()))
     numbers = [name for name in columns if name in (*_MEASURED, *map(_OF_A_MODEL.get, _MEASURED))]
     table = table_of(rows if any(row["n"] for row in rows) else [], columns, numbers)
-    passing = f"; {view.criterion.pass_mark:g} or more passes" if metric == "accuracy" else ""
-    passing += provenance.UNLESS_CHECKED if passing and view.has_checks else ""
-    scores = f"Scores ({view.criterion.scale}) from {models.source_words}{passing}."
+    mark = f"; {view.criterion.pass_mark:g} or more passes" if metric == "accuracy" else ""
+    mark += provenance.UNLESS_CHECKED if mark and view.has_checks else ""
+    scores = f"Scores ({view.criterion.scale}) from {models.source_words}{mark}."
     basis = f"Accuracy from {models.source_words}." if source == "check" else scores
     report = models.report(
         table.assign(metric=metric),
@@ -165,8 +166,12 @@ def _key(report: Report) -> str:
     blank = report.table["standing"].count() < (
         report.table["model"].nunique() * report.table[str(report.across)].nunique()
     )
+    is_share = report.asked["metric"] == "accuracy"
+    # Each criterion has a pass mark of its own.
+    passes = passing(report) if report.across == "slice" else "reach the criterion's pass mark"
     return (
-        "The best in each column is in bold, and those that paired tests cannot tell from it are "
+        (f"Accuracy is the share of answers that {passes}; the" if is_share else "The")
+        + " best in each column is in bold, and those that paired tests cannot tell from it are "
         "underlined (Holm-adjusted p ≥ 0.05)"
         + ("; a dash marks a cell with too few prompts." if blank else ".")
     )
@@ -174,7 +179,7 @@ def _key(report: Report) -> str:
 
 def _title(report: Report, columns: str) -> str:
     if report.asked["metric"] == "accuracy":
-        measure = "Accuracy" if report.asked["score"] == "check" else "Pass rate"
+        measure = "Accuracy"
     else:
         measure = f"Mean score ({report.scale})" if report.across == "slice" else "Mean score"
     is_split = report.by or report.across == "criterion"

@@ -65,7 +65,6 @@ class Chart:
     sliced: bool | None = None  # whether the report must, or must not, be split
     narrow: bool = False  # it fits a phone even when it is split
     wide: bool | Callable[[Report], bool] = False  # it does not fit one even when it is not
-    cell_note: str = ""  # for a paper's caption, where the cells keep all their text
     key: Sentence = ""  # what its marks mean, in one sentence for a caption
 
     def fits(self, report: Report) -> bool:

@@ -4,7 +4,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from vbench.charts.figure_builder import FigureBuilder
-from vbench.charts.style import NEUTRAL, error_bars, finish, name_rows, safe_label, short_names
+from vbench.charts.style import NEUTRAL, error_bars, finish, name_rows, safe_label
 from vbench.domain.report import Report, Row
 from vbench.reports.compare.wording import OUTCOMES, leads
 from vbench.reports.spec import ChartContext
@@ -49,10 +49,7 @@ def lead_chart(report: Report, context: ChartContext) -> go.Figure:
         _label_shares(builder, place, row)
         if pd.notna(row["difference"]):
             _difference(builder, place, row, context)
-    short = short_names(context.models.names)
-    names = " − ".join(
-        short.get(name, name) for name in map(safe_label, models_named(report, (a, b)))
-    )
+    names = " − ".join(map(safe_label, models_named(report, (a, b))))
     ends = [0, *(row[end] for row in rows for end in ("low", "high") if pd.notna(row[end]))]
     margin = 0.1 * (max(ends) - min(ends) or 1)
     is_share = whole["score_source"] == "check"

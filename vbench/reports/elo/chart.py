@@ -45,9 +45,9 @@ def _model_order(report: Report) -> list[str]:
     return report.display.ordered(MODEL, means.sort_values(ascending=False, kind="stable").index)
 
 
-def _label(model: str, short: dict[str, str]) -> str:
+def _label(model: str) -> str:
     """Break a long name near its middle, unless that would part its marks of direction."""
-    label = short.get(style.safe_label(model), style.safe_label(model))
+    label = style.safe_label(model)
     breaks = [at for at, char in enumerate(label[:-1], 1) if char in "-_/ "]
     if len(label) <= _LONGEST_LINE or not breaks or label.startswith("\u2067"):
         return label
@@ -64,9 +64,8 @@ def _text(builder: FigureBuilder, panel: int, x: float, texts: dict[int, str], s
 
 def ratings_chart(report: Report, context: ChartContext) -> go.Figure:
     models = _model_order(report)
-    short = style.short_names(context.models.names)
     names = models_named(report, models)
-    labels = [style.safe_label(one) if context.on_paper else _label(one, short) for one in names]
+    labels = [style.safe_label(one) if context.on_paper else _label(one) for one in names]
     lines = 1 + max(label.count("<br>") for label in labels)
     row_height = max(32 if len(models) < 10 and not report.by else 22, 19 * lines)
     builder, values, height = style.panels(report, max(110, row_height * (len(models) + 1)))

@@ -190,15 +190,11 @@ def matrix_chart(report: Report, _: ChartContext) -> go.Figure:
 
 def _headings(models: list[str]) -> tuple[list[str], list[str]]:
     """Head the columns and the rows. Slanted names would take the room of the cells."""
-    labels, short = list(map(style.safe_label, models)), style.short_names(models)
-    if len(models) * max(len(short.get(one, one)) for one in labels) <= _ROOM_FOR_NAMES:
+    labels = list(map(style.safe_label, models))
+    if len(models) * max(map(len, labels)) <= _ROOM_FOR_NAMES:
         return labels, models
     numbers = [f"#{place}" for place in range(1, len(models) + 1)]
-    names = (
-        model.rpartition("/")[2] if label in short else model
-        for model, label in zip(models, labels, strict=True)
-    )
-    return numbers, [f"{name}  {number}" for name, number in zip(names, numbers, strict=True)]
+    return numbers, [f"{name}  {number}" for name, number in zip(models, numbers, strict=True)]
 
 
 def _tip(cell: Row, report: Report) -> str:

@@ -26,15 +26,13 @@ WIDTHS: dict[Width | None, str] = {
     "one": "One column",
     "two": "Two columns",
 }
-_MEASURES = {"score": "Mean score", "accuracy": "Pass rate"}
+_MEASURES = {"score": "Mean score", "accuracy": "Pass rate (accuracy)"}
 _CSS_PIXELS_AN_INCH = 96
 _PAGE = """<style>{style}
 div.st-key-{key} {{ background: white; color: black; color-scheme: light; padding: 0.2in;
     border: 1px solid rgba(138, 138, 138, 0.4); overflow-x: auto; }}
 div.st-key-{key} > * {{ width: {inches}in; min-width: {inches}in; margin-inline: auto; }}
-div.st-key-{key} [data-testid="stPlotlyChart"] {{ zoom: {zoom}; }}
-div.st-key-{key} :is([data-testid="stFullScreenFrame"], [data-testid="stPlotlyChart"]) {{
-    max-width: none; }}
+div.st-key-{key}_figure {{ zoom: {zoom}; width: {pixels}px; min-width: {pixels}px; }}
 div.st-key-{key} :is(p, td, th) {{ font-family: {fonts}; }}
 div.st-key-{key} p {{ font-size: {points}pt; line-height: 1.2; margin: 0; }}
 </style>"""
@@ -75,9 +73,14 @@ def _page_inputs(inputs: _Inputs, rendered: RenderedItem) -> None:
         width=190,
         **inputs.field("preset"),
     )
-    widths = list(WIDTHS)
-    look: dict[str, Any] = {"format_func": WIDTHS.get, "placeholder": WIDTHS[None], "width": 190}
-    st.selectbox("Width", widths, widths.index(item.width), **look, **inputs.field("width"))
+    widths = {label: width for width, label in WIDTHS.items()}
+    st.selectbox(
+        "Width",
+        list(widths),
+        list(WIDTHS).index(item.width),
+        width=190,
+        **inputs.saving("width", lambda label: {"width": widths[label]}),
+    )
     st.number_input(
         "Decimals",
         0,
@@ -95,7 +98,7 @@ def _page_inputs(inputs: _Inputs, rendered: RenderedItem) -> None:
             list(ways).index(measure),
             format_func=_MEASURES.__getitem__,
             help="The pass rate is the share of outputs that reach the pass mark.",
-            width=160,
+            width=200,
             **inputs.saving("measure", ways.get),
         )
     if item.chart:
@@ -150,8 +153,9 @@ def _axis_inputs(inputs: _Inputs, rendered: RenderedItem, letter: str, name: str
         given = [end / unit for end in typed() if end is not None]
         return None if len(given) == 1 else {f"{letter}_range": given or None}
 
+    both = st.container(horizontal=True, wrap=False, width="content")
     for at, end in enumerate(("From", "To")):
-        st.number_input(
+        both.number_input(
             f"{end} (%)" if axis.is_share else end,
             value=ends and round(ends[at] * unit, 10),
             format="%g",
@@ -170,17 +174,22 @@ def _preview(rendered: RenderedItem, key: str) -> None:
             printed = printout(rendered)
             text, warnings, inches = printed.caption, printed.warnings, printed.parts[0].inches
             zoom = _CSS_PIXELS_AN_INCH / printed.parts[0].pixels_an_inch
-            for at, part in enumerate(printed.parts):
-                config = {"staticPlot": True, "responsive": False}
-                look: dict[str, Any] = {"theme": None, "config": config, "alt": rendered.heading}
-                st.plotly_chart(part.figure, key=f"{key}_{at}", width="content", **look)
+            with st.container(key=f"{key}_figure"):
+                for at, part in enumerate(printed.parts):
+                    look: dict[str, Any] = {"theme": None, "config": {"staticPlot": True}}
+                    st.plotly_chart(part.figure, key=f"{key}_{at}", alt=rendered.heading, **look)
         else:
             table, inches = printed_table(readable(rendered.printed), preset, item.width)
             text, warnings = rendered.caption, []
             st.html(table)
         st.html(f"<p>{escaped(text)}</p>")
     fonts = SERIF_FONTS if preset.is_serif else FONTS
-    sizes = {"inches": inches, "zoom": zoom, "points": preset.points + 2}
+    sizes = {
+        "inches": inches,
+        "zoom": zoom,
+        "pixels": round(inches * _CSS_PIXELS_AN_INCH / zoom),
+        "points": preset.points + 2,
+    }
     st.html(_PAGE.format(style=STYLE, key=key, fonts=fonts, **sizes))
     caption(f"At print size: {inches:g} inches wide.")
     for warning in warnings:

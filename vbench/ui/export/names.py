@@ -90,7 +90,7 @@ def names_editor(data: StudyData) -> None:
         "Order",
         values,
         display.ordered(field, placed),
-        placeholder="Choose the first, then the second, and so on. The rest come after.",
+        placeholder="Choose them in order",
         format_func=lambda value: field_value_label(field, value),
         **_saving(
             data,
