@@ -148,7 +148,8 @@ def reports_page():
             "Charts": _listed(spec.charts),
             "Columns": _columns(run_report(data, name, query)),
         }
-        parts += [f"## {name}", " ".join(about).strip()]
+        key = spec.key if isinstance(spec.key, str) else ""
+        parts += [f"## {name}", " ".join(filter(None, (*about, key)))]
         parts.append("\n".join(f"- {fact}: {text}" for fact, text in facts.items() if text))
     return "\n\n".join(parts) + "\n"
 

@@ -8,6 +8,7 @@ import reference
 from helpers import ROOT
 
 from vbench.reports.registry import REPORTS
+from vbench.text.glossary import TERMS
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("data/*/README.md")]
 BLOCK = re.compile(r"```(\w*)\n(.*?)```", re.S)
@@ -52,6 +53,11 @@ def test_every_link_leads_somewhere():
 def test_the_index_lists_every_page():
     listed = re.findall(r"\]\(([\w-]+\.md)", prose(ROOT / "docs" / "README.md"))
     assert {page.name for page in ROOT.glob("docs/*.md")} == {"README.md", *listed}
+
+
+def test_the_glossary_has_every_term_that_the_pages_explain():
+    glossary = prose(ROOT / "docs" / "glossary.md")
+    assert [term.name for term in TERMS if not term.find(glossary)] == []
 
 
 def test_every_command_flag_and_report_exists():
