@@ -16,7 +16,7 @@ from vbench.text.labels import POOLED_MARK, SOURCE_WORDS, field_label, in_words,
 
 _MOST_JUDGES = 4  # versions that a caption names
 _HAND_PICKED = "the cases were picked after their outputs were read, and are no fair sample"
-_POOLED = f"{POOLED_MARK} marks an estimate that draws on the ratings of the whole study"
+_POOLED = f"{POOLED_MARK} marks an estimate that also draws on the rest of the study's ratings"
 
 
 def _field_in_title(report: Report, name: str) -> str:
@@ -83,7 +83,7 @@ def _judges(report: Report) -> str:
 
 def _sentence(*clauses: str) -> str:
     text = "; ".join(clause.rstrip(".") for clause in clauses if clause)
-    return text and f"{text if text.startswith('n = ') else text[0].upper() + text[1:]}."
+    return text and re.sub("^[a-z](?! = )", lambda first: first[0].upper(), text) + "."
 
 
 def _marks(report: Report, figure: go.Figure | None) -> tuple[bool, bool]:
@@ -92,7 +92,7 @@ def _marks(report: Report, figure: go.Figure | None) -> tuple[bool, bool]:
         return shows_intervals(figure), any(POOLED_MARK in text for text in texts_in(figure))
     cells = readable(report)
     text = "\n".join([*cells.columns, *cells.to_numpy().ravel()])
-    return bool(re.search(r"\[[^]]*\d, |^95%", text, re.MULTILINE)), POOLED_MARK in text
+    return bool(re.search(r"\[[^]]*\d%?, |^95%", text, re.MULTILINE)), POOLED_MARK in text
 
 
 def caption_notes(report: Report, key: str, figure: go.Figure | None) -> str:
@@ -100,6 +100,8 @@ def caption_notes(report: Report, key: str, figure: go.Figure | None) -> str:
     if report.table.empty:
         return "Simulated data." if report.simulated else ""
     size, intervals = REPORTS[report.name].size(report).rstrip("."), _intervals(report)
+    if not any(str(name).endswith("low") for name in report.table):
+        intervals = ""
     has_intervals, is_pooled = _marks(report, figure)
     if intervals and has_intervals:
         size = f"{size}, with {intervals}".removeprefix(", with ")

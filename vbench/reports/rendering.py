@@ -101,7 +101,11 @@ class RenderedItem:
         data = self.data
         judges = list(dict.fromkeys(version.judge for version in data.version_ids))
         display = data.display.shortened(MODEL, data.models).shortened(JUDGE, judges)
-        return replace(self.shown, display=display)
+        phrases = dict(self.report.phrases)
+        for model in sorted(data.models, key=len, reverse=True) if phrases else ():
+            if not data.display.name(MODEL, model):
+                phrases = {k: v.replace(model, display.model(model)) for k, v in phrases.items()}
+        return replace(self.shown, display=display, phrases=phrases)
 
     @property
     def heading(self) -> str:

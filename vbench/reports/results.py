@@ -20,7 +20,7 @@ from vbench.reports.criteria.joining import each_criterion, joined
 from vbench.reports.criteria.scores import criteria
 from vbench.reports.differences import best_first, pairwise
 from vbench.reports.options import BY, MATCHING, METRIC, SCORE
-from vbench.reports.spec import ReportSpec, table_of
+from vbench.reports.spec import ReportSpec, table_of, usual_size
 from vbench.reports.wording import passing
 from vbench.text.labels import MISSING, POOLED_MARK, in_words, number, slice_label
 
@@ -162,6 +162,11 @@ def _cell(report: Report, row: Row | None, is_pooled: bool) -> str:
     return Marked.of(text + (POOLED_MARK if is_pooled else ""), row["standing"])
 
 
+def _size(report: Report) -> str:
+    shown = report.table[report.table["standing"].notna()]
+    return usual_size(replace(report, table=shown) if len(shown) else report)
+
+
 def _key(report: Report) -> str:
     blank = report.table["standing"].count() < (
         report.table["model"].nunique() * report.table[str(report.across)].nunique()
@@ -191,6 +196,7 @@ RESULTS = ReportSpec(
     title=partial(_title, columns="{field}"),
     table=results,
     options=(BY, SCORE, METRIC),
+    size=_size,
     key=_key,
     needs="scores",
 )
@@ -199,6 +205,7 @@ CRITERIA_RESULTS = ReportSpec(
     title=partial(_title, columns="criterion"),
     table=criteria_results,
     options=(SCORE, METRIC, MATCHING),
+    size=_size,
     key=_key,
     needs="scores",
     one_judge=False,

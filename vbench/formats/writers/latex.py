@@ -18,7 +18,7 @@ SYMBOLS = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
     **{"κ": r"$\kappa$", "α": r"$\alpha$", "λ": r"$\lambda$", "−": "$-$", "≈": r"$\approx$"},
     **{"×": r"$\times$", "≥": r"$\geq$", "≤": r"$\leq$", "→": r"$\to$", "₹": "Rs~", "–": "--"},
-    **{"†": r"$^\dagger$", "ρ": r"$\rho$", "τ": r"$\tau$"},
+    **{"†": r"\dag{}", "✕": r"$\times$", "ρ": r"$\rho$", "τ": r"$\tau$"},
     **{"[": "{[}", "]": "{]}", "*": "{*}", "`": r"\textasciigrave{}"},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -84,13 +84,13 @@ def with_needs(lines: list[str], packages: str, signature: str) -> str:
 
 def floats(kind: str, bodies: Sequence[list[str]], caption: str, label: str | None) -> list[str]:
     """Put each body in a float. Those after the first continue it, under the same number."""
-    lines = []
+    lines, unbroken = [], escaped(caption).replace(" n = ", " n~=~")
     for at, body in enumerate(bodies):
         lines += [r"\clearpage"] if at % 10 == 9 else []  # LaTeX holds back only so many floats
         lines += [rf"\begin{{{kind}}}", r"\centering", *body]
         lines += [rf"\addtocounter{{{kind.rstrip('*')}}}{{-1}}"] if at else []
         # The optional argument keeps font changes out of the list of tables.
-        lines.append(rf"\caption[]{{{'Continued.' if at else escaped(caption)}}}")
+        lines.append(rf"\caption[]{{{'Continued.' if at else unbroken}}}")
         lines += [rf"\label{{{label}}}"] if label and not at else []
         lines.append(rf"\end{{{kind}}}")
     return lines
