@@ -12,7 +12,7 @@ from vbench.ui.judge.quick_test import quick_test
 from vbench.ui.judge.rejudge import judge_status, order_form
 from vbench.ui.judge.workbench import land_on_comparison, workbench
 from vbench.ui.widgets import report_blocks
-from vbench.ui.widgets.safe_text import notice
+from vbench.ui.widgets.safe_text import finding, notice
 
 view = shell.open_page("Judge")
 tabs = {"compare": "Compare two", "rank": "Rank all"}
@@ -25,11 +25,12 @@ else:
     above = st.container()
 tab, _ = url.tabs(tabs)
 if not view.data.store.read_only:
-    with above:
+    if tab != "prompts":  # which shows its run beside the button that started it
+        with above:
+            judge_status(view)
+    with st.container():
         if tab in ("compare", "prompts", "improve"):
             simulated.offer(view)
-        if tab != "prompts":  # which shows its run beside the button that started it
-            judge_status(view)
 
 if tab == "prompts":
     workbench(view)
@@ -48,6 +49,7 @@ sections = {
 if tab in sections:
     sections[tab](view)
 elif view.data.verdicts:
+    finding("What each judge cost on each model's outputs, and how many of its calls failed.")
     report_blocks.table(JUDGING.run(view), "judging")
 else:
     notice("info", "Nothing has been judged yet. Start on the Re-judge tab.")

@@ -32,4 +32,4 @@ if report.table.empty:
 
 report_blocks.chart(report, "routing_chart")
 report_blocks.table(report, "routing")
-parts.show_policy(report)
+parts.show_policy(view, report)

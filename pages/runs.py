@@ -36,8 +36,8 @@ elif tab == "drift":
     if changes.table.empty:
         notice(
             "info",
-            "No model seems to have changed while these results were collected: each provider "
-            "kept returning the same model name and system fingerprint.",
+            "These results show no sign that a provider changed a model. Such a change would show "
+            "as a new model name or system fingerprint in its replies.",
         )
     else:
         report_blocks.table(changes, "drift")

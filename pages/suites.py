@@ -5,7 +5,6 @@ import streamlit as st
 from vbench.reports.leaderboard import LEADERBOARD
 from vbench.ui import shell, url
 from vbench.ui.suites import suite_tabs
-from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.safe_text import finding
 
 view = shell.open_page("Suites", one_criterion=False)
@@ -21,8 +20,7 @@ if not view.data.prompts["has_key"].any():
 
 overall = LEADERBOARD.run(view, score="check")
 has_results = overall.table["n"].any()
-if has_results:
-    report_blocks.headline(overall)
+
 results = {
     "accuracy": ("Accuracy", suite_tabs.accuracy),
     "items": ("Items", suite_tabs.grid),

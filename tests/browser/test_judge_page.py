@@ -49,7 +49,7 @@ def test_an_undecided_comparison_offers_the_ratings_that_decide_it(cli, owner):
         study="deciding",
     )
     owner.open("judge?study=deciding")
-    owner.click("Rate what decides")
+    owner.click("Plan ratings to settle this")
     owner.shows("expect to need 40 more ratings, or $16.00")
     owner.page.get_by_role("spinbutton", name="Ratings").fill("10")
     owner.page.keyboard.press("Enter")

@@ -47,7 +47,7 @@ def test_from_one_upload_to_a_reviewed_study(cli, dashboard, db):
     expect(dashboard.finding).to_contain_text("57 prompts")
 
     dashboard.click("Coverage", "tab")
-    dashboard.shows("Thinnest first: Karnataka")
+    dashboard.shows("thinnest first: Karnataka")
 
     dashboard.click("Withdraw", "tab")
     page.get_by_role("textbox", name="Participant").fill("+92 315 8247069")

@@ -36,5 +36,5 @@ def test_the_frontier_answers_for_what_the_user_calls_good_enough(cli, owner):
 def test_an_undecided_lead_and_an_undecided_judge_offer_the_ratings_that_decide(owner):
     for path, method in (("", "are drawn together"), ("agreement", "Round 1")):
         owner.open(f"{path}?study=sim&score=corrected")
-        owner.click("Rate what decides")
+        owner.click("Plan ratings to settle this")
         owner.shows(method)

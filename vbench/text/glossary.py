@@ -29,6 +29,23 @@ TERMS = (
         "and 1 is perfect agreement.",
     ),
     Term(
+        "τ",
+        "τ(?:-b)?",
+        "Kendall's tau measures how alike two rankings are. 1 is the same order, 0 is no relation, "
+        "and −1 is the reverse order.",
+    ),
+    Term(
+        "Adjusted p",
+        "adjusted p",
+        "How often chance alone would give a gap this large, allowing for the number of gaps that "
+        "were tested. Under 0.05 counts as clear.",
+    ),
+    Term(
+        "Frontier",
+        "frontier",
+        "The models for which no other model is both cheaper and better.",
+    ),
+    Term(
         "Accuracy",
         "accuracy",
         "The share of answers that pass: they reach the study's pass mark or, where a question has "

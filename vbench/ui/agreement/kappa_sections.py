@@ -16,6 +16,7 @@ from vbench.reports.agreement.kappa_table import KEY, columns_across, version_of
 from vbench.reports.agreement.weak_slices import WEAK_SLICES
 from vbench.reports.agreement.with_people import AgreementReport, one_cell
 from vbench.reports.rendering import arranged
+from vbench.reports.wording import judge_of
 from vbench.text.labels import slice_label
 from vbench.ui import url
 from vbench.ui.rate.deciding import offer_for_trust
@@ -57,7 +58,7 @@ def table_and_detail(view: View, report: Report, judge: JudgeVersion) -> None:
 def _cell_picker(report: Report, judge: JudgeVersion) -> Row:
     rows = {f"{row['slice']}:{version_of(row)}": row for row in arranged(report).records}
     labels = {
-        value: f"{slice_label(report, row['slice'])}: {report.display.version(version_of(row))}"
+        value: f"{slice_label(report, row['slice'])}: {judge_of(report, row)}"
         for value, row in rows.items()
     }
     own = [value for value, row in rows.items() if version_of(row) == str(judge)]

@@ -53,7 +53,7 @@ def matrix(view: View) -> None:
         with report_blocks.controls():
             row = _cell_picker(view, report)
             shown = url.choice("Show", "show", _SHOWN)
-        finding(record_in_words(row))
+        finding(record_in_words(row, view.display))
     _battles(view, version, source, row, shown)
     if cell:
         run_script("to_section", str(time.time()), data="cell_battles")

@@ -8,7 +8,6 @@ from streamlit.delta_generator import DeltaGenerator
 from vbench.analysis.cases.prompt_scores import PromptScores
 from vbench.analysis.view import View
 from vbench.charts.style import safe_label
-from vbench.domain.display import MODEL
 from vbench.domain.report import Report
 from vbench.reports.compare.grid import GRID, PAGE_SIZE, SORTS, cell_text, models_in, one_page
 from vbench.reports.rendering import as_item
@@ -114,11 +113,10 @@ def _html(scores: PromptScores, page: Report, sort: str) -> str:
     view, columns = scores.view, models_in(page)
     labels = model_options(view, columns)
     models = {name: columns[name] for name in labels}
-    short = view.display.shortened(MODEL, view.data.models)
     headings = "".join(
         f'<th scope="col" aria-sort="{"ascending" if name == sort else "none"}">'
-        f'<button data-model="{escaped(name)}" title="{escaped(label)}">'
-        f"{safe_label(short.model(name))}</button></th>"
+        f'<button data-model="{escaped(name)}" title="{escaped(view.display.model(name))}">'
+        f"{safe_label(label)}</button></th>"
         for name, label in labels.items()
     )
     prompts = _prompt_cells(view, page.table["prompt_id"])

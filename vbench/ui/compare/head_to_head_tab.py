@@ -21,7 +21,7 @@ from vbench.ui.widgets.glossing import gloss_status
 from vbench.ui.widgets.names import model_options, without
 from vbench.ui.widgets.safe_text import caption, finding, notice
 
-_PAGE_SIZE = 5
+_PAGE_SIZE, _BOX = 5, 340
 _ORDERS = {
     "either": "Either way",
     "a": "First model wins",
@@ -66,10 +66,10 @@ def head_to_head_tab(view: View, source: str, headline: DeltaGenerator) -> None:
 def _pair_picker(view: View, usual: Pair) -> Pair:
     names = model_options(view)
     with report_blocks.controls():
-        first = url.choice("First model", "a", names, usual[0], dropdown=True)
+        first = url.choice("First model", "a", names, usual[0], dropdown=True, width=_BOX)
         others = without(names, first)
         rival = usual[1] if usual[1] in others else usual[0]
-        return first, url.choice("Second model", "b", others, rival, dropdown=True)
+        return first, url.choice("Second model", "b", others, rival, dropdown=True, width=_BOX)
 
 
 def _shares(report: Report) -> str:
@@ -120,7 +120,11 @@ def _answers(view: View, source: str, pair: Pair, report: Report) -> None:
         for at, gap in enumerate(gaps[shown]):
             sides = slice(2 * at, 2 * at + 2)
             notes = [_samples_in_words(own, source) for _, own in samples[sides]]
-            size = f"{abs(gap):.0%} of samples" if source == "check" else f"{abs(gap):.2f}"
+            size = (
+                f"{100 * abs(gap):.0f} percentage points"
+                if source == "check"
+                else f"{abs(gap):.2f} points"
+            )
             verdict = f"{view.display.model(pair[int(gap < 0)])} wins by {size}" if gap else "Tie"
             pair_card(view, cases[sides], verdict, notes, rows)
 

@@ -72,7 +72,7 @@ def _sentence(text: str, detail: str = "") -> None:
 def _line(view: View, report: FindingsReport, at: int, *, in_full: bool = False) -> None:
     row, detail = report.records[at], detail_of(report.records[at])
     with _row(at):
-        _sentence(row["finding"], plain_means(report.found[at]) if in_full else "")
+        _sentence(report.phrases[row["finding"]], plain_means(report.found[at]) if in_full else "")
         with st.container(horizontal=True, gap="xsmall", wrap=False, width="content"):
             if st.button("Read cases", key=f"cases_of_{at}", size="small"):
                 _open_cases(view, report, at)
@@ -151,8 +151,11 @@ def findings_tab(view: View, source: str) -> None:
         report_blocks.method_button(report, "findings")
         return
     report_blocks.warnings(report)
-    caption(f"{_whose(report)} {_EXPECTED} {SIZES}")
-    for kind in KINDS:
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        caption(_whose(report))
+        with st.popover("How to read them", size="small"):
+            st.html(f'<p class="vb-method">{explained(f"{_EXPECTED} {SIZES}")}</p>')
+    for kind in (one for one in KINDS if view.judge or one != JUDGE_ERROR):
         with st.container(gap="xsmall"):
             st.markdown(f"**{in_words(kind)}s**")
             for at in (at for at, one in enumerate(report.found) if one.kind == kind):
@@ -160,7 +163,7 @@ def findings_tab(view: View, source: str) -> None:
             if kind in report.absent:
                 caption(report.absent[kind])
     names = {
-        ";".join(detail_of(row).values()): (row, row["finding"].rpartition(" (")[0])
+        ";".join(detail_of(row).values()): (row, report.phrases[row["finding"]].rpartition(" (")[0])
         for row in report.records
     }
     labels = {key: label for key, (_, label) in names.items()}

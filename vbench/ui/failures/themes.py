@@ -50,7 +50,9 @@ def themes_tab(view: View, source: str) -> None:
             "failures into them."
         )
     ignored = " This tab ignores the filter on themes." if is_narrowed else ""
-    caption(f"{provenance(themes)} Read a theme's cases before you quote it.{ignored}")
+    caption(
+        f"{provenance(themes, view.display)} Read a theme's cases before you quote it.{ignored}"
+    )
     can_edit = can_write and not run_controls.is_busy(view)
     for summary in failures.summaries():
         _card(view, summary, is_sorted=is_sorted, can_edit=can_edit)

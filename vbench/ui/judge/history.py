@@ -57,11 +57,12 @@ def _row(view: View, prompt: JudgePrompt) -> None:
     described = " ".join([*library.origin_in_words(prompt), *library.frozen_in_words(prompt)])
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.html(f'{tag_row(name, *tags)}<p class="vb-caption">{escaped(described)}</p>')
-        if st.button("Open", key=f"read_{prompt.name}", size="small"):
+        buttons = st.container(horizontal=True, gap="xsmall", wrap=False, width="content")
+        if buttons.button("Open", key=f"read_{prompt.name}", size="small"):
             changes = {"diff": prompt.parent} if prompt.parent else {}
             url.rerun_at({**url.shared_params(), "tab": "prompts", "text": prompt.name, **changes})
         label = "Put back" if prompt.is_archived else "Archive"
-        is_pressed = st.button(label, key=f"archive_{prompt.name}", size="small")
+        is_pressed = buttons.button(label, key=f"archive_{prompt.name}", size="small")
     if is_pressed:
         with errors_shown():
             library.set_archived(view.data.store, prompt.name, not prompt.is_archived)

@@ -57,7 +57,13 @@ def _editor(
 
 def review(view: View) -> None:
     with st.container(horizontal=True, gap="medium"):
-        field = url.choice("Review", "field", {"bucket": "Task buckets", "language": "Languages"})
+        fields = {"bucket": "Task buckets", "language": "Languages"}
+        # It is chosen once, or saving the last doubtful bucket would change the table.
+        usual = st.session_state.setdefault(
+            f"first_review_{view.data.study.id}",
+            next((name for name in fields if len(selected(view, name))), "bucket"),
+        )
+        field = url.choice("Review", "field", fields, usual)
         scopes = {"only": "In doubt", "all": "All prompts"}
         everything = url.choice("Rows", "doubt", scopes) == "all"
     places = selected(view, "all" if everything else field)
@@ -68,9 +74,9 @@ def review(view: View) -> None:
         notice("info", f"No {column_label(field).lower()} here needs a review.")
         return
     with using_locale(view.settings.locale, required=False):
-        usual = BUCKETS if field == "bucket" else language_codes()
+        built_in = BUCKETS if field == "bucket" else language_codes()
     label = partial(value_label, field, display=view.display)
-    known = view.display.ordered(field, (*usual, *view.data.values[field]))
+    known = view.display.ordered(field, (*built_in, *view.data.values[field]))
     values = {label(value): value for value in known if value != UNKNOWN}
 
     def labels(column: str) -> list[str | None]:

@@ -49,7 +49,7 @@ def _offer(view: View, kind: str, about: object, ask: Callable[[], questions.Que
             url.link_to("rate", "Go to Rate", tab="raters")
         else:
             st.button(
-                "Close the plan" if is_open else "Rate what decides",
+                "Close the plan" if is_open else "Plan ratings to settle this",
                 key=f"deciding_{key}",
                 icon=":material/close:" if is_open else ":material/ads_click:",
                 on_click=state.__setitem__,

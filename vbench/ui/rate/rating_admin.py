@@ -177,7 +177,9 @@ def _invite(view: View, name: str, languages: list[str]) -> None:
 def rater_forms(view: View) -> None:
     store, study = view.data.store, view.data.study
     with st.form("rater", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input("Name or code", help="It is stored and exported with their ratings.")
+        name = st.text_input(
+            "Name or code", help="It is stored and exported with their ratings.", width=340
+        )
         languages = st.multiselect(
             "Languages that they read",
             view.display.ordered("language", view.data.values["language"]),

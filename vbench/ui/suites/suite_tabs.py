@@ -18,10 +18,11 @@ from vbench.ui import shell, url
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.cases import open_prompt
 from vbench.ui.widgets.names import ranked_models
-from vbench.ui.widgets.safe_text import caption, errors_shown, flash, notice
+from vbench.ui.widgets.safe_text import caption, errors_shown, finding, flash, notice
 
 
 def accuracy(view: View, overall: Report) -> None:
+    report_blocks.headline(overall)
     report_blocks.chart(overall, "accuracy_chart")
     report_blocks.table(overall, "accuracy")
     with report_blocks.controls():
@@ -31,6 +32,8 @@ def accuracy(view: View, overall: Report) -> None:
 
 
 def grid(view: View, overall: Report) -> None:
+    finding("Each cell counts a model's right replies to one question.")
+    report_blocks.warnings(overall)
     report = ITEMS.run(view)
     means = report.table.groupby("prompt_id", sort=False)["accuracy"].mean()
     orders = {"id": "By id", "hard": "Hardest first", "easy": "Easiest first"}
@@ -50,19 +53,22 @@ def grid(view: View, overall: Report) -> None:
         open_prompt(prompt_id, f"{min(own, default=0)}:{model}")
 
 
-def repeats(view: View, _overall: Report) -> None:
+def repeats(view: View, overall: Report) -> None:
     report = CONSISTENCY.run(view)
     if report.table.empty:
         shell.stop_for_lack("Each prompt here was asked once. Generate more samples.", "runs")
+    finding("Each question was asked several times. Does a model get it right every time?")
+    report_blocks.warnings(overall)
     report_blocks.chart(report, "consistency_chart")
     report_blocks.table(report, "consistency")
 
 
-def other_forms(view: View, _overall: Report) -> None:
+def other_forms(view: View, overall: Report) -> None:
     report = FORMS.run(view)
     if report.table.empty:
         shell.stop_for_lack("No question here was answered both in English and in another form.")
-    caption(FORMS.finding(report))
+    finding(FORMS.finding(report))
+    report_blocks.warnings(overall)
     report_blocks.chart(report, "forms_chart")
     report_blocks.table(report, "forms")
 
@@ -71,7 +77,8 @@ def cost(view: View, overall: Report) -> None:
     report = FRONTIER.run(view, score="check")
     if report.table["on_frontier"].isna().all():
         shell.stop_for_lack("These replies have no costs. Add prices on the Runs page.", "runs")
-    caption(FRONTIER.finding(report))
+    finding(FRONTIER.finding(report))
+    report_blocks.warnings(overall)
     report_blocks.chart(report, "suite_frontier")
     report_blocks.table(overall, "suite_cost")
 

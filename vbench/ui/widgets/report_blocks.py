@@ -29,6 +29,7 @@ from vbench.stats.clusters import Ints
 from vbench.store import pins
 from vbench.text.labels import MISSING, POOLED_MARK, field_label, heading, readable
 from vbench.ui import access, url
+from vbench.ui.widgets.names import short_names
 from vbench.ui.widgets.safe_text import caption, escaped, explained, finding, notice
 from vbench.ui.widgets.scripts import run_script
 from vbench.ui.widgets.tables import dataframe
@@ -284,7 +285,7 @@ def folded_table(label: str, report: Callable[[], Report], key: str) -> None:
 
 
 def table(report: Report, key: str) -> None:
-    shown = arranged(report)
+    shown = replace(arranged(report), display=short_names(st.session_state["view"]))
     texts = readable(shown)
     dataframe(
         texts,
@@ -308,7 +309,7 @@ def _reading_aid(texts: pd.DataFrame, key: str) -> str:
 
 def footer(report: Report, key: str, item: Item, aid: str = "") -> None:
     """Follow a table with the HTML of an `aid`, its credit, method and CSV, and a pin of `item`."""
-    with st.container(horizontal=True, vertical_alignment="top", gap="xsmall"):
+    with st.container(horizontal=True, vertical_alignment="top", gap="xsmall", key=f"footer_{key}"):
         st.html(f'<p class="vb-caption">{aid}{escaped(report.credit or "")}</p>')
         with st.container(horizontal=True, gap="xsmall", wrap=False, width="content"):
             method_button(report, f"table_{key}")
