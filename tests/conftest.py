@@ -12,6 +12,7 @@ from cluster import Cluster, programs
 from helpers import IN_POSTGRES, skip_unless_ci, write_csv
 from hypothesis import settings
 from loopback import Loopback
+from processes import is_users_setting
 
 from vbench.cli import main
 from vbench.store.database import Store
@@ -62,9 +63,8 @@ def postgres(cluster):
 @pytest.fixture(autouse=True)
 def db(request, tmp_path, monkeypatch):
     """Every test gets a store of its own, and none of the user's keys or endpoints."""
-    for name in list(os.environ):
-        if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")) or name.startswith("VBENCH_"):
-            monkeypatch.delenv(name)
+    for name in list(filter(is_users_setting, os.environ)):
+        monkeypatch.delenv(name)
     path = tmp_path / "store.db"
     monkeypatch.setenv("VBENCH_DB", str(path))
     monkeypatch.setenv("VBENCH_DATA", str(tmp_path / "user-data"))

@@ -5,12 +5,12 @@ import re
 import shutil
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from cluster import rows_of
+from processes import Process
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
@@ -102,8 +102,7 @@ def generate(*flags, model="openai/m", study="s"):
 
 def start(*args):
     """vbench in a process of its own."""
-    command = [sys.executable, "-m", "vbench", *map(str, args)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    return Process(args)
 
 
 def chromium():

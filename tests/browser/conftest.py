@@ -16,6 +16,7 @@ from helpers import ROOT, chromium, start
 from page_protocol import ends_a_run, served_page
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect, sync_playwright
+from processes import Process
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
@@ -25,6 +26,7 @@ TASKS = next(
     for line in ast.parse((ROOT / "app.py").read_text()).body
     if isinstance(line, ast.Assign) and line.targets[0].id == "TASKS"
 )
+VBENCH = sys.executable, "-m", "vbench"
 ANIMATIONS_HAVE_ENDED = """() => document.getAnimations().every(
     one => one.playState !== "running" || one.effect.getComputedTiming().endTime === Infinity
 )"""
@@ -34,6 +36,63 @@ STOP_ENDLESS_ANIMATIONS = """addEventListener("animationstart", event => {
         if (one.effect.getComputedTiming().endTime === Infinity) one.cancel();
 }, true)"""
 
+KEEPER = "http://127.0.0.1/"  # of the same site as every server; Playwright answers it
+CHROMIUM_FLAGS = [
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--disable-background-networking",
+    "--disable-gpu",
+    "--disable-smooth-scrolling",
+    # A profile's tabs share a process, which keeps the scripts that it has compiled. No page lives
+    # long enough to repay optimising them.
+    "--process-per-site",
+    "--js-flags=--no-flush-bytecode --no-maglev --no-turbofan --min-semi-space-size=32",
+]
+
+
+class Browser:
+    """Lends profiles that have no cookies or storage, but have compiled Streamlit's scripts.
+
+    Compiling them is half of the work of opening a page. They are kept by their address, so a
+    server is given the port of the last one.
+    """
+
+    def __init__(self, chromium):
+        self._chromium, self._idle, self._lent, self.last_port = chromium, defaultdict(list), {}, 0
+
+    def lend(self, **device):
+        kind = tuple(sorted(device.items()))
+        if self._idle[kind]:
+            context = self._idle[kind].pop()
+        else:
+            context = self._chromium.new_context(viewport={"width": 1440, "height": 1000}, **device)
+            context.set_default_timeout(120_000)
+            context.add_init_script(STOP_ENDLESS_ANIMATIONS)
+            keeper = context.new_page()  # it stays open, so that the process does
+            keeper.route(KEEPER, lambda route: route.fulfill(body=""))
+            if not device.get("offline"):
+                keeper.goto(KEEPER)
+        self._lent[context] = kind
+        return context
+
+    def take_back(self, context, origin):
+        keeper, *tabs = context.pages
+        for tab in tabs:
+            tab.close()
+        context.clear_cookies()
+        context.clear_permissions()
+        session = context.new_cdp_session(keeper)
+        session.send("Storage.clearDataForOrigin", {"origin": origin, "storageTypes": "all"})
+        session.detach()
+        self._idle[self._lent.pop(context)].append(context)
+
+
+def free_port(preferred=0):
+    try:
+        with socket.create_server(("127.0.0.1", preferred)) as free:
+            return free.getsockname()[1]
+    except OSError:
+        return free_port()
+
 
 @pytest.fixture(scope="session")
 def browser():
@@ -41,10 +100,7 @@ def browser():
     shell = None if "CHROMIUM" in os.environ else shutil.which("chromium-headless-shell")
     path = shell or chromium()
     with sync_playwright() as playwright:
-        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(
-            executable_path=path, args=[only_loopback, "--disable-background-networking"]
-        )
+        yield Browser(playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS))
 
 
 class Dashboard:
@@ -54,9 +110,7 @@ class Dashboard:
         self._folder = folder
         self._processes = []
         self.foreign_requests, self.also_allowed = [], []
-        with socket.socket() as free:
-            free.bind(("127.0.0.1", 0))
-            self.port = free.getsockname()[1]
+        self.port = browser.last_port = free_port(browser.last_port)
         self.url = f"http://127.0.0.1:{self.port}/"
         self._browser, self._contexts = browser, []
         self._awaits_a_run = defaultdict(bool)  # by tab
@@ -72,14 +126,14 @@ class Dashboard:
 
     def visitor(self, width=1440, **device):
         """A tab in a browser of its own."""
-        context = self._browser.new_context(viewport={"width": width, "height": 1000}, **device)
-        context.set_default_timeout(120_000)
+        context = self._browser.lend(**device)
         # Playwright matches a pattern itself, so the dashboard's own files do not wait for Python.
         context.route(re.compile(f"^(?!{re.escape(self.url)})"), self._refuse_foreign)
-        context.add_init_script(STOP_ENDLESS_ANIMATIONS)
         context.on("page", self._follow_runs)
         self._contexts.append(context)
-        return context.new_page()
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 1000})
+        return page
 
     def _follow_runs(self, page):
         """Note when a tab asks for a run, since it shows that only once the server has begun."""
@@ -107,12 +161,12 @@ class Dashboard:
 
     def serve(self, *command):
         """`command` ends with its flag for the port."""
-        command = command or (sys.executable, "-m", "vbench", "--port")
-        process = subprocess.Popen(
-            [*command, str(self.port)],
-            cwd=self._folder,
-            env=os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"},
-        )
+        command = [*(command or (*VBENCH, "--port")), str(self.port)]
+        where = {"cwd": self._folder, "env": os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}}
+        if tuple(command[: len(VBENCH)]) == VBENCH:
+            process = Process(command[len(VBENCH) :], piped=False, **where)
+        else:
+            process = subprocess.Popen(command, **where)
         self._processes.append(process)
         for _ in range(1200):
             assert process.poll() is None
@@ -203,7 +257,10 @@ class Dashboard:
 
     def close_tabs(self):
         while self._contexts:
-            self._contexts.pop().close()
+            context = self._contexts.pop()
+            context.remove_listener("page", self._follow_runs)
+            self._browser.take_back(context, self.url.rstrip("/"))
+            context.unroute_all(behavior="ignoreErrors")
 
     def close(self):
         self.close_tabs()

@@ -4,13 +4,12 @@ import json
 import re
 import signal
 import socket
-import subprocess
 import sys
 import threading
 import time
 
 import pytest
-from helpers import dump, keyed, query
+from helpers import dump, keyed, query, start
 from hypothesis import given
 from hypothesis import strategies as st
 from loopback import Loopback, Raw, completion, error, shown, verdict
@@ -327,9 +326,7 @@ def test_calls_run_side_by_side_up_to_the_limit(cli, server):
 @pytest.mark.sqlite_only
 def test_ctrl_c_keeps_what_was_paid_for(cli, server):
     cli.load(generations(200))
-    process = subprocess.Popen(
-        [sys.executable, "-m", "vbench", *judge()], stderr=subprocess.PIPE, text=True
-    )
+    process = start(*judge())
 
     def answer(request):
         if "jawab 10\n" in shown(request):
