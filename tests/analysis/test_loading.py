@@ -81,6 +81,14 @@ def test_new_results_are_fetched_alone_and_give_what_a_fresh_load_does(cli, fetc
     assert modes_given(cli) == {i: MODES[i % 6] if i < 12 else None for i in range(40)}
 
 
+def test_a_large_import_spares_its_first_reader_the_large_tables(cli, fetched):
+    cli.load(answers(range(40)) + verdicts(range(15)))
+    fetched.clear()
+    data = load_study(Store(), "s")
+    assert max(fetched) == 0
+    assert (len(data.generations), len(data.verdicts[data.default_judge])) == (40, 15)
+
+
 def test_a_snapshot_spares_reading_and_may_be_damaged_or_outdated(cli, db, fetched):
     cli.load(answers(range(40)) + verdicts(range(15)))
     with closing(sqlite3.connect(db)) as store, closing(sqlite3.connect(":memory:")) as backup:

@@ -34,6 +34,7 @@ def test_an_installed_copy_serves_the_dashboard_and_takes_the_guides_locale(dash
     expect(dashboard.finding).to_contain_text("is the cheapest model to reach")
     dashboard.open("judge?tab=prompts")
     dashboard.shows("Cultural accuracy")
+    assert "One import" in dashboard.served("manual?topic=architecture").text
     # Its own .streamlit/config.toml applies: it listens on 127.0.0.1 alone.
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.2", dashboard.port))

@@ -1,6 +1,7 @@
 """The filter bar that every page shares."""
 
 import os
+from contextlib import AbstractContextManager
 from functools import partial
 
 import streamlit as st
@@ -28,8 +29,11 @@ _MOST_IN_SIGHT, _MOST_VALUES = 6, 200  # of the user's fields; the rest are unde
 
 def filter_bar(store: Store) -> View:
     """Draw the filters, and warn if the link names something that the store lacks."""
+    study = study_picker(store)
+    with reading_study():
+        usual = load_study(store, study.name)
     with st.sidebar:
-        data = _criterion(load_study(store, study_picker(store).name))
+        data = _criterion(usual)
         filters = _filters(data)
         judge = _judge(data)
         if filters.active():
@@ -39,6 +43,11 @@ def filter_bar(store: Store) -> View:
     # No other judge stands in for one that has not scored this criterion. The page says so.
     st.session_state["chosen_judge"] = judge
     return View(data, filters, judge if judge in data.versions else None, threshold=url.threshold())
+
+
+def reading_study() -> AbstractContextManager[object]:
+    """Say why the page is waiting, if it waits for long enough to be noticed."""
+    return st.spinner("Reading the study. A large one is slow only the first time.", show_time=True)
 
 
 def _clear() -> None:

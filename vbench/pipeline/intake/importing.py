@@ -33,7 +33,7 @@ from vbench.store import studies
 from vbench.store.database import Connection, Store
 from vbench.store.privacy import people
 from vbench.store.privacy.export_folders import files_left
-from vbench.store.results import checks, frames
+from vbench.store.results import checks, frames, result_cache
 from vbench.store.transfer.import_buffer import ImportBuffer, PromptSlot
 from vbench.text.labels import counted
 from vbench.text.locales import using_locale
@@ -211,6 +211,14 @@ def import_sources(
 
     A new name acts as a redaction, and a refusal as a withdrawal. The notes say what went.
     """
+    summary = _import(store, name, sources, options)
+    result_cache.save_if_large(store, summary.study.id)
+    return summary
+
+
+def _import(
+    store: Store, name: str, sources: Sequence[Source], options: ImportOptions
+) -> ImportSummary:
     intake: _Intake | None = None
     options = options.respelt()
     erasing = store.erasing(lambda: bool(intake and intake.has_erased))

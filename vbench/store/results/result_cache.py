@@ -23,7 +23,7 @@ from vbench.store import studies
 from vbench.store.database import Store
 from vbench.store.engine.calls import used_up
 from vbench.store.ownership import refers_to
-from vbench.store.results.frames import in_study
+from vbench.store.results.frames import in_study, outline
 from vbench.store.rows import Query
 from vbench.store.tables import CALL, CHECK, GENERATION, STUDY, VERDICT
 
@@ -203,3 +203,17 @@ class ResultCache:
                     old.unlink()
             # A file that is only half written does not match its name, and so is never read.
             (self._folder / self._file_name(name, rows.revision, content)).write_bytes(content)
+
+
+def save_if_large(store: Store, study_id: int) -> None:
+    """Write a large study's files now, so that its next reader need not wait for them."""
+    with store.reading() as connection:
+        if outline(connection, study_id)["generations"] < WORTH_SAVING:
+            return
+        study = studies.study_with_id(connection, study_id)
+        # A new cache for each table, so that only one is in memory at a time.
+        ResultCache(store, study).generations(connection)
+        ResultCache(store, study).checks(connection)
+        for version in studies.judge_versions(connection, study_id):
+            for criterion in study.settings.all_criteria:
+                ResultCache(store, study).verdicts(connection, version.id, criterion)
