@@ -164,7 +164,7 @@ def for_paper(
     top = fitter.flow_legend(pixels) + (22 if layout.annotations else 6)
     footer = _footer(report, stamp)
     bottom = (44 if layout.xaxis.side != "top" else 4) + (_FOOTER if footer else 0)
-    rows, least_width = len(layout.yaxis.ticktext or ()), float(_LEAST_PLOT)
+    rows, least_width = len(layout.yaxis.ticktext or ()), 0.8 * _LEAST_PLOT
     if _is_grid(figure):
         columns, bottom = len(layout.xaxis.ticktext), bottom + _KEY * _has_key_below(figure)
         top = fitter.refit_headings(plot_width / columns)

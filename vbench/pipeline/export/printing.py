@@ -9,10 +9,12 @@ import pandas as pd
 from vbench.charts.axes import edit_axes
 from vbench.charts.paper import PrintFigure, for_paper
 from vbench.charts.style import with_swatches
+from vbench.domain.display import MODEL
 from vbench.domain.presets import Preset, preset_named
+from vbench.domain.report import Report
 from vbench.reports.rendering import RenderedItem
+from vbench.text.labels import field_of
 
-_DIVISIBLE = ("slice", "model", "criterion", "prompt_id")  # a chart can show some of each
 _MOST_PARTS = 12
 
 
@@ -31,6 +33,13 @@ def _part(rendered: RenderedItem, rows: "pd.Series[bool]") -> tuple[PrintFigure,
     return for_paper(figure, rendered.report, item.width, preset, stamp=item.stamp), warnings
 
 
+def _divisible(report: Report) -> list[str]:
+    """Name the columns of which a chart can show some values. One of pairs needs every model."""
+    of_models = [name for name in report.table if field_of(report, str(name)) == MODEL]
+    names = ["slice", *(["model"] if of_models == ["model"] else []), "criterion", "prompt_id"]
+    return [name for name in names if name in report.table]
+
+
 def _divided(
     rendered: RenderedItem, rows: "pd.Series[bool]", need: float
 ) -> list["pd.Series[bool]"]:
@@ -39,7 +48,7 @@ def _divided(
         return [rows]
     table = rendered.printed.table
     drawn, ways = rows & table[rendered.chart.needs].notna(), []
-    for column in (name for name in _DIVISIBLE if name in table):
+    for column in _divisible(rendered.printed):
         values = table.loc[drawn, column].unique()
         if 1 < (count := min(len(values), math.ceil(need))) <= _MOST_PARTS:
             groups = np.array_split(np.asarray(values, object), count)
