@@ -166,7 +166,7 @@ def test_the_pages_show_every_criterion_and_the_correlations(cli, rows, monkeypa
     assert "a has the highest score on every criterion" in shown("overview")
     text = shown("agreement", by="model")
     assert all(f"{kappa(part):.2f}" in text for _, part in rows.groupby("criterion"))
-    assert text.index("on Accuracy") < text.index("Cohen's κ over every")
+    assert text.index("on Accuracy") < text.index("over every pair of a verdict")
     row, _ = cli.report("correlations")
     assert f"correlation of {row['pearson']:.2f}" in shown("agreement", tab="correlations")
 

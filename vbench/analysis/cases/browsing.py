@@ -145,7 +145,7 @@ def _held_out(data: StudyData) -> NDArray[np.bool_]:
 
 
 def without_held_out(view: View, rows: Ints) -> Ints:
-    """Leave out the rated prompts that are kept for measuring a judge prompt."""
+    """Leave out the rated prompts that are kept for measuring a judge's instructions."""
     return rows[~view.data.derived(_held_out)[rows]]
 
 

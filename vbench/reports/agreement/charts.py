@@ -65,7 +65,7 @@ def kappa_rows(
     groups: Sequence[str] | None,
     *,
     on_paper: bool = False,
-    title: str = "Agreement with people (quadratic κ)",
+    title: str = "Agreement with people (κ), with 95% interval",
 ) -> go.Figure:
     """One line for each `series`, or with `groups`, which names each row's, one for each group."""
     places = {name: at for at, name in enumerate(dict.fromkeys(groups or ()))}

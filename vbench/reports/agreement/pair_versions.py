@@ -130,7 +130,7 @@ def better_on_pairs(report: Report) -> str:
 def pair_versions_chart(report: Report, context: ChartContext) -> go.Figure:
     rows = [row | {"n_pairs": row["n_voted"]} for row in kappa_series(report)]
     palette = context.judges.including(map(str, report.judges))
-    title = "Agreement with people's votes (κ)"
+    title = "Agreement with votes (κ), with 95% interval"
     return kappa_rows(FigureBuilder(), rows, palette, slice_names(report, rows), title=title)
 
 
