@@ -3,6 +3,7 @@
 import json
 import re
 
+import numpy as np
 import pandas as pd
 
 from vbench.domain.report import Marked, Report
@@ -15,11 +16,12 @@ PLAIN_MARKS = "** is the best in its column, and * cannot be told from the best.
 
 def as_json(report: Report) -> str:
     """Write the rows unrounded. pandas' own writer would cut numbers to 10 or 15 digits."""
-    rows = [
-        {column: None if pd.isna(value) else value for column, value in row.items()}
-        for row in report.rows().to_dict("records")
-    ]
-    return json.dumps(rows, ensure_ascii=False, indent=1, allow_nan=False) + "\n"
+    table = report.rows()
+    names, cells = table.columns.tolist(), table.to_numpy(object, copy=True)
+    cells[pd.isna(cells)] = None
+    rows = [dict(zip(names, row, strict=True)) for row in cells.tolist()]
+    text = json.dumps(rows, ensure_ascii=False, indent=1, allow_nan=False, default=np.generic.item)
+    return text + "\n"
 
 
 def as_csv(report: Report) -> str:
