@@ -1,10 +1,9 @@
 import gc
 import json
 import os
-import shutil
 import sys
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partialmethod
 
 import pytest
 import typer
@@ -13,6 +12,7 @@ from helpers import IN_POSTGRES, skip_unless_ci, write_csv
 from hypothesis import settings
 from loopback import Loopback
 from processes import is_users_setting
+from store_shortcuts import copy_or_migrate, share_compiled_statements, skip_fsync
 
 from vbench.cli import main
 from vbench.store.database import Store
@@ -20,7 +20,23 @@ from vbench.store.database import Store
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 # With every library loaded, collecting as often as Python does took a sixth of the tests' time.
-gc.set_threshold(50_000)
+gc.set_threshold(50_000, 50, 100)
+share_compiled_statements()
+skip_fsync()
+
+
+def pytest_collection_modifyitems(items):
+    """Begin with the browser's tests, so that no core is left waiting for a long one at the end."""
+    items.sort(key=lambda item: item.path.parent.name != "browser")
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since tests often wait for a server or a browser."""
+    return os.cpu_count() + 1
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the libraries, which every full collection would walk through
 
 
 def pytest_addoption(parser):
@@ -85,23 +101,14 @@ class Result:
 
 
 class Cli:
-    def __init__(self, monkeypatch, capsys, folder, empty_store):
+    def __init__(self, monkeypatch, capsys, folder):
         self._monkeypatch, self._capsys, self._folder = monkeypatch, capsys, folder
-        self._empty_store = empty_store
 
     def __call__(self, *args):
-        if args[:1] in (("import",), ("simulate",)):
-            self._copy_a_new_store()
         self._monkeypatch.setattr(sys, "argv", ["vbench", *map(str, args)])
         with pytest.raises(SystemExit) as exit_:
             main()
         return Result(exit_.value.code, *self._capsys.readouterr())
-
-    def _copy_a_new_store(self):
-        """Migrating one outlasts most tests. A store at any other path is still migrated."""
-        path = self._folder / "store.db"
-        if os.environ.get("VBENCH_DB") == str(path) and not path.exists():
-            shutil.copy(self._empty_store, path)
 
     def ok(self, *args):
         result = self(*args)
@@ -131,13 +138,20 @@ def empty_store(tmp_path_factory):
     return path
 
 
+@pytest.fixture(autouse=True)
+def new_stores_are_copies(request, monkeypatch, empty_store):
+    """Except in the store's own tests, and in other processes, where each is migrated."""
+    if request.path.parent.name != "store":
+        monkeypatch.setattr(Store, "_migrate", partialmethod(copy_or_migrate, empty_store))
+
+
 _command_of = cache(typer.main.get_command)  # Typer would build every command for each call
 
 
 @pytest.fixture
-def cli(monkeypatch, capsys, tmp_path, empty_store):
+def cli(monkeypatch, capsys, tmp_path):
     monkeypatch.setattr(typer.main, "get_command", _command_of)
-    return Cli(monkeypatch, capsys, tmp_path, empty_store)
+    return Cli(monkeypatch, capsys, tmp_path)
 
 
 @pytest.fixture

@@ -40,7 +40,9 @@ def _fork_server():
     return context
 
 
-def _run(args, cwd, env, pipes):
+def _run(args, cwd, env, cores, pipes):
+    if cores:
+        os.sched_setaffinity(0, cores)
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
@@ -59,7 +61,9 @@ class Process:
         self.args = [str(one) for one in args]
         context = _fork_server()
         pipes = [context.Pipe(duplex=False) for _ in range(2 if piped else 0)]
-        given = self.args, cwd or Path.cwd(), dict(env or os.environ), [end for _, end in pipes]
+        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+        inherited = cwd or Path.cwd(), dict(env or os.environ), cores
+        given = self.args, *inherited, [end for _, end in pipes]
         self._process = context.Process(target=_run, args=given, daemon=True)
         self._process.start()
         self.pid = self._process.pid

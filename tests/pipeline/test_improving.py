@@ -61,7 +61,8 @@ def test_it_finds_the_rule_and_measures_the_gain_on_the_held_out_prompts(cli, se
     paid, row = len(server.requests), result(cli)
     assert len(server.requests) == paid
 
-    unseen = [one for one in rated_rows() if one["prompt_id"] in held_out(cli)]
+    kept_aside = held_out(cli)
+    unseen = [one for one in rated_rows() if one["prompt_id"] in kept_aside]
     people = [one["human_score"] for one in unseen]
     before = [5 if score == 1 else score for score in people]
     expected = cohen_kappa_score(before, people, labels=[1, 2, 3, 4, 5], weights="quadratic")
