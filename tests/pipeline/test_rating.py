@@ -129,7 +129,7 @@ def test_generations_that_no_round_could_draw_are_named(cli):
     work(invite(cli, "R1", "hi"))
     cli.load([row | {"prompt_id": "new", "prompt": "naya"} for row in study(1)])
     told = cli.ok("report", "leaderboard", "--study", "s", "--score", "human").err
-    assert "No rating stands for 2 generations" in told
+    assert "2 generations had no chance of being rated" in told
     assert "Nothing in Tamil is rated" in told
     assert "Tamil" in cli.ok("raters", "list", "--study", "s").err
 
@@ -365,7 +365,7 @@ def test_ratings_of_one_bucket_do_not_speak_for_a_model(cli):
     cli.load(rows)
     assert cli.report("leaderboard")[0]["corrected"] is None
     assert (
-        "No rating stands for 350"
+        "350 generations had no chance"
         in cli.ok("report", "leaderboard", "--study", "s", "--score", "corrected").err
     )
 

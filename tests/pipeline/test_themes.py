@@ -173,7 +173,7 @@ def test_a_group_with_no_word_to_show_says_why_it_has_no_name():
     ]
 
 
-def test_the_grid_puts_the_worst_model_first_and_lets_the_page_show_through(cli):
+def test_the_grid_puts_the_worst_model_first_on_opaque_cells(cli):
     base = {"prompt": "Twice 2?", "answer": 4}
     cli.load(
         [
@@ -184,7 +184,7 @@ def test_the_grid_puts_the_worst_model_first_and_lets_the_page_show_through(cli)
     )
     figure = vbench.open_study("s").figure("themes")
     assert list(figure.layout.yaxis.ticktext) == [f"m{at:02}" for at in range(11, -1, -1)]
-    assert figure.data[0].colorscale[0][1].startswith("rgba")
+    assert figure.data[0].colorscale[0][1].startswith("#")
 
 
 def test_comments_that_praise_uses_too_make_no_theme():

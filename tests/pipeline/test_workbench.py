@@ -317,7 +317,7 @@ def test_two_versions_are_compared_without_ratings(cli):
     assert rows["a"]["kappa_between"] == pytest.approx(kappa)
     assert [(rows[one]["rank_a"], rows[one]["rank_b"]) for one in "abc"] == [(2, 1), (1, 2), (3, 3)]
     said = cli.ok("report", "shifts", "--study=s", *pair).err
-    assert "b is clearly above a by A and clearly below by B" in said
+    assert "puts b clearly above a, and" in said
     assert cli.report("shifts", *pair, "--model=c")[0]["clearly_passes"] is None
 
 

@@ -96,7 +96,7 @@ def test_the_finding_says_whether_models_are_ranked_as_people_do(cli, is_fair):
     assert (by_model["clear_pairs"], by_model["clear_same_order"]) == (1, is_fair)
     text = finding(cli)
     assert ("ranks the 2 models as people do" in text) == is_fair
-    assert ("People score b 2.00 points above a, but the judge does not" in text) != is_fair
+    assert ("People put b ahead of a by 2.00 points, but the judge does not" in text) != is_fair
 
 
 def test_the_judge_is_set_beside_a_second_person_on_the_same_generations(cli):

@@ -17,7 +17,7 @@ from vbench.stats.correction import MIN_RATED_PROMPTS
 from vbench.stats.means import Estimate, clustered_share
 from vbench.store.results import frames
 from vbench.text.families import family
-from vbench.text.labels import span
+from vbench.text.labels import span, with_and
 from vbench.text.reasoning import answer_of
 
 _FINDINGS = {
@@ -145,8 +145,14 @@ def judge_biases(biases: Report) -> str:
         if table.empty:
             return "None of the 3 checks of the judge's biases can be made yet. The table says why."
         return f"{len(table)} of 3 checks could be made, and none shows a clear bias."
-    findings = " ".join(f"{text}." for text in clear["finding"])
-    return f"The judge is {biases.display.version(biases.signature.judge)}. {findings}"
+    judge = biases.display.version(biases.judges[0])
+    claims = [
+        f"changes {effect:.0%} of its scores when it is asked again"
+        if check == "stability"
+        else finding.removeprefix("It ")
+        for check, effect, finding in clear[["check", "effect", "finding"]].to_numpy()
+    ]
+    return f"{judge} {with_and(claims)}."
 
 
 def _size(biases: Report) -> str:

@@ -10,11 +10,12 @@ from vbench.analysis.data.fields import crossed, places_by_label
 from vbench.analysis.view import View
 from vbench.analysis.warnings.guesses import guessed_shares
 from vbench.charts.figure_builder import FigureBuilder
-from vbench.charts.style import COLOURS, finish, finish_grid, name_rows, safe_label
+from vbench.charts.style import COLOURS, finish, finish_grid, name_rows
 from vbench.domain.errors import listing
 from vbench.domain.report import Report, Row
 from vbench.domain.slices import fields_of, slice_name, slice_values
 from vbench.domain.vocabulary import BANDS, BUCKETS, UNKNOWN, in_display_order
+from vbench.reports.headings import wrapped
 from vbench.reports.options import BY
 from vbench.reports.spec import Chart, ChartContext, ReportSpec
 from vbench.stats.clusters import Clusters, Ints
@@ -114,7 +115,7 @@ def coverage_bars(report: Report, _: ChartContext) -> go.Figure:
     return finish(builder, max(70, 32 * len(table)), legend=False)
 
 
-def coverage_grid(report: Report, _: ChartContext) -> go.Figure:
+def coverage_grid(report: Report, context: ChartContext) -> go.Figure:
     table = report.table
     buckets, bands = list(table["bucket"].unique()), list(table["band"].unique())
     shape = (len(buckets), len(bands))
@@ -135,12 +136,12 @@ def coverage_grid(report: Report, _: ChartContext) -> go.Figure:
         ygap=3,
         hoverinfo="skip",
     )
-    columns = [safe_label(value_label("band", band, report.display)) for band in bands]
+    columns = [wrapped(value_label("band", band, report.display), context, 10) for band in bands]
     rows = [
         value_label("bucket", bucket, report.display) + guess_mark(report.guessed.get(bucket))
         for bucket in buckets
     ]
-    return finish_grid(builder, columns, rows, 34 * len(buckets), top=30)
+    return finish_grid(builder, columns, rows, 34 * len(buckets), top=45)
 
 
 def _lack(table: pd.DataFrame) -> str:

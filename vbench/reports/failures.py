@@ -22,7 +22,7 @@ from vbench.domain.report import Column, Report, Row
 from vbench.domain.schema import DEFAULT_FAILURE_MODES, NO_FAULT
 from vbench.reports.options import BY, SCORE
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of, well_measured
-from vbench.reports.wording import models_named, passing, pooled_clause
+from vbench.reports.wording import models_named, passing
 from vbench.text.labels import counted, estimate, value_label
 
 _CORRECTING = (
@@ -167,8 +167,10 @@ def failure_chart(report: Report, context: ChartContext) -> go.Figure:
                 ],
             )
     longest = float(table.groupby(["slice", "model"])["share"].sum().max())
-    builder.axis("x", tickformat="~%", range=[0, longest * 1.05], showgrid=True, nticks=7)
-    builder.axis("x", builder.lowest, title="Share of generations that fail")
+    builder.axis(
+        "x", tickformat="~%", range=[0, longest * 1.05], showgrid=True, nticks=5, tickangle=0
+    )
+    builder.axis("x", builder.lowest, title="Share that fail")
     name_rows(builder, models_named(report, models))
     builder.set(barmode="stack", legend={"traceorder": "normal"})
     return finish(builder, height, legend=True, top=65 if report.by else 40)
@@ -208,7 +210,7 @@ def mode_meanings(modes: Report) -> list[tuple[str, int, str]]:
 def _key(report: Report) -> str:
     return (
         f"A generation fails if it does not {passing(report)}, and each share is of all of a "
-        f"model's scored generations{pooled_clause(report, 'share')}."
+        f"model's scored generations."
     )
 
 

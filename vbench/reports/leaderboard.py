@@ -37,7 +37,6 @@ from vbench.reports.wording import (
     models_named,
     on_its_scale,
     passing,
-    pooled_clause,
 )
 from vbench.stats.means import percentiles
 from vbench.text.labels import (
@@ -204,7 +203,8 @@ def leaderboard_chart(report: Report, context: ChartContext, column: str = "scor
     ends = [(row[interval_columns(row, column)[1]], at) for at, row in enumerate(rows)]
     style.mark_pooled(builder, 0, rows, column, ends, "middle right")
     title = "Accuracy" if measure == "accuracy" else f"{mean} score ({scale})"
-    builder.axis("x", title=f"{title}, with 95% interval", showgrid=True, zeroline=False)
+    title += ", with 95% interval" if context.on_paper else "<br>with 95% interval"  # for a phone
+    builder.axis("x", title=title, showgrid=True, zeroline=False)
     if measure == "accuracy":
         builder.axis("x", tickformat=".0%", range=[-0.02, 1.02])
     else:
@@ -286,7 +286,7 @@ def _dots_key(report: Report, column: str = "score") -> str:
     what = f"mean score {on_its_scale(report)}"
     if column == "accuracy" or report.asked["score"] == "check":
         what = f"share of answers that {passing(report)}"
-    return f"Each mark is a model's {what}, with its 95% interval{pooled_clause(report, column)}."
+    return f"Each mark is a model's {what}, with its 95% interval."
 
 
 def _key(report: Report) -> str:
@@ -298,7 +298,7 @@ def _key(report: Report) -> str:
         else "",
         POSITIONS_KEY if "position" in report.headline else "",
     ]
-    return f"{'; '.join(filter(None, clauses))}{pooled_clause(report, *report.headline)}."
+    return f"{'; '.join(filter(None, clauses))}."
 
 
 LEADERBOARD = ReportSpec(

@@ -1,7 +1,6 @@
 """How many generations of each model have each tag, and the list of all that was annotated."""
 
 from collections import defaultdict
-from textwrap import wrap
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,11 @@ import plotly.graph_objects as go
 from vbench.analysis.data.cells import codes
 from vbench.analysis.view import View
 from vbench.charts.figure_builder import FigureBuilder
-from vbench.charts.style import finish_grid, safe_label
+from vbench.charts.style import finish_grid
 from vbench.domain.annotations import NOT_BLIND
 from vbench.domain.errors import listing, quoted
 from vbench.domain.report import Column, Report
+from vbench.reports.headings import wrapped
 from vbench.reports.own_columns import annotation_columns
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of
 from vbench.reports.wording import models_named
@@ -85,9 +85,7 @@ def tag_grid(report: Report, context: ChartContext) -> go.Figure:
         ygap=3,
         hoverinfo="none",
     )
-    # On paper the headings are wrapped to their cells, or slanted.
-    lines = [[name] if context.on_paper else wrap(name, 14) for name in tags]
-    columns = ["<br>".join(map(safe_label, own)) for own in lines]
+    columns = [wrapped(name, context, 14) for name in tags]
     top = 15 + 17 * max(name.count("<br>") + 1 for name in columns)
     return finish_grid(builder, columns, models_named(report, models), 34 * len(models), top=top)
 

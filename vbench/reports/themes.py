@@ -18,9 +18,9 @@ from vbench.domain.display import MODEL, REAL_NAMES, Display
 from vbench.domain.errors import VbenchError
 from vbench.domain.keys import content_key
 from vbench.domain.report import Column, Report, Row
-from vbench.domain.schema import LONGEST_NAME
 from vbench.domain.themes import NOT_YET_SORTED, UNSORTED
 from vbench.reports.agreement.charts import stripe_rows
+from vbench.reports.headings import wrapped
 from vbench.reports.options import BY, SCORE
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, shown_rows, table_of, well_measured
 from vbench.reports.wording import models_named
@@ -130,10 +130,6 @@ def largest_theme(report: Report) -> str:
     )
 
 
-def _wrapped(name: str, width: int) -> str:
-    return "<br>".join(map(style.safe_label, textwrap.wrap(name, width)))
-
-
 def needs_grid(report: Report) -> bool:
     return report.table["model"].nunique() > _MOST_DOTS
 
@@ -151,7 +147,10 @@ def theme_chart(report: Report, context: ChartContext) -> go.Figure:
     }
     style.dots(builder, series, "share", "n", context.models)
     style.name_rows(builder, themes)
-    builder.axis("y", ticktext=[_wrapped(name, 22) for name in themes])
+    builder.axis(
+        "y",
+        ticktext=["<br>".join(map(style.safe_label, textwrap.wrap(name, 22))) for name in themes],
+    )
     widest = max(row["share_high"] for row in rows)
     builder.axis("x", title=_AXIS, tickformat="~%", range=[-widest / 50, widest * 1.05], nticks=7)
     stripe_rows(builder, len(themes))
@@ -197,8 +196,7 @@ def theme_grid(report: Report, context: ChartContext) -> go.Figure:
         hoverinfo="skip",
     )
     builder.axis("x", title=_AXIS, tickangle=0, tickfont={"size": 11})
-    # On paper the headings are slanted, so each is one line.
-    headings = [_wrapped(name, LONGEST_NAME if context.on_paper else 14) for name in themes]
+    headings = [wrapped(name, context, 14) for name in themes]
     return style.finish_grid(
         builder, headings, models_named(report, models), 42 * len(models), top=110
     )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from vbench.domain.report import Report, Row
 from vbench.domain.study import JudgeVersion
-from vbench.text.labels import POOLED_MARK, interval_columns, number, pooled_mark
+from vbench.text.labels import interval_columns, number
 
 KAPPA_MEANS = "1 is perfect agreement and 0 is chance"
 POSITIONS_KEY = "a range of places shows where a model may truly stand"
@@ -54,10 +54,3 @@ def passing(report: Report) -> str:
     has_checks = "check" in report.signature.score.split(",")
     unless = " (or give the fixed answer, where there is one)" if has_checks else ""
     return f"score {report.pass_mark:g} or more{unless}"
-
-
-def pooled_clause(report: Report, *columns: str) -> str:
-    """Explain the mark of a pooled value at the end of a caption's key, if any value has it."""
-    if not any(pooled_mark(row, column) for row in report.records for column in columns):
-        return ""
-    return f"; {POOLED_MARK} marks an estimate that also draws on the rest of the study's ratings"

@@ -49,7 +49,7 @@ def snapshot_warnings(view: View, *, with_judge: bool = True) -> list[str]:
     if not changed:
         return []
     return [
-        f"The provider may have changed {listing(changed, 6)} during this study: the returned name "
-        "or system fingerprint changed. The Runs page and the drift report have the scores before "
-        "and after."
+        "A provider may have replaced a model: the returned name or system fingerprint of "
+        f"{listing(changed, 6)} changed within this study. The Runs page and the drift report have "
+        "the scores before and after."
     ]

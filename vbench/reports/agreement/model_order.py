@@ -58,6 +58,6 @@ def how_it_ranks(view: View, version: JudgeVersion) -> str:
     return (
         f"{who} ranks the {models} differently from people, in "
         f"{orders.clear - orders.clear_same:,} of the {clear} that their ratings clearly separate. "
-        f"People score {better} {gap:.2f} points above {worse}, but the judge does not rank it "
-        f"higher. In all, it puts {overall}."
+        f"People put {better} ahead of {worse} by {gap:.2f} points, but the judge does not put it "
+        f"ahead. In all, it puts {overall}."
     )

@@ -20,9 +20,10 @@ from vbench.domain.study import JudgeVersion
 from vbench.domain.vocabulary import POOLED
 from vbench.reports.criteria.joining import each_criterion, joined
 from vbench.reports.differences import POSITIONS, POSITIONS_IN_WORDS, best_first, standings
+from vbench.reports.headings import wrapped
 from vbench.reports.options import BY, MATCHING, SCORE
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, shown_rows, table_of
-from vbench.reports.wording import POSITIONS_KEY, models_named, pooled_clause
+from vbench.reports.wording import POSITIONS_KEY, models_named
 from vbench.text.labels import (
     counted,
     estimate,
@@ -220,13 +221,13 @@ def criteria_chart(report: Report, context: ChartContext) -> go.Figure:
     style.note_gaps(builder, 0, gaps, "center")
     headings = [
         (f"{style.slice_label(report, value)}: " if report.by else "")
-        + f"{style.safe_label(in_words(criterion))} ({scale})"
+        + wrapped(f"{in_words(criterion)} ({scale})", context, 14)
         + (f"<br>n = {min(sizes):,}" if len(sizes) == 1 else "")
         for value, criterion, scale in columns
     ]
-    return style.finish_grid(
-        builder, headings, models_named(report, models), max(90, 44 * len(models))
-    )
+    top = 15 + 17 * max(heading.count("<br>") + 1 for heading in headings)
+    names = models_named(report, models)
+    return style.finish_grid(builder, headings, names, max(90, 44 * len(models)), top)
 
 
 def leaders(report: Report) -> str:
@@ -256,20 +257,6 @@ def leaders(report: Report) -> str:
     return f"{claims}." + (f" On {named(unsure)}, the lead could be chance." if unsure else "")
 
 
-def _key(report: Report) -> str:
-    return (
-        "Accuracy is the share of answers that reach a criterion's pass mark, and "
-        f"{POSITIONS_KEY}{pooled_clause(report, 'score')}."
-    )
-
-
-def _chart_key(report: Report) -> str:
-    return (
-        "Each cell is a mean score on its criterion's own scale, darker for "
-        f"lower{pooled_clause(report, 'score')}."
-    )
-
-
 CRITERIA = ReportSpec(
     name="criteria",
     title="Scores on each criterion{by}",
@@ -277,13 +264,15 @@ CRITERIA = ReportSpec(
     options=(BY, SCORE, MATCHING),
     columns={"pass_mark": Column(format="g")},
     finding=leaders,
-    key=_key,
+    key=(
+        f"Accuracy is the share of answers that reach a criterion's pass mark, and {POSITIONS_KEY}."
+    ),
     charts={
         "criteria": Chart(
             criteria_chart,
             "score",
             wide=True,
-            key=_chart_key,
+            key="Each cell is a mean score on its criterion's own scale, darker for lower.",
         )
     },
     needs="scores",

@@ -6,7 +6,7 @@ from vbench.reports.frontier.chart import frontier_chart
 from vbench.reports.frontier.table import frontier
 from vbench.reports.options import BY, METRIC, SCORE, Option
 from vbench.reports.spec import Chart, ReportSpec
-from vbench.reports.wording import on_its_scale, passing, pooled_clause
+from vbench.reports.wording import on_its_scale, passing
 
 
 def _title(report: Report) -> str:
@@ -25,7 +25,7 @@ def _chart_key(report: Report) -> str:
     ring = ", and the ring marks the cheapest that is good enough" if has_pick else ""
     return (
         f"{_measure(report)}; the dotted line joins the models that no other beats on both quality "
-        f"and cost{ring}{pooled_clause(report, 'score')}."
+        f"and cost{ring}."
     )
 
 
@@ -33,7 +33,7 @@ def _key(report: Report) -> str:
     return (
         f"{_measure(report)}; good enough is {target_in_words(report.records[0], report.scale)}, "
         "and a model is on the frontier if no other beats it on both quality and "
-        f"cost{pooled_clause(report, 'score')}."
+        f"cost."
     )
 
 

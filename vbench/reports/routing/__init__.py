@@ -8,7 +8,7 @@ from vbench.reports.options import SCORE, Option
 from vbench.reports.routing.chart import routing_chart
 from vbench.reports.routing.table import LEAST_PROMPTS, routing
 from vbench.reports.spec import Chart, ReportSpec, usual_size
-from vbench.reports.wording import models_named, pooled_clause
+from vbench.reports.wording import models_named
 from vbench.text.labels import money
 
 
@@ -106,7 +106,7 @@ def _key(routing: Report) -> str:
     return (
         f"The fitted policy is the cheapest found that loses at most {_limit(fitted)} against "
         f"{fitted['baseline']}, with 95% confidence, and "
-        f"{outcome}{pooled_clause(routing, 'score')}."
+        f"{outcome}."
     )
 
 
