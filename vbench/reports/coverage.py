@@ -141,6 +141,7 @@ def coverage_grid(report: Report, context: ChartContext) -> go.Figure:
         value_label("bucket", bucket, report.display) + guess_mark(report.guessed.get(bucket))
         for bucket in buckets
     ]
+    builder.axis("x", tickangle=0, tickfont={"size": 13 if context.on_paper else 11})
     return finish_grid(builder, columns, rows, 34 * len(buckets), top=45)
 
 

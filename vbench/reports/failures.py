@@ -20,9 +20,10 @@ from vbench.charts.style import (
 from vbench.domain.display import MODEL
 from vbench.domain.report import Column, Report, Row
 from vbench.domain.schema import DEFAULT_FAILURE_MODES, NO_FAULT
+from vbench.reports.headings import row_labels
 from vbench.reports.options import BY, SCORE
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, table_of, well_measured
-from vbench.reports.wording import models_named, passing
+from vbench.reports.wording import passing
 from vbench.text.labels import counted, estimate, value_label
 
 _CORRECTING = (
@@ -126,7 +127,8 @@ def failure_chart(report: Report, context: ChartContext) -> go.Figure:
     looks = _looks(list(grouped(drawn, "failure_mode")))
     shares = table.groupby("model")["share"].mean()
     models = report.display.ordered(MODEL, shares.sort_values(kind="stable").index)
-    panel_height = max(110, len(models) * (34 if len(models) < 10 else 20))
+    labels, tallest = row_labels(models, context)
+    panel_height = max(110, len(models) * max(34 if len(models) < 10 else 20, tallest))
     if not report.by and any(row["failure_mode"] not in _LOOKS for row in drawn):
         # On a phone, long names make the legend a list, which takes its room from the bars.
         panel_height += 20 * max(0, len(grouped(drawn, "failure_mode")) - 3)
@@ -171,7 +173,8 @@ def failure_chart(report: Report, context: ChartContext) -> go.Figure:
         "x", tickformat="~%", range=[0, longest * 1.05], showgrid=True, nticks=5, tickangle=0
     )
     builder.axis("x", builder.lowest, title="Share that fail")
-    name_rows(builder, models_named(report, models))
+    name_rows(builder, models)
+    builder.axis("y", ticktext=labels)
     builder.set(barmode="stack", legend={"traceorder": "normal"})
     return finish(builder, height, legend=True, top=65 if report.by else 40)
 

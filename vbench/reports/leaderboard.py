@@ -28,6 +28,7 @@ from vbench.reports.differences import (
     pairwise,
     standings,
 )
+from vbench.reports.headings import row_labels
 from vbench.reports.heatmaps import HEATMAPS
 from vbench.reports.options import BY, SCORE
 from vbench.reports.spec import Chart, ChartContext, ReportSpec, shown_rows, table_of, well_measured
@@ -199,7 +200,9 @@ def leaderboard_chart(report: Report, context: ChartContext, column: str = "scor
             error_x=style.error_bars([row], column, palette.colour(row["model"])),
             hovertext=f"{name}<br>{estimate(row, measure)}, n = {row['n']:,}",
         )
+    labels, tallest = row_labels((row["model"] for row in rows), context)
     style.name_rows(builder, names, lines=True)
+    builder.axis("y", ticktext=labels)
     ends = [(row[interval_columns(row, column)[1]], at) for at, row in enumerate(rows)]
     style.mark_pooled(builder, 0, rows, column, ends, "middle right")
     title = "Accuracy" if measure == "accuracy" else f"{mean} score ({scale})"
@@ -209,7 +212,8 @@ def leaderboard_chart(report: Report, context: ChartContext, column: str = "scor
         builder.axis("x", tickformat=".0%", range=[-0.02, 1.02])
     else:
         builder.axis("x", minallowed=scale.low - 0.1, maxallowed=scale.high + 0.1)
-    return style.finish(builder, max(120, len(rows) * (36 if len(rows) < 10 else 22)), legend=False)
+    row_height = max(36 if len(rows) < 10 else 22, tallest)
+    return style.finish(builder, max(120, len(rows) * row_height), legend=False)
 
 
 def _result(report: Report, row: "pd.Series[Any]", measure: str) -> str:

@@ -8,12 +8,11 @@ from vbench.charts.figure_builder import FigureBuilder, Properties
 from vbench.domain.display import MODEL
 from vbench.domain.report import Report, Row
 from vbench.reports.elo.wording import rank_range, rated, with_interval
+from vbench.reports.headings import row_labels
 from vbench.reports.spec import ChartContext
-from vbench.reports.wording import models_named
 from vbench.text.labels import counted
 
 _SMALL = {"color": style.NEUTRAL, "size": 11}
-_LONGEST_LINE = 25  # characters of a name, so that a phone has room for the intervals
 
 
 def error_bars(row: Row, colour: str) -> Properties:
@@ -45,16 +44,6 @@ def _model_order(report: Report) -> list[str]:
     return report.display.ordered(MODEL, means.sort_values(ascending=False, kind="stable").index)
 
 
-def _label(model: str) -> str:
-    """Break a long name near its middle, unless that would part its marks of direction."""
-    label = style.safe_label(model)
-    breaks = [at for at, char in enumerate(label[:-1], 1) if char in "-_/ "]
-    if len(label) <= _LONGEST_LINE or not breaks or label.startswith("\u2067"):
-        return label
-    middle = min(breaks, key=lambda at: abs(2 * at - len(label)))
-    return f"{label[:middle].rstrip()}<br>{label[middle:]}"
-
-
 def _text(builder: FigureBuilder, panel: int, x: float, texts: dict[int, str], side: str) -> None:
     if texts:
         look = {"mode": "text", "textposition": side, "textfont": _SMALL, "hoverinfo": "skip"}
@@ -64,10 +53,8 @@ def _text(builder: FigureBuilder, panel: int, x: float, texts: dict[int, str], s
 
 def ratings_chart(report: Report, context: ChartContext) -> go.Figure:
     models = _model_order(report)
-    names = models_named(report, models)
-    labels = [style.safe_label(one) if context.on_paper else _label(one) for one in names]
-    lines = 1 + max(label.count("<br>") for label in labels)
-    row_height = max(32 if len(models) < 10 and not report.by else 22, 19 * lines)
+    labels, tallest = row_labels(models, context)
+    row_height = max(32 if len(models) < 10 and not report.by else 22, tallest)
     builder, values, height = style.panels(report, max(110, row_height * (len(models) + 1)))
     low, high = rating_range(rated(report.records))
     edge = high + (0.3 if report.by else 0.22) * (
@@ -97,7 +84,7 @@ def ratings_chart(report: Report, context: ChartContext) -> go.Figure:
             )
         _text(builder, panel, edge, ranges, "middle left")
         _text(builder, panel, low, reasons, "middle right")
-    style.name_rows(builder, names)
+    style.name_rows(builder, models)
     builder.axis("y", ticktext=labels, range=[len(models) - 0.5, -1.5])
     builder.axis("x", range=[low, edge], showgrid=True, zeroline=False, tickformat="d")
     builder.axis("x", tickangle=0, nticks=4 if report.by else 0)
