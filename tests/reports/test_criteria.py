@@ -138,7 +138,7 @@ def test_a_filter_in_force_is_in_sight_and_any_field_is_a_split(cli):
     app.run(timeout=120)
     filters = {one.label: one.value for one in app.multiselect}
     assert filters["Prompt length"] == ["under 50"] and "State" not in filters
-    assert any("by model and all" in one.value for one in app.markdown)
+    assert any("by model and all" in one.proto.body for one in app.get("html"))
 
 
 def test_a_grid_of_many_columns_is_given_room(cli):
@@ -185,8 +185,8 @@ def test_the_methods_have_the_task_and_only_the_criteria_in_use(cli, rows):
     cli.ok("set", "--study", "s", "--task", "Answer the farmer.")
     data = load_study(Store(), "s")
     sections = {
-        one.title: one for one in methods(View(data, Filters(), data.default_judge), {}, [])
+        one.title: one for one in methods(View(data, Filters(), data.default_judge), {}, [], [], {})
     }
     assert list(sections["Criteria"].table["Criterion"]) == ["Fluency", "Accuracy"]
-    assert "Answer the farmer." in repr(sections["Scoring and judge prompts"])
+    assert "Answer the farmer." in repr(sections["Scoring and judges"])
     assert "fluency 0-2, accuracy 0-10" in cli.ok("studies").out

@@ -216,7 +216,7 @@ def test_a_pin_names_the_pairwise_judge_and_draws_the_same_report(cli, scored):
     for item in items:
         again = render(load_study(Store(), "s"), item)
         assert (item.options["judge"], item.options["prompt"]) == ("j", "pairs")
-        assert not again.has_changed and "j with prompt pairs" in again.caption
+        assert not again.has_changed and "j (instructions pairs)" in again.caption
         assert go.Figure(again.figure.to_plotly_json()).data
     cli.load(tournament(3, rater="r2"))
     assert all(render(load_study(Store(), "s"), item).has_changed for item in items)
