@@ -7,8 +7,10 @@ UV := $(PYTHON) bootstrap.py
 run: .venv/installed
 	$(BIN)/vbench $(if $(PORT),--port $(PORT))
 
+# uv compiles nothing, so Python must keep what it compiles. The tests fill every core themselves.
 test: .venv/testers .venv/kaggle
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal --durations 15
+	env -u PYTHONDONTWRITEBYTECODE OPENBLAS_NUM_THREADS=1 \
+		$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal --durations 15
 
 lint: .venv/linters
 	$(BIN)/ruff check .

@@ -98,7 +98,7 @@ def main(arguments: list[str]) -> None:
         return
     say("Installing vbench and the packages that it needs...")
     uv(["pip", "install", "--constraint", "requirements.txt", "--editable", "."])
-    say(f"vbench is installed as {(BIN / 'vbench').relative_to(ROOT)}.")
+    say(f"vbench is installed as {(BIN / 'vbench').relative_to(ROOT)}. Its first start is slow.")
 
 
 if __name__ == "__main__":

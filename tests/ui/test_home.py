@@ -89,6 +89,18 @@ def test_a_reader_of_one_study_sees_its_findings_and_no_other(cli, monkeypatch):
     assert "secret" not in shown and "Next step" not in shown
 
 
+def test_findings_use_display_names(cli):
+    weak = {"model": "raw-weak", "judge_score": lambda at: 1 + at % 2 if at < 20 else 4 + at % 2}
+    others = ({"model": name, "judge_score": lambda at: 4 + at % 2} for name in "abc")
+    where = {"state": lambda at: "Goa" if at < 20 else "Kerala"}
+    cli.load([row for one in (weak, *others) for row in rows(60, **one, **where)])
+    cli.ok("set", "--study", "s", "--label", "raw-weak=Wren")
+
+    shown = text(home())
+
+    assert re.search(r"fail\? →Wren .* Goa", shown) and "raw-weak" not in shown
+
+
 @pytest.fixture
 def mirror(tmp_path, monkeypatch):
     with closing(Mirror(tmp_path, monkeypatch)) as running:

@@ -1,5 +1,7 @@
 """What an empty store is given to show."""
 
+from collections.abc import Callable
+
 from vbench.formats.suites.shipped import shipped_suite
 from vbench.formats.table.reading import read_table
 from vbench.pipeline.intake.importing import ImportOptions, import_sources
@@ -15,10 +17,11 @@ _CREDIT = (
 )
 
 
-def add_sample_studies(store: Store) -> None:
+def add_sample_studies(store: Store, on_start: Callable[[], None] = lambda: None) -> None:
     with store.reading() as connection:
         if studies.all_studies(connection):
             return
+    on_start()
     replies = read_table(_RECORDED.read_bytes(), _RECORDED.name, {})
     replies.needs_cleaning, replies.credit = False, _CREDIT
     import_sources(store, "pakistan-smollm2", [replies, shipped_suite("pakistan")], ImportOptions())

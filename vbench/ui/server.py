@@ -22,7 +22,7 @@ def _opened(location: str | None) -> Store:
     store = Store(location)
     store.read_only = access.is_read_only()
     if not store.read_only:
-        add_sample_studies(store)
+        add_sample_studies(store, lambda: print("Adding two sample studies…", file=sys.stderr))
     return store
 
 

@@ -73,6 +73,7 @@ def run(tasks: Mapping[str, Sequence[str]], owner_only: Sequence[str]) -> None:
     page = st.navigation(
         {task: pages for task, pages in menus.items() if pages},
         position="hidden" if only_page else "top",
+        expanded=True,  # on a phone, where the menu is in the sidebar
     )
     title = {"rater": "Rate", "stranger": "Sign in"}.get(role, page.title)
     st.set_page_config(

@@ -23,6 +23,7 @@ export default function ({ data: shared }) {
     if (!address || isForNewTab(event)) return;
     event.preventDefault();
     event.stopPropagation();
+    if (!address.includes("&section=")) document.querySelector('[data-testid="stMain"]').scrollTo(0, 0);
     history.pushState({}, "", address);
     window.dispatchEvent(new PopStateEvent("popstate")); // Streamlit then runs the page of the URL
   };
