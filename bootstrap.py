@@ -44,8 +44,8 @@ def pip_settings(listed: str) -> dict[str, str]:
 
 def uv_environment(settings: dict[str, str], given: dict[str, str]) -> dict[str, str]:
     """Add pip's settings to the given variables. The user's own for uv stay as they are."""
-    # Like pip, trust the system's certificates, and look in every index for a pinned version.
-    added = {"UV_SYSTEM_CERTS": "1", "UV_INDEX_STRATEGY": "unsafe-first-match"}
+    # Like pip, trust the system's certificates, and take the best version that any index has.
+    added = {"UV_SYSTEM_CERTS": "1", "UV_INDEX_STRATEGY": "unsafe-best-match"}
     if given.get("REQUESTS_CA_BUNDLE"):
         added["SSL_CERT_FILE"] = given["REQUESTS_CA_BUNDLE"]
     for name, variables in VARIABLES.items():
