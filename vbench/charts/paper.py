@@ -106,6 +106,20 @@ class _Fitter:
         self.layout.legend.update(xref="container", x=0, traceorder="grouped", tracegroupgap=0)
         return _LINE * lines + 8 if lines else 0
 
+    def refit_x_axes(self, plot_width: float) -> int:
+        """Wrap each x axis's title to its panel, and return the height of the extra lines."""
+        axes = list(self.figure.select_xaxes())
+        across, lines = len({axis.domain for axis in axes}), 0
+        for axis in axes:
+            if across > 1:  # slanted numbers would run into the stamp
+                axis.update(tickangle=0, nticks=4)
+            if axis.title.text:
+                room = plot_width / across + (45 if across == 1 else -10)
+                axis.title.text = self.wrapped(axis.title.text, room)
+                lines = max(lines, axis.title.text.count("<br>"))
+        ticks = max((text.count("<br>") for text in axes[0].ticktext or ()), default=0)
+        return 16 * (lines + ticks)
+
     def refit_headings(self, cell: float) -> int:
         """Wrap or slant a heatmap's headings, and return the height that they need."""
         headings = self.layout.xaxis.ticktext
@@ -171,11 +185,8 @@ def for_paper(
         room = min(plot_height, fitter.tallest - top - bottom) / rows
         lines, cell = fitter.refit_cells(plot_width / columns - 2, room)
         plot_height, least_width = min(plot_height, (8 + 16.5 * lines) * rows), cell * columns
-    elif not has_panels and layout.xaxis.title.text:
-        title = fitter.wrapped(layout.xaxis.title.text, plot_width + 45)
-        figure.update_xaxes(title_text=title)
-        ticks = max((text.count("<br>") for text in layout.xaxis.ticktext or ()), default=0)
-        bottom += 16 * (title.count("<br>") + ticks)
+    else:
+        bottom += fitter.refit_x_axes(plot_width)
     # The gaps between panels are right only near their own height.
     least = 0.9 * plot_height if has_panels else max(_LEAST_ROW * rows, min(plot_height, 150))
     height = round(top + bottom + max(least, min(plot_height, fitter.tallest - top - bottom)))

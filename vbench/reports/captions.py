@@ -74,7 +74,7 @@ def _judges(report: Report) -> str:
     )
     wrong, unsure = wrong_and_unsure(report.trust_warning)
     doubt = "disagrees with people" if wrong else "is not yet shown to agree with people"
-    where = " on some of these prompts" if report.by else ""
+    where = " in one or more slices" if report.by else ""
     who = "judges are" if len(versions) > 1 else "judge is"
     if report.asked.get("score") == "corrected" and "judge versions" in report.method:
         who = f"main {who}"  # the others help to predict people's scores

@@ -26,10 +26,10 @@ _EMS = {
     **dict.fromkeys("m%+−≈<>×@&#", 0.88),
     **dict.fromkeys("MW", 1.05),
 }
-_TIMES, _BOLD = 0.93, 1.15
+_TIMES_NUMBERS, _TIMES_WORDS, _BOLD = 0.94, 0.88, 1.15
 # The ways to narrow a table, mildest first: whether an interval goes under its value, and the ems
 # at which text is wrapped.
-_NARROWINGS = ((False, 24), (False, 16), (True, 24), (True, 16), (True, 11))
+_NARROWINGS = ((False, 24), (False, 16), (True, 24), (True, 16), (True, 11), (True, 9))
 
 Lines = list[str]  # of one cell
 
@@ -112,11 +112,13 @@ def _column(heading: str, texts: Sequence[str], is_stacked: bool, most: float) -
     return _Column(lines, cells, has_numbers, max([widest, *map(_ems, lines)]))
 
 
-def _bands(columns: list[_Column], room: float, gap: float) -> list[list[_Column]]:
+def _bands(columns: list[_Column], room: float, points: int, is_serif: bool) -> list[list[_Column]]:
     """Divide the columns evenly among the fewest grids. Each repeats those that name the rows."""
 
     def fits(band: list[_Column]) -> bool:
-        return sum(one.ems + gap for one in band) - gap <= room
+        in_times = (one.ems * (_TIMES_NUMBERS if one.is_numeric else _TIMES_WORDS) for one in band)
+        ems = sum(in_times) if is_serif else sum(one.ems for one in band)
+        return ems * points + GAP * (len(band) - 1) <= room
 
     first = next((at for at, one in enumerate(columns) if not one.is_numeric), 0)
     end = next((at for at in range(first + 1, len(columns)) if columns[at].is_numeric), first + 1)
@@ -162,8 +164,7 @@ def laid_out(cells: pd.DataFrame, preset: Preset, wanted: Width | None = None) -
         return [_column(name, cells[name].tolist(), is_stacked, most) for name in cells.columns]
 
     def bands(own: list[_Column], width: Width, points: int) -> list[list[_Column]]:
-        em = points * (_TIMES if preset.is_serif else 1)
-        return _bands(own, 72 * preset.inches(width) / em, GAP / em)
+        return _bands(own, 72 * preset.inches(width), points, preset.is_serif)
 
     narrowed = [columns(*narrowing) for narrowing in _NARROWINGS]
     sizes = preset.points + 1, preset.points
