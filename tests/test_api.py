@@ -31,7 +31,16 @@ def study():
     return made
 
 
-def test_a_whole_study_runs_inside_an_event_loop(study, server, cli, capsys):
+@pytest.fixture
+def no_event_loop():
+    """Playwright leaves its loop running, if a browser test came first in this process."""
+    running = asyncio._get_running_loop()
+    asyncio._set_running_loop(None)
+    yield
+    asyncio._set_running_loop(running)
+
+
+def test_a_whole_study_runs_inside_an_event_loop(study, server, cli, capsys, no_event_loop):
     async def cell():
         server.answer = lambda request: f"jawab: {asked(request)}"
         generated = study.generate(model=[MODEL, "openai/gpt-5.4"], budget=2)

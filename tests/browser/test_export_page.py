@@ -22,7 +22,11 @@ def test_what_is_pinned_is_what_is_exported(dashboard, cli, tmp_path, monkeypatc
         if path.startswith("agreement"):
             page.get_by_text("Every κ, with its interval").click()
             dashboard.settle()
-        on_screen |= set(page.locator(".vb-signature").all_text_contents())
+        for method in page.get_by_role("button", name="Method").locator("visible=true").all():
+            method.click()
+            on_screen.add(page.locator(".vb-signature").locator("visible=true").inner_text())
+            page.keyboard.press("Escape")
+            expect(page.locator(".vb-signature").locator("visible=true")).to_have_count(0)
         unpinned = page.get_by_role("button", name="Pin", exact=True).locator("visible=true")
         for left in reversed(range(unpinned.count())):
             unpinned.first.click()

@@ -24,6 +24,7 @@ def study(cli, monkeypatch, tmp_path):
     return vbench.open_study("s")
 
 
+@pytest.mark.filterwarnings("ignore:Not enough ratings")
 def test_people_see_the_names_and_order_and_data_keeps_its_own(cli, study, tmp_path):
     before = cli.ok("report", "leaderboard", "--study=s", "--by=language", "--format=csv").out
     labels = "org/m=Big", f"{WARM}=Big, T=warm", "b:8b=Small", "language:Hindi=हिंदी"

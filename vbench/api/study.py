@@ -59,7 +59,7 @@ class Study(Annotating, JudgePrompts):
 
         Args:
             sources: DataFrames, and paths of tables, forms, chats, logs, bundles, folders or zips,
-                or a name such as "suite:pakistan".
+                or a name such as "suite:pakistan" or "dataset:pariksha".
             columns: What columns mean, as in {"question": "prompt", "app": "slice"}. A heading may
                 be a path into nested values, such as "choices.0.text".
             set: Values to give every row, as in {"model": "gpt-4o"}.

@@ -32,7 +32,11 @@ _PAGE = """<style>{style}
 div.st-key-{key} {{ background: white; color: black; color-scheme: light; padding: 0.2in;
     border: 1px solid rgba(138, 138, 138, 0.4); overflow-x: auto; }}
 div.st-key-{key} > * {{ width: {inches}in; min-width: {inches}in; margin-inline: auto; }}
-div.st-key-{key}_figure {{ zoom: {zoom}; width: {pixels}px; min-width: {pixels}px; }}
+div.st-key-{key} > * {{ overflow: clip; }}
+div.st-key-{key}_figure {{ min-width: {pixels}px; }}
+div.st-key-{key}_figure div:has(.js-plotly-plot) {{
+    height: auto !important; min-height: 0 !important; flex-basis: auto !important; }}
+div.st-key-{key}_figure .js-plotly-plot {{ zoom: {zoom}; }}
 div.st-key-{key} :is(p, td, th) {{ font-family: {fonts}; }}
 div.st-key-{key} p {{ font-size: {points}pt; line-height: 1.2; margin: 0; }}
 </style>"""
