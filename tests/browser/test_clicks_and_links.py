@@ -248,7 +248,7 @@ def test_a_criterion_and_the_users_fields_follow_from_page_to_page(cli, owner):
     owner.choose("Criterion", "Tone")
     owner.choose("And by", "App")
     cells = page.locator(".st-key-heatmap .textpoint")
-    expect(cells).to_have_text([re.compile(mean) for mean in ("2.000", "2.000", "1.000", "1.000")])
+    expect(cells).to_have_text([re.compile(mean) for mean in ("2.00", "2.00", "1.00", "1.00")])
     owner.shows("Tone: mean score by model and turn × app")
     page.mouse.click(*cell_corner(page, "heatmap", 2, 0, 4, 1))
     expect(page.locator("h1")).to_have_text(["Failures"])
@@ -278,7 +278,9 @@ def test_the_confusion_matrix_is_in_the_link(owner):
     page.reload()
     expect(box).to_have_value(chosen)
     assert usual != chosen == "Summarization: sim-judge-crow@v1"
-    owner.shows(re.compile(r"On Summarization, sim-judge-crow@v1 .* is .*\[.*\] over \d+ pairs"))
+    owner.shows(
+        re.compile(r"On Summarization, sim-judge-crow@v1 .* Over \d+ ratings, its κ .*95% interval")
+    )
     owner.click("Overall", "radio")
     expect(page.get_by_text(IGNORED)).to_have_count(0)
 

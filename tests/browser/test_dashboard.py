@@ -41,7 +41,7 @@ def test_filter_read_edit_rejudge_compare_and_download(cli, server, dashboard):
     dashboard.choose("Code-mix band", "Heavy code-mix")
     flags = ["--state", "Tamil Nadu", "--bucket", "cultural", "--band", "heavy"]
     board = cli.report("leaderboard", *flags, "--score", "corrected", study="simulated")
-    expect(dashboard.finding).to_contain_text(f"{board[0]['score']:.3f}")
+    expect(dashboard.finding).to_contain_text(f"{board[0]['score']:.2f} out of 5")
     _, data = dashboard.download(page.locator(".st-key-csv_chart_leaderboard_chart button:visible"))
     assert list(pd.read_csv(io.BytesIO(data))["low"]) == pytest.approx(
         [row["low"] for row in board]
@@ -275,7 +275,7 @@ def test_public_layouts_on_the_pages(cli, owner, tmp_path):
     [row] = cli.report("agreement", "--language", "ta", study="pariksha")
     text = owner.served("agreement?study=pariksha&language=ta").text
     kappa, pairs, bias = row["kappa_quadratic"], row["n_pairs"], row["bias"]
-    assert re.search(rf"{kappa:.3f}.* {pairs} pairs.* {bias:.2f} points higher", text)
+    assert re.search(rf"{pairs} ratings.* {kappa:.2f} .* {bias:.2f} points higher", text)
     assert "Karya" in text
     owner.open("judge?study=hanna")
     owner.choose("Version A", "ChatGPT@ep3")

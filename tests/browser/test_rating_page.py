@@ -79,7 +79,7 @@ def test_two_raters_rate_at_once_blind_and_kappa_updates(cli, dashboard, monkeyp
             expect(page.get_by_text(f"{done} rated")).to_be_visible()
             expect(page.locator("[data-stale=true]")).to_have_count(0)
     dashboard.open("agreement")
-    expect(dashboard.finding).to_contain_text(re.compile(r"κ with people is 1\.000.* 6 pairs"))
+    expect(dashboard.finding).to_contain_text("Over 6 ratings, its κ with people is 1.00")
 
     laptop.keyboard.press("u")
     expect(laptop.get_by_text("2 rated")).to_be_visible()
@@ -93,7 +93,9 @@ def test_two_raters_rate_at_once_blind_and_kappa_updates(cli, dashboard, monkeyp
     laptop.get_by_role("button", name=re.compile("^5" if worth(laptop) < "3" else "^1")).click()
     expect(laptop.get_by_text("3 rated")).to_be_visible()
     dashboard.open("agreement")
-    expect(dashboard.finding).to_contain_text(re.compile(r"κ with people is -?0\.\d+.* 6 pairs"))
+    expect(dashboard.finding).to_contain_text(
+        re.compile(r"Over 6 ratings, its κ with people is -?0\.\d+")
+    )
 
     token = links[1].partition("?")[2]
     for path in PATHS[:3]:

@@ -22,11 +22,11 @@ def test_from_a_head_to_head_to_the_grid_and_a_glossed_case(cli, owner, server):
     server.answer = lambda request: "The capital is <b>Islamabad</b>."
     page = owner.page
     owner.open("compare?study=reading")
-    expect(owner.finding).to_contain_text("it wins 11, ties 0 and loses 1 of 12 prompts")
+    expect(owner.finding).to_contain_text("It wins 11, ties 0 and loses 1 of 12 prompts")
     owner.shows("rests on the judge j")
-    expect(page.locator(".vb-model").first).to_have_text("good wins by 4")
+    expect(page.locator(".vb-model").first).to_have_text("good wins by 4.00 points")
     owner.click("Second model wins", "radio")
-    expect(page.locator(".vb-model")).to_have_text(["poor wins by 2", "good", "poor"])
+    expect(page.locator(".vb-model")).to_have_text(["poor wins by 2.00 points", "good", "poor"])
 
     owner.click("Grid", "tab")
     page.locator(".vb-grid thead").get_by_text("poor").click()

@@ -85,7 +85,7 @@ def test_bad_input_names_its_cause(cli):
         (["star", "--sample=3"], "It has: m sample 0, other sample 0"),
     ):
         assert said in cli.error("tags", *words, *case)
-    assert "fits 2 generations" in cli.error("tags", "star", *case[:2])
+    assert "matches 2 generations" in cli.error("tags", "star", *case[:2])
     assert "no generation for a prompt 'p9'" in cli.error("tags", "star", case[0], "--prompt-id=p9")
     assert "No case has one yet" in cli.error("report", "leaderboard", case[0], "--by=tag")
     assert "No case is starred" in cli.error("tags", "examples", case[0])

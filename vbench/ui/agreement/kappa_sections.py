@@ -31,7 +31,7 @@ _KINDS: dict[str, Kind] = {"trusted": "success", "unreliable": "wrong"}
 def what_is_known(report: AgreementReport) -> None:
     items = (
         f"<dt>{escaped(topic)}</dt><dd>{explained(sentences)}</dd>"
-        for topic, sentences in report.known().items()
+        for topic, sentences in sorted(report.known().items(), key=lambda item: item[0] != "Trust")
     )
     st.html(f'<dl class="vb-finding vb-known">{"".join(items)}</dl>')
 
