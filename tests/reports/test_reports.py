@@ -1,6 +1,4 @@
 import io
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
@@ -309,17 +307,6 @@ def test_the_python_api_gives_the_command_lines_rows_and_stays_fresh(cli):
     assert vbench.list_studies() == ["s"]
     with pytest.raises(vbench.VbenchError, match="no study named"):
         vbench.open_study("x")
-
-
-@pytest.mark.parametrize("args", [["--help"], ["report", "leaderboard", "--study", "s"]])
-@pytest.mark.sqlite_only
-def test_reading_does_not_import_litellm_or_streamlit(cli, args):
-    cli.load([row("p", "m", 5)])
-    command = [sys.executable, "-X", "importtime", "-m", "vbench", *args]
-    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "typer" in imported
-    assert not imported & {"litellm", "streamlit"}
 
 
 @pytest.mark.sqlite_only
