@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cache, partialmethod
 
 import pytest
+import shortcuts
 import typer
 from cluster import Cluster, programs
 from helpers import IN_POSTGRES, skip_unless_ci, write_csv
 from hypothesis import settings
 from loopback import Loopback
 from processes import is_users_setting
-from store_shortcuts import copy_or_migrate, share_compiled_statements, skip_fsync
 
 from vbench.cli import main
 from vbench.store.database import Store
@@ -21,8 +21,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 # With every library loaded, collecting as often as Python does took a sixth of the tests' time.
 gc.set_threshold(50_000, 50, 100)
-share_compiled_statements()
-skip_fsync()
+shortcuts.share_compiled_statements()
+shortcuts.scan_for_components_once()
+shortcuts.skip_fsync()
 
 
 def pytest_collection_modifyitems(items):
@@ -142,7 +143,9 @@ def empty_store(tmp_path_factory):
 def new_stores_are_copies(request, monkeypatch, empty_store):
     """Except in the store's own tests, and in other processes, where each is migrated."""
     if request.path.parent.name != "store":
-        monkeypatch.setattr(Store, "_migrate", partialmethod(copy_or_migrate, empty_store))
+        monkeypatch.setattr(
+            Store, "_migrate", partialmethod(shortcuts.copy_or_migrate, empty_store)
+        )
 
 
 _command_of = cache(typer.main.get_command)  # Typer would build every command for each call

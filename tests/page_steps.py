@@ -7,9 +7,6 @@ import streamlit as st
 from helpers import ROOT
 from streamlit.testing.v1 import AppTest
 
-# Each AppTest would search every installed package for components, and ours are all inline.
-_SCAN = "streamlit.components.v2.manifest_scanner.scan_component_manifests"
-
 
 def _script(path, title, read_only):
     import runpy
@@ -36,7 +33,7 @@ def run_page(name, read_only=False, **params):
     path = str(ROOT / "pages" / f"{name}.py")
     app = AppTest.from_function(_script, args=[path, name.capitalize(), read_only])
     app.query_params.update(params)
-    with patch("streamlit.page_link", _link), patch(_SCAN, list):
+    with patch("streamlit.page_link", _link):
         assert not app.run(timeout=120).exception
     return app
 

@@ -3,7 +3,7 @@
 import gc
 from importlib import import_module
 
-from store_shortcuts import skip_fsync
+import shortcuts
 
 from vbench.llm.providers import litellm
 
@@ -32,7 +32,7 @@ litellm()
 litellm.cache_clear()  # so that each process sets litellm's variables in its own environment
 for name in MODULES:
     import_module(name)
-skip_fsync()
+shortcuts.skip_fsync()
 gc.freeze()  # a collection would have each process copy all of this memory
 gc.set_threshold(50_000)
 gc.enable()

@@ -40,7 +40,7 @@ def _fork_server():
     return context
 
 
-def _run(args, cwd, env, cores, pipes):
+def _run(args, first, cwd, env, cores, pipes):
     if cores:
         os.sched_setaffinity(0, cores)
     os.chdir(cwd)
@@ -51,19 +51,23 @@ def _run(args, cwd, env, cores, pipes):
         pipe.close()
     sys.stdout, sys.stderr = (os.fdopen(number, "w", 1, closefd=False) for number in (1, 2))
     sys.argv = ["vbench", *args]
+    exec(first, {})
     runpy.run_module("vbench", run_name="__main__")
 
 
 class Process:
-    """`python -m vbench ARGS`, with the methods of `subprocess.Popen` that the tests use."""
+    """`python -m vbench ARGS`, with the methods of `subprocess.Popen` that the tests use.
 
-    def __init__(self, args, cwd=None, env=None, piped=True):
+    `first` is Python that it runs before the command.
+    """
+
+    def __init__(self, args, cwd=None, env=None, piped=True, first=""):
         self.args = [str(one) for one in args]
         context = _fork_server()
         pipes = [context.Pipe(duplex=False) for _ in range(2 if piped else 0)]
         cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
         inherited = cwd or Path.cwd(), dict(env or os.environ), cores
-        given = self.args, *inherited, [end for _, end in pipes]
+        given = self.args, first, *inherited, [end for _, end in pipes]
         self._process = context.Process(target=_run, args=given, daemon=True)
         self._process.start()
         self.pid = self._process.pid
@@ -106,3 +110,9 @@ class Process:
             finally:
                 self.kill()
             return tuple(text.result() for text in texts)
+
+
+def run(args, **options):
+    process = Process(args, **options)
+    printed = process.communicate(timeout=300)
+    return subprocess.CompletedProcess(process.args, process.returncode, *printed)

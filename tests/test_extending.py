@@ -4,15 +4,20 @@ import json
 import os
 import re
 import shutil
-import subprocess
-import sys
 
+import processes
 import pytest
 from helpers import ROOT, write_csv
 
 GUIDE = (ROOT / "docs" / "extending.md").read_text("utf-8")
 # A block of code, and the last file that the text before it names.
 STEP = re.compile(r"`(vbench/[\w/]+\.py)`[^`]*?```(python|diff)\n(.*?)```", re.S)
+USE_THE_COPY = """
+import os, sys
+sys.path.insert(0, os.getcwd())
+for name in [name for name in sys.modules if name.partition(".")[0] == "vbench"]:
+    del sys.modules[name]
+"""
 
 
 @pytest.fixture
@@ -32,8 +37,9 @@ def vbench(tmp_path):
 
     def run(*args):
         no_images = os.environ | {"BROWSER_PATH": str(tmp_path / "none")}
-        command = [sys.executable, "-m", "vbench", *map(str, args), "--study", "s"]
-        done = subprocess.run(command, cwd=tmp_path, env=no_images, capture_output=True, text=True)
+        done = processes.run(
+            [*args, "--study", "s"], cwd=tmp_path, env=no_images, first=USE_THE_COPY
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout
 

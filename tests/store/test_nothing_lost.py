@@ -2,9 +2,9 @@
 
 import os
 import signal
-import subprocess
 import sys
 
+import processes
 import pytest
 from helpers import dump, prompts, query
 from sqlalchemy import create_engine
@@ -34,8 +34,7 @@ ROWS = prompts(300, model="m", output="jawab " * 200)
 
 
 def vbench_after(script, *args):
-    command = [sys.executable, "-c", f"{script}\nfrom vbench.cli import main\nmain()", *args]
-    return subprocess.run(command, capture_output=True, text=True, timeout=300)
+    return processes.run(args, first=script)
 
 
 @pytest.fixture

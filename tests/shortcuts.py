@@ -1,11 +1,12 @@
-"""Spares each of the tests' many stores the work that the one before it has done."""
+"""Work that each of the tests' many stores and pages would repeat, done once."""
 
 import sqlite3
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 
 from sqlalchemy import create_engine, event
 from sqlalchemy.util import LRUCache
+from streamlit.components.v2 import manifest_scanner
 
 from vbench.store.backends import postgres, sqlite
 from vbench.store.database import Store
@@ -34,6 +35,11 @@ def share_compiled_statements():
     for backend in (sqlite, postgres):
         options = {"compiled_cache": _CompiledStatements()}
         backend.create_engine = partial(create_engine, execution_options=options)
+
+
+def scan_for_components_once():
+    """Streamlit reads every installed package's metadata in each run of an AppTest."""
+    manifest_scanner.scan_component_manifests = cache(manifest_scanner.scan_component_manifests)
 
 
 def skip_fsync():
