@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 
 import vbench
+from vbench.domain.config import Config
+from vbench.domain.display import Display, ValueStyle
 from vbench.formats.bundle.layout import MANIFEST
 from vbench.formats.bundle.manifest import Manifest
 
@@ -81,3 +83,21 @@ def test_a_bad_choice_names_its_fix_and_stores_nothing(cli, study):
         assert message in cli.error("set", "--study=s", "--label=Bihar=B", "--task=Sums", flag)
     shown = cli.ok("set", "--study=s").out
     assert "Display name" not in shown and "Sums" not in shown
+
+
+def test_a_label_covers_a_model_s_configs_and_no_other_model():
+    display = Display((ValueStyle("model", "m", "M"),))
+    plain = Config("m")
+    for settings in (
+        {"temperature": 0.7},
+        {"max_tokens": 9},
+        {"system_prompt": "Be brief."},
+        {"reasoning_effort": "low"},
+        {"provider_params": '{"top_p": 1}'},
+        {"api_base": "http://127.0.0.1:1"},
+        {"api_key_env": "KEY"},
+    ):
+        both = [plain, Config("m", **settings)]
+        for name in (config.name(both) for config in both):
+            assert display.model(name) == f"M{name[1:]}" != "M"
+    assert display.model("m (tag)") == "m (tag)"

@@ -1,6 +1,7 @@
 """A model with frozen settings: one row of the leaderboard, or one judge."""
 
 import json
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -11,6 +12,10 @@ from vbench.domain.keys import content_key
 PROVIDER_SETTINGS = ("reasoning_effort", "provider_params", "api_base", "api_key_env")
 SETTINGS = ("temperature", "max_tokens", "system_prompt", *PROVIDER_SETTINGS)
 _SERVER = "server-"
+_SETTINGS_IN_A_NAME = re.compile(
+    rf" \((?:T=|max \d|limit unknown|effort |(?:no )?(?:parameters|system )|default server|key "
+    rf"|{_SERVER})[^()]*\)$"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +93,15 @@ class Config:
             case "api_key_env":
                 return f"key {value or 'default'}"
         return "no system prompt" if value is None else f"system {content_key(value)[:6]}"
+
+
+def divided_name(name: str) -> tuple[str, str]:
+    """Divide what `Config.name` wrote into the model and its settings, with their brackets.
+
+    Other brackets are part of a model's own name, as in `GPT-2 (tag)`.
+    """
+    found = _SETTINGS_IN_A_NAME.search(name)
+    return (name[: found.start()], found[0]) if found else (name, "")
 
 
 def params_text(params: Mapping[str, Any]) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from vbench.domain.config import divided_name
 from vbench.domain.errors import VbenchError, quoted
 
 MODEL, JUDGE = "model", "judge"  # the fields of models and judges
@@ -44,10 +45,8 @@ class Display:
 
     def _inherited(self, field: str, value: str) -> tuple[ValueStyle, str]:
         """Give the style of the model in a name such as `m (T=0.7)`, and the rest of that name."""
-        model, bracket, settings = value.partition(" (")
-        if bracket and field in (MODEL, JUDGE):
-            return self.style(field, model), bracket + settings
-        return ValueStyle(field, value), ""
+        model, settings = divided_name(value) if field in (MODEL, JUDGE) else (value, "")
+        return self.style(field, model), settings
 
     def name(self, field: str, value: str) -> str | None:
         """Give the name that the user chose, if any."""
