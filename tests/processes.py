@@ -16,7 +16,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from unittest.mock import patch
+
+import pytest
 
 
 def is_users_setting(variable):
@@ -63,13 +66,15 @@ class Process:
 
     def __init__(self, args, cwd=None, env=None, piped=True, first=""):
         self.args = [str(one) for one in args]
-        context = _fork_server()
-        pipes = [context.Pipe(duplex=False) for _ in range(2 if piped else 0)]
+        pipes = [multiprocessing.Pipe(duplex=False) for _ in range(2 if piped else 0)]
         cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
         inherited = cwd or Path.cwd(), dict(env or os.environ), cores
         given = self.args, first, *inherited, [end for _, end in pipes]
-        self._process = context.Process(target=_run, args=given, daemon=True)
-        self._process.start()
+        with pytest.MonkeyPatch.context() as patched:
+            # A new process runs the main module's file again, and AppTest puts its script there.
+            patched.setitem(sys.modules, "__main__", ModuleType("__main__"))
+            self._process = _fork_server().Process(target=_run, args=given, daemon=True)
+            self._process.start()
         self.pid = self._process.pid
         if piped:
             self.stdout, self.stderr = (
