@@ -81,7 +81,10 @@ def test_bad_local_models(cli, tmp_path):
     assert "cannot load text.gguf" in cli.error(*generate(model=f"local/{tmp_path}/text.gguf"))
 
 
-def test_a_search_runs_on_a_local_model_and_goes_on_after_a_kill(cli, db):
+def test_a_search_runs_on_a_local_model_and_goes_on_after_a_kill(cli, db, monkeypatch):
+    # One core takes as long to read the usual eight cases as to give all the verdicts.
+    monkeypatch.setattr("vbench.pipeline.improving.search.CASES_SHOWN", 2)
+    monkeypatch.setattr("vbench.pipeline.improving.search._WRONG_SHOWN", 1)
     cli.load(rated_rows(40))
     search = "improve", "--study=s", f"--judge={SMOLLM2}", "--prompt=brief", "--save=new"
     search += (

@@ -255,10 +255,19 @@ def test_every_format_says_that_a_study_is_simulated(cli, name, simulated_db, mo
     assert set(table["simulated"]) == (set() if name in NOTHING_TO_SIMULATE else {True})
 
 
+@pytest.fixture(scope="module")
+def sparse_stores(tmp_path_factory):
+    return tmp_path_factory.mktemp("sparse")
+
+
 @pytest.mark.parametrize("name", sorted(set(REPORTS) - {"versions", "moved", "shifts"}))
 @pytest.mark.parametrize("content", [{}, {"model": "m"}, {"model": "m", "human_score": 2}])
-def test_reports_on_a_study_that_lacks_data_are_empty_or_null(cli, name, content):
-    cli.load([{"prompt": "Hi"} | content])
+def test_reports_on_a_study_that_lacks_data_are_empty_or_null(
+    cli, name, content, sparse_stores, monkeypatch
+):
+    monkeypatch.setenv("VBENCH_DB", str(path := sparse_stores / f"{len(content)}.db"))
+    if not path.exists():
+        cli.load([{"prompt": "Hi"} | content])
     rows = cli.report(name, "--by", "state")
     has_rows = name in ("prompts", "coverage") or (
         bool(content) and name in ("generations", "leaderboard", "frontier")
