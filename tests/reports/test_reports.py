@@ -275,7 +275,8 @@ def test_reports_on_a_study_that_lacks_data_are_empty_or_null(
     assert len(rows) == (
         has_rows
         or (
-            name in ("failures", "ratings", "criteria", "grid", "themes")
+            name
+            in ("failures", "ratings", "criteria", "grid", "themes", "results", "criteria-results")
             and "human_score" in content
         )
     )

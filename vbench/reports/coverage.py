@@ -89,12 +89,20 @@ def _bucket_by_band(view: View) -> pd.DataFrame:
 _ENOUGH, _THIN = COLOURS[0], COLOURS[1]
 
 
-def _bar_text(row: Row) -> str:
-    whose = f" from {counted(row['participants'], 'participant')}" if row["participants"] else ""
-    return f"{row['prompts']:,}{whose}{' (thin)' if row['thin'] else ''}"
+def _bar_text(row: Row, context: ChartContext) -> str:
+    prompts, thin = f"{row['prompts']:,}", " (thin)" if row["thin"] else ""
+    if not row["participants"]:
+        return prompts + thin
+    people = counted(row["participants"], "participant")
+    # A phone has no room for one long line.
+    return (
+        f"{prompts} from {people}{thin}"
+        if context.on_paper
+        else f"{prompts}{thin} from<br>{people}"
+    )
 
 
-def coverage_bars(report: Report, _: ChartContext) -> go.Figure:
+def coverage_bars(report: Report, context: ChartContext) -> go.Figure:
     table = report.table
     builder = FigureBuilder()
     builder.add(
@@ -104,15 +112,17 @@ def coverage_bars(report: Report, _: ChartContext) -> go.Figure:
         orientation="h",
         width=0.7,
         marker={"color": [_THIN if thin else _ENOUGH for thin in table["thin"]]},
-        text=[_bar_text(row) for row in report.records],
+        text=[_bar_text(row, context) for row in report.records],
         textposition="outside",
+        constraintext="none",
         cliponaxis=False,
         hoverinfo="skip",
     )
     name_rows(builder, [slice_label(report, value) for value in table["slice"]])
     longest = int(table["prompts"].max())
-    builder.axis("x", title="Prompts", range=[0, 1.45 * longest], showgrid=False)
-    return finish(builder, max(70, 32 * len(table)), legend=False)
+    builder.axis("x", title="Prompts", range=[0, 1.6 * longest], showgrid=False)
+    has_two_lines = table["participants"].any() and not context.on_paper
+    return finish(builder, max(70, (42 if has_two_lines else 32) * len(table)), legend=False)
 
 
 def coverage_grid(report: Report, context: ChartContext) -> go.Figure:

@@ -1,5 +1,7 @@
 """Quality against cost, with the line of what is good enough."""
 
+import math
+
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -65,6 +67,7 @@ def frontier_chart(report: Report, context: ChartContext) -> go.Figure:
                 )
             model, name = row["model"], style.safe_label(palette.label(row["model"]))
             marker = palette.marker(model, size=12)
+            is_dear = math.log10(max(row["cost_per_1k"], free_at)) > sum(cost_axis["range"]) / 2
             if not row["on_frontier"]:
                 marker |= {"symbol": f"{marker['symbol']}-open", "line": {"width": 2}}
             builder.add(
@@ -73,8 +76,8 @@ def frontier_chart(report: Report, context: ChartContext) -> go.Figure:
                 x=[max(row["cost_per_1k"], free_at)],
                 y=[row[metric]],
                 mode="markers+text" if named else "markers",
-                text=f" {name}",
-                textposition="bottom right",
+                text=f" {name} ",
+                textposition="top left" if is_dear else "bottom right",  # away from the edge
                 cliponaxis=False,
                 marker=marker,
                 error_y=style.error_bars([row], metric, palette.colour(model)),
@@ -84,7 +87,7 @@ def frontier_chart(report: Report, context: ChartContext) -> go.Figure:
             )
         if named:
             ends = [(max(row["cost_per_1k"], free_at), row[metric]) for row in rows]
-            style.mark_pooled(builder, panel, rows, metric, ends, "top left")
+            style.mark_pooled(builder, panel, rows, metric, ends, "top right")
     builder.axis("x", **cost_axis)
     builder.axis("x", builder.lowest, title="Cost per 1,000 prompts (log scale)")
     builder.axis("y", tickformat="~%" if metric == "accuracy" else "", zeroline=False)

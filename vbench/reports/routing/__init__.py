@@ -88,7 +88,9 @@ def _to_settle(row: Row) -> str:
 def _offer(row: Row) -> str:
     reference = row["baseline"]
     drop = f"for a quality drop of {_points(row, row['quality_drop'])}"
-    if pd.notna(row["high"]):
+    if row["quality_drop"] < 0:
+        drop = "with no drop in quality here"
+    if row["high"] > 0:
         drop += f" (at most {_points(row, row['high'])}, with 95% confidence)"
     if pd.isna(row["saving"]):
         return f"costs {money(row['cost_per_1k'])} per 1,000 prompts {drop} against {reference}"
