@@ -42,6 +42,7 @@ def test_people_see_the_names_and_order_and_data_keeps_its_own(cli, study, tmp_p
         (f"| {language}", model) for language in ("Tamil", "हिंदी") for model in models
     ]
     assert "the judge is Small" in table
+    assert [row["model"] for row in cli.report("leaderboard", "--model=Small")] == ["b:8b"]
     figure = study.figure("leaderboard")
     assert list(figure.layout.yaxis.ticktext) == models and figure.data[0].marker.color == "#ff0000"
     headings = study.figure("leaderboard", by="language").layout.xaxis.ticktext

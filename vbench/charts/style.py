@@ -245,10 +245,10 @@ def note_gaps(
     """Mark the places with no data, so that they are not taken for no failures."""
     if places:
         x, y = map(list, zip(*places, strict=True))
-        look = {"mode": "text", "textposition": f"middle {side}", "hoverinfo": "skip"}
-        font = {"color": NEUTRAL, "size": 11}
+        look: Properties = {"mode": "text", "textposition": f"middle {side}", "hoverinfo": "skip"}
+        look |= {"opacity": 0.7, "textfont": {"size": 11}}  # in the theme's own colour
         text = [why or ("no data" if side == "right" else "–")] * len(x)
-        builder.add("scatter", panel, x=x, y=y, text=text, textfont=font, showlegend=False, **look)
+        builder.add("scatter", panel, x=x, y=y, text=text, showlegend=False, **look)
 
 
 def mark_pooled(

@@ -15,7 +15,6 @@ from vbench.reports.spec import worded
 from vbench.text.labels import POOLED_MARK, SOURCE_WORDS, field_label, in_words, readable, with_and
 
 _MOST_JUDGES = 4  # versions that a caption names
-_HAND_PICKED = "the cases were picked after their outputs were read, and are no fair sample"
 _POOLED = f"{POOLED_MARK} marks an estimate that also draws on the rest of the study's ratings"
 
 
@@ -109,7 +108,7 @@ def caption_notes(report: Report, key: str, figure: go.Figure | None) -> str:
         "Simulated data" if report.simulated else "",
         size,
         _judges(report),
-        _HAND_PICKED if HAND_PICKED in report.method else "",
+        HAND_PICKED[0].lower() + HAND_PICKED[1:] if HAND_PICKED in report.method else "",
     )
     marks = _sentence(
         key,

@@ -9,11 +9,12 @@ from pydantic import TypeAdapter, ValidationError
 from vbench.analysis.battles import pairwise_versions
 from vbench.analysis.name_lookup import matching_versions, resolve_judge
 from vbench.analysis.view import View
-from vbench.domain.errors import VbenchError, listing
+from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.study import Filters, JudgeVersion
 from vbench.domain.vocabulary import FILTER_FIELDS
 
 FILTER_OPTIONS = (*FILTER_FIELDS, "where")
+METRICS = ("score", "accuracy")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -79,6 +80,13 @@ class Option:
 
     def value(self, view: View, query: Query) -> Any:
         return self.read(view, query) if self.read else getattr(query, self.name)
+
+
+def checked_metric(metric: str, source: str) -> str:
+    """Give the measure to show. Fixed-answer checks have only an accuracy."""
+    if metric not in METRICS:
+        raise VbenchError(f"There is no metric {quoted(metric)}", "Use accuracy or score.")
+    return "accuracy" if source == "check" else metric
 
 
 def _two_versions(view: View, query: Query) -> tuple[JudgeVersion, JudgeVersion]:

@@ -12,14 +12,13 @@ from vbench.analysis.estimation.comparison import Comparison
 from vbench.analysis.estimation.estimates import ModelEstimates
 from vbench.analysis.view import View
 from vbench.domain.display import MODEL
-from vbench.domain.errors import VbenchError, quoted
 from vbench.domain.report import BEST, NEAR_BEST, Marked, Report, Row
 from vbench.domain.study import JudgeVersion
 from vbench.domain.vocabulary import POOLED
 from vbench.reports.criteria.joining import each_criterion, joined
 from vbench.reports.criteria.scores import criteria
 from vbench.reports.differences import best_first, pairwise
-from vbench.reports.options import BY, MATCHING, METRIC, SCORE
+from vbench.reports.options import BY, MATCHING, METRIC, SCORE, checked_metric
 from vbench.reports.spec import ReportSpec, table_of, usual_size
 from vbench.reports.wording import passing
 from vbench.text.labels import MISSING, POOLED_MARK, in_words, number, slice_label
@@ -32,12 +31,6 @@ _TESTS = (
     "behind that model or another, with p below 0.05 after Holm's adjustment for all the pairs in "
     f"the column. A cell with under {LEAST_PROMPTS} prompts is left blank."
 )
-
-
-def _metric(source: str, wanted: str | None) -> str:
-    if wanted not in (None, "score", "accuracy"):
-        raise VbenchError(f"There is no metric {quoted(str(wanted))}", "Use score or accuracy.")
-    return "accuracy" if source == "check" else wanted or "score"
 
 
 def _column(models: list[ModelEstimates], metric: str) -> dict[str, dict[str, Any]]:
@@ -68,7 +61,7 @@ def results(
 ) -> Report:
     """One row for each slice and model. A split one also has the model's overall figures."""
     source = view.source(score)
-    metric, models = _metric(source, metric), Comparison(view, by, source)
+    metric, models = checked_metric(metric or "score", source), Comparison(view, by, source)
     overall = _column(models.overall, metric) if models.overall else {}
     rows = [
         {"slice": value, "model": model}
@@ -114,7 +107,7 @@ def criteria_results(
         method=f"{long.method} {_TESTS}",
         trust_warning=long.trust_warning,
     )
-    asked = report.asked | {"metric": _metric(source, metric)}
+    asked = report.asked | {"metric": checked_metric(metric or "score", source)}
     return replace(report, warnings=long.warnings, asked=asked, across="criterion", cells=_cells)
 
 

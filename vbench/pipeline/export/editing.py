@@ -10,12 +10,10 @@ from vbench.domain.study import Filters
 from vbench.domain.writeup import Item
 from vbench.pipeline.export.defaults import default_items
 from vbench.pipeline.export.printing import printout
-from vbench.reports.options import FILTER_OPTIONS, METRIC, query_of
+from vbench.reports.options import FILTER_OPTIONS, METRIC, METRICS, query_of
 from vbench.reports.registry import REPORTS
 from vbench.reports.rendering import RenderedItem, render
 from vbench.store import pins
-
-MEASURES = ("score", "accuracy")
 
 
 def pin_usual_items(data: StudyData) -> None:
@@ -71,11 +69,11 @@ def measures(rendered: RenderedItem) -> tuple[str | None, dict[str, dict[str, An
     if report.asked.get("score") == "check":
         return None, {}
     if METRIC in spec.options:
-        ways = {one: usual | {"options": item.options | {"metric": one}} for one in MEASURES}
+        ways = {one: usual | {"options": item.options | {"metric": one}} for one in METRICS}
         return report.asked.get("metric"), ways
     charts = {
         chart.needs: usual | {"chart": name}
         for name, chart in spec.charts.items()
-        if item.chart and chart.needs in MEASURES and chart.can_draw(report)
+        if item.chart and chart.needs in METRICS and chart.can_draw(report)
     }
     return (rendered.chart.needs, charts) if len(charts) > 1 else (None, {})

@@ -14,6 +14,7 @@ from vbench.analysis.warnings.comparability import cost_warnings, unpriced_warni
 from vbench.domain.errors import VbenchError, quoted
 from vbench.domain.report import Report
 from vbench.reports.frontier.answers import target_in_words
+from vbench.reports.options import checked_metric
 from vbench.reports.spec import table_of
 from vbench.stats import bootstrap, correction
 from vbench.stats.clusters import Floats, Ints
@@ -26,7 +27,6 @@ from vbench.stats.frontier import (
 )
 
 USUAL_ACCURACY = 0.8
-METRICS = ("accuracy", "score")
 _MEASURED = ("accuracy", "accuracy_low", "accuracy_high", "score", "low", "high", "cost_per_1k")
 
 
@@ -38,11 +38,8 @@ def frontier(
     good_enough: float | None = None,
 ) -> Report:
     """One row for each slice and model."""
-    metric = metric or "accuracy"
-    if metric not in METRICS:
-        raise VbenchError(f"There is no metric {quoted(metric)}", f"Use {' or '.join(METRICS)}.")
     source = view.best_source(score, by)
-    metric = "accuracy" if source == "check" else metric
+    metric = checked_metric(metric or "accuracy", source)
     target = _target(view, metric, good_enough)
     models = Comparison(view, by, source)
     rows = [
