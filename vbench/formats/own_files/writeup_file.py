@@ -10,7 +10,7 @@ from vbench.domain.writeup import Item
 from vbench.text.decoding import decode, parse_json, read_bytes
 
 NAME = "writeup.json"
-FORMAT = 1
+FORMAT = 2  # version 1 had no edits for print, so its reader would drop them without a word
 
 
 class Writeup(BaseModel):
