@@ -25,8 +25,9 @@ _POLICIES = (
     "gain_high", "verdict", "models", "cost_per_1k", "cost_low", "cost_high", "saving",
     "saving_low", "saving_high", "monthly_bill", "monthly_bill_low", "monthly_bill_high",
 )  # fmt: skip
-# The commands (as patterns) and rows whose fields may differ, each with its reason.
-CHANGED = [
+# By release, the commands (as patterns) and rows whose fields may differ, each with its reason.
+CHANGED = {}
+CHANGED["0.1.0"] = [
     ("* biases*", {}, ["signature"], "It hashes slopes, whose last bits depend on the processor."),
     ("simulated leaderboard*", {}, _CORRECTED, "Thin cells are pooled, and all judges predict."),
     (
@@ -51,8 +52,24 @@ CHANGED = [
     ),
     ("* routing*", {}, ["signature"], "It hashes the router's labels as numbers, which is faster."),
 ]
+CHANGED["0.2.0"] = [
+    (command, {}, ["signature"], f"It hashes {what}, whose last bits depend on the processor.")
+    for command, what in (
+        ("* shifts*", "intervals"),
+        ("* spoilt*", "intervals"),
+        ("* elo --control length", "ratios of lengths"),
+    )
+]
 
 pytestmark = pytest.mark.parametrize("folder", RECORDINGS, ids=lambda path: path.name)
+
+
+def release_of(folder):
+    return folder.name.removesuffix("-behaviour")
+
+
+def scene_of(folder):
+    return behaviour.SCENES[release_of(folder)]
 
 
 def recorded(path):
@@ -85,15 +102,19 @@ def test_requests_and_their_keys_are_unchanged(folder, cli, server, db, tmp_path
     monkeypatch.chdir(tmp_path)
     for name, value in behaviour.environment(server).items():
         monkeypatch.setenv(name, value)
-    # The one change that is allowed: a judge now sees the system prompt that the model had.
-    contexts = verdicts.contexts
-    monkeypatch.setattr(
-        verdicts,
-        "contexts",
-        lambda *ids: {at: replace(one, system_prompt=None) for at, one in contexts(*ids).items()},
-    )
+    if release_of(folder) == "0.1.0":
+        # The one change that is allowed: a judge now sees the system prompt that the model had.
+        contexts = verdicts.contexts
+        monkeypatch.setattr(
+            verdicts,
+            "contexts",
+            lambda *ids: {
+                at: replace(one, system_prompt=None) for at, one in contexts(*ids).items()
+            },
+        )
     before = recorded(folder / "requests.json.gz")
-    now = behaviour.sent_requests(cli.ok, server, db, [step["command"] for step in before])
+    commands = [step["command"] for step in before]
+    now = behaviour.sent_requests(scene_of(folder), cli.ok, server, db, commands)
     for was, step in zip(before, now, strict=True):
         assert step["bodies"] == was["bodies"] != [], step["command"]
         assert portless(step["calls"]) == portless(was["calls"]), step["command"]
@@ -102,7 +123,7 @@ def test_requests_and_their_keys_are_unchanged(folder, cli, server, db, tmp_path
 def test_keys_at_the_providers_own_endpoints_are_unchanged(folder, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     before = recorded(folder / "keys.json")
-    assert behaviour.planned_keys(cli.ok, before) == before
+    assert behaviour.planned_keys(scene_of(folder), cli.ok, before) == before
 
 
 def test_every_report_is_unchanged(folder, cli, db):
@@ -118,7 +139,7 @@ def test_every_report_is_unchanged(folder, cli, db):
                 one["signature"] = one["signature"].rpartition("|vbench:")[0]
             kept = was.keys() - {
                 field
-                for pattern, where, fields, _ in CHANGED
+                for pattern, where, fields, _ in CHANGED[release_of(folder)]
                 if fnmatch(command, pattern) and where.items() <= was.items()
                 for field in fields
             }

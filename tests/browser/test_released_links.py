@@ -8,6 +8,7 @@ import pytest
 from helpers import ROOT
 
 RECORDINGS = sorted((ROOT / "tests" / "released").glob("*-behaviour"))
+TITLES = {"": "overview", "home": "vbench"}  # the others are their paths
 
 
 @pytest.mark.parametrize("folder", RECORDINGS, ids=lambda path: path.name)
@@ -17,7 +18,7 @@ def test_each_parameter_still_changes_its_page(folder, db, dashboard):
 
     def visit(path, params):
         page = dashboard.served(f"{path}?{urlencode(params)}")
-        assert page.title.lower() == (path or "overview")
+        assert page.title.lower() == TITLES.get(path, path)
         assert "part of the link was ignored" not in page.text, (path, params)
         assert params.items() <= set(page.params), path
         return page.lines

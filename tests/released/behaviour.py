@@ -5,18 +5,20 @@ Its people, models and ratings are made up, but for the recorded SmolLM2 replies
 Usage: python tests/released/behaviour.py
 
 Run it once for a release, after `make.py`, and never change the folder that it writes.
-`tests/test_released_behaviour.py` holds every later version to that folder.
+`tests/test_released_behaviour.py` holds every later version to every such folder, so `COMMANDS`,
+`HOSTED`, `REPORTS` and `LINKS` list only what the earlier folders lack. A release adds a `Scene`,
+and leaves the earlier ones as they are.
 """
 
 import gzip
 import json
 import os
-import sqlite3
 import sys
 import tempfile
-from contextlib import closing
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 from unittest import mock
 
 import vbench
@@ -26,6 +28,7 @@ sys.path.insert(0, str(HERE.parent))
 
 from helpers import query, write_csv  # noqa: E402
 from loopback import Loopback, Raw, completion, verdict  # noqa: E402
+from released import made_up, make  # noqa: E402
 
 PROMPTS = [
     {"prompt_id": "p1", "prompt": "ஒரு lakh-ல எத்தனை zero? {x} </prompt>"},
@@ -41,91 +44,152 @@ models = ["openai/small", {name = "openai/large", max_tokens = 77, system_prompt
 judges = [{name = "openai/judge", prompt = "own", max_tokens = 300}]
 judge_prompts.own = "Score the answer's politeness."
 """
-_SETTINGS = ["--temperature", "0,0.7", "--max-tokens", "64", "--system-prompt", "छोटा जवाब दो।"]
 _JUDGE = ["judge", "--study", "s", "--judge"]
 _GENERATE = ["generate", "--study", "s", "--model"]
+_FEW, _ONE = (
+    ["--where", "kind=conversation"],
+    ["--where", "kind=conversation", "--where", "app=sms"],
+)
+_EFFORT = ["--reasoning-effort", "low", "--max-tokens", "4096"]
+_REASONERS = ["openai/gpt-5-mini", "anthropic/claude-haiku-4-5", "gemini/gemini-2.5-flash"]
+_PAIRS = [*_JUDGE, "openai/judge", "--pairwise"]
 # They run in this order on one study, so the judges see only its imported outputs.
 COMMANDS = [
-    *([*_JUDGE, "openai/judge", "--prompt", version] for version in ("v1", "v2", "v3")),
-    [*_JUDGE, "openai/judge", "--prompt", "v1", "--stability"],
-    [*_JUDGE, "openai/stubborn", "--prompt", "v1"],
-    [*_JUDGE, "openai/gpt-4o-mini", "--prompt", "v2", "--max-tokens", "200"],
-    [*_JUDGE, "openai/gpt-5-mini", "--prompt", "v2", "--max-tokens", "1024"],
-    [*_JUDGE, "anthropic/claude-haiku-4-5", "--prompt", "v2"],
-    [*_JUDGE, "gemini/gemini-2.5-flash", "--prompt", "v2", "--max-tokens", "1024"],
-    ["judge", "--study", "wide", "--judge", "openai/judge", "--prompt", "pariksha"],
-    ["run", "study.toml"],
-    [*_GENERATE, "openai/gpt-4o-mini", "--samples", "2"],
-    [*_GENERATE, "openai/gpt-5-mini", "--max-tokens", "1024"],
-    [*_GENERATE, "anthropic/claude-haiku-4-5"],
-    *(
-        [*_GENERATE, model, *_SETTINGS]
-        for model in ("openai/m", "anthropic/claude-haiku-4-5", "gemini/gemini-2.5-flash")
-    ),
-]
+    [*_JUDGE, "openai/judge", "--prompt", "v2", *_FEW],
+    *([*_JUDGE, "openai/judge", "--prompt", version, *_ONE]
+      for version in ("criteria", "placed", "form", "shown")),
+    [*_JUDGE, "openai/judge", "--prompt", "v1", "--spoilt", *_FEW],
+    [*_JUDGE, "openai/gpt-5-mini", "--prompt", "criteria", *_EFFORT, *_ONE],
+    [*_PAIRS, *_FEW],
+    [*_PAIRS, "--prompt", "v2", "--criterion", "fluency", *_ONE],
+    [*_PAIRS, "--prompt", "pair-form", *_ONE],
+    ["gloss", "--study", "s", "--translator", "openai/helper", *_FEW,
+     "--of=prompt", "--of=output", "--of=note"],
+    ["themes", "propose", "--study", "s", "--reader", "openai/helper", "--score", "human", *_FEW],
+    ["themes", "sort", "--study", "s", *_FEW],
+    ["improve", "--study", "s", "--judge", "openai/judge", "--prompt", "v1", "--save", "better",
+     "--writer", "openai/helper", "--rounds", "1", "--limit", "10"],
+    [*_GENERATE, "openai/m", "--param", "top_p=0.9", "--param", "seed=7", *_FEW],
+    [*_GENERATE, "openai/m", "--system-prompt", "Be brief.", *_ONE],
+    *([*_GENERATE, model, *_EFFORT, *_ONE] for model in _REASONERS),
+]  # fmt: skip
 # Their keys are planned for the provider's own endpoint, which no test can call.
-HOSTED = [
-    "openai/gpt-4o-mini", "anthropic/claude-haiku-4-5", "gemini/gemini-2.5-flash", "groq/m",
-    "mistral/m", "deepseek/m", "openrouter/a/m", "sarvam/sarvam-m", "xai/m", "together_ai/m",
-    "ollama_chat/m", "gpt-4o-mini",
+HOSTED = _REASONERS
+
+REPORTS = [
+    # Their numbers or columns have changed.
+    *(f"simulated {name}" for name in ("leaderboard", "routing", "frontier", "agreement")),
+    "simulated leaderboard --by band",
+    "simulated leaderboard --score corrected",
+    "simulated leaderboard --language hi --bucket math --seed 3",
+    "simulated routing --score judge --max-loss 0.3",
+    "simulated failures --score corrected",
+    "run routing",
+    # These are new.
+    *(f"simulated {name}" for name in ("findings", "correlations")),
+    "simulated results --by band --metric accuracy",
+    "simulated shifts --against v2",
+    *(
+        f"own {name}"
+        for name in (
+            "prompts", "glosses", "criteria", "criteria-results", "kappas", "ceiling", "grid",
+            "head-to-head --model small --model large", "themes", "tags", "annotations",
+            "lineage --prompt stricter", "spoilt", "weak-slices", "elo", "elo --score corrected",
+            "elo --score human --by app --anchor small=800", "elo --control length", "elo-cost",
+            "rankings", "wins", "preferences", "pairwise-biases",
+            "battles --where kind=conversation",
+            "pairwise-versions --prompt pair-v1 --against pair-form",
+            "leaderboard --criterion fluency --by app,band", "frontier --good-enough 0.5",
+        )
+    ),
 ]  # fmt: skip
 
-_SLICED = (
-    "leaderboard", "differences", "failures", "frontier", "agreement", "ranking", "raters",
-    "judges", "confusion", "coverage", "spend",
-)  # fmt: skip
-REPORTS = [
-    *(
-        ["simulated", name]
-        for name in (*_SLICED, "generations", "prompts", "routing", "biases", "ratings", "judging")
-    ),
-    *(["simulated", name, "--by", "band"] for name in _SLICED),
-    *(["simulated", name, "--against", "v2"] for name in ("versions", "moved")),
-    *(["simulated", "leaderboard", "--score", source] for source in ("human", "corrected")),
-    ["simulated", "leaderboard", "--language", "hi", "--bucket", "math", "--seed", "3"],
-    ["simulated", "routing", "--score", "judge", "--max-loss", "0.3"],
-    *(
-        ["pakistan-smollm2", name]
-        for name in ("leaderboard", "failures", "frontier", "items", "consistency", "forms")
-    ),
-    *(["run", name] for name in ("spend", "drift", "judging", "sample", "suite", "generations")),
-    *(["run", name] for name in ("raters", "leaderboard", "frontier", "routing", "agreement")),
-    ["run", "differences", "--score", "corrected"],
-]
-
-_SIMULATED, _SUITE = "study=simulated", "study=pakistan-smollm2"
 # A link, and the parameters of which each must change what it shows.
 LINKS = {
-    "?": "study=run",
-    f"overview?{_SIMULATED}": "state=Karnataka bucket=math band=romanised language=hi "
-    "model=sim-kite version=v2 judge=rules score=human by=language cells=human",
-    f"failures?{_SIMULATED}": "view=all mode=refusal q=zzz page=2 prompt=PROMPT",
-    f"failures?{_SIMULATED}&prompt=PROMPT": "opened=1:sim-kite",
-    f"failures?{_SIMULATED}&view=judge-disagrees": "held_out=show",
-    f"agreement?{_SIMULATED}": "tab=people tab=judges tab=biases judges=selected threshold=0.3",
-    f"judge?{_SIMULATED}": "tab=rank tab=cost a=rules@v1 b=rules@v1",
-    f"judge?{_SIMULATED}&tab=prompts": "text=v3 diff=v3",
-    f"judge?{_SIMULATED}&tab=run": "with=rules scope=all",
-    f"frontier?{_SIMULATED}": "metric=score",
-    f"routing?{_SIMULATED}": "max_loss=0.5 volume=500 traffic_romanised=90",
-    f"rate?{_SIMULATED}": "tab=raters budget=ratings",
-    "rate?study=run": "tab=sheets",
-    "rate?study=run&tab=rate": "as=R2",
-    f"suites?{_SUITE}": "tab=repeats tab=forms tab=cost tab=health tab=add",
-    f"suites?{_SUITE}&tab=items": "order=hard",
-    f"prompts?{_SIMULATED}": "show=scrubbed tab=add tab=coverage tab=voice tab=withdraw",
-    f"prompts?{_SIMULATED}&tab=review": "field=language doubt=all",
-    "runs?study=run": "tab=file tab=spend tab=drift tab=prices",
-    "upload?": "study=run",
-    "export?": "study=run",
+    "home?study=own": "study=run",
+    "compare?study=own": "a=medium show=b tab=grid criterion=fluency where=app=sms",
+    "arena?study=own": "anchor=small control=length pairwise=openai/judge@pair-form tab=matrix "
+    "tab=cost tab=agreement tab=biases tab=rankings",
+    "failures?study=own": "sort=best tab=findings tab=modes tab=themes tab=tags",
+    "judge?study=own": "of=pairs tab=improve tab=history tab=test",
+    "agreement?study=own&tab=people": "tab=correlations",
+    "frontier?study=own&by=app": "and_by=band good_accuracy=30",
+    "rate?study=own": "ask=battles",
 }
 
 
-def answer(request):
+class Scene(NamedTuple):
+    """What a release's requests were recorded on, and are replayed on."""
+
+    set_up: Callable  # makes the study `s`
+    reply: Callable  # a model's words for a request
+    planned: Callable  # the commands that are planned for a hosted model
+
+
+def _set_up_plain(run):
+    run("import", write_csv(Path("rows.csv"), ANSWERED), "--study", "s")
+    run("import", "rows.csv", "--study", "wide", "--scale", "0-5")
+    Path("study.toml").write_text(STUDY_FILE, encoding="utf-8")
+
+
+def _size(request):
+    return len(str(request.get("messages") or request["contents"]))
+
+
+def _reply_by_size(request):
+    size = _size(request)
+    return verdict(1 + size % 5) if "failure_mode" in str(request) else f"उत्तर {size % 7}"
+
+
+def _set_up_with_context(run, study="s", models=("small", "large")):
+    def save(name, text, *flags):
+        Path("text.txt").write_text(text, encoding="utf-8")
+        run("prompts", "save", name, "text.txt", *flags)
+
+    run("create", "--study", study)
+    run("set", "--study", study, *made_up.DECLARED)
+    made_up.import_rows(run, made_up.rated(40, models), study)
+    save("criteria", "Grade the shop's answer.", "--study", study)
+    save("placed", made_up.PLACED, "--reasoning-limit", 200)
+    save("form", "Grade the answer.", "--score-form", "[[3]]")
+    save(
+        "shown",
+        "Grade as people did.",
+        "--study",
+        study,
+        "--example=q3=small",
+        "--example=q4=large",
+    )
+    save(
+        "pair-form", "{prompt}\nA: {output_a}\nB: {output_b}", "--pairwise", "--score-form", "[[A]]"
+    )
+
+
+SCENES = {
+    "0.1.0": Scene(
+        _set_up_plain,
+        _reply_by_size,
+        lambda model: [
+            [*_GENERATE, model, "--max-tokens", "1024"],
+            [*_JUDGE, model, "--prompt", "v2", "--max-tokens", "1024"],
+        ],
+    ),
+    "0.2.0": Scene(
+        _set_up_with_context,
+        made_up.reply,
+        lambda model: [
+            [*_GENERATE, model, *_EFFORT, "--param", "user=test", *_ONE],
+            [*_JUDGE, model, "--prompt", "shown", *_EFFORT, *_ONE],
+            [*_JUDGE, model, "--pairwise", "--max-tokens", "1024", *_ONE],
+            ["gloss", "--study", "s", "--translator", model, "--max-tokens", "1024", *_ONE],
+        ],
+    ),
+}
+
+
+def answer(scene, request):
     """A reply in the wire format of the request, which depends on the request alone."""
-    size = len(str(request.get("messages") or request["contents"]))
-    is_judge = "failure_mode" in str(request)
-    text = verdict(1 + size % 5) if is_judge else f"उत्तर {size % 7}"
+    size, text = _size(request), scene.reply(request)
     if "contents" in request:
         candidate = {"content": {"parts": [{"text": text}]}, "finishReason": "STOP"}
         usage = {"promptTokenCount": 100, "candidatesTokenCount": 20, "totalTokenCount": 120}
@@ -148,12 +212,10 @@ def environment(server):
     }
 
 
-def sent_requests(run, server, db, commands):
+def sent_requests(scene, run, server, db, commands):
     """For each command, the bodies that reached the server, and the calls that were stored."""
-    server.answer, found = answer, []
-    run("import", write_csv(Path("rows.csv"), ANSWERED), "--study", "s")
-    run("import", "rows.csv", "--study", "wide", "--scale", "0-5")
-    Path("study.toml").write_text(STUDY_FILE, encoding="utf-8")
+    server.answer, found = partial(answer, scene), []
+    scene.set_up(run)
     for command in commands:
         [(last,)] = query(db, "SELECT coalesce(max(id), 0) FROM call")
         server.requests.clear()
@@ -168,11 +230,11 @@ def sent_requests(run, server, db, commands):
     return found
 
 
-def planned_keys(run, models):
-    """By model, the keys of a run that generates and of one that judges."""
+def planned_keys(scene, run, models):
+    """By model, the keys of each run that the scene plans."""
     from vbench.pipeline.engine.plan import CallPlan
 
-    run("import", write_csv(Path("rows.csv"), ANSWERED), "--study", "s")
+    scene.set_up(run)
     keys, take = {}, CallPlan.take
 
     def noting(model):
@@ -184,80 +246,58 @@ def planned_keys(run, models):
 
     for model in models:
         with noting(model):
-            run(*_GENERATE, model, "--max-tokens", "1024", "--dry-run")
-            run(*_JUDGE, model, "--prompt", "v2", "--max-tokens", "1024", "--dry-run")
+            for command in scene.planned(model):
+                run(*command, "--dry-run")
     return keys
 
 
-def _run(*words):
-    from vbench.cli import app
-
-    with tempfile.TemporaryFile("w+", encoding="utf-8") as out, mock.patch("sys.stdout", out):
-        assert not app(list(map(str, words)), standalone_mode=False)
-        out.seek(0)
-        return out.read()
-
-
-def _build_store(server):
-    from vbench.pipeline import samples
-    from vbench.store.database import Store
-
-    with mock.patch.object(samples, "simulate", partial(samples.simulate, prompts=120)):
-        samples.add_sample_studies(Store())
-    rows = [{"prompt": f"{n} lakh me kitne hazar?", "answer": 100 * n} for n in range(1, 13)]
-    rows += [{"prompt": f"Koi kahani sunao, number {n}", "answer": ""} for n in range(12)]
-    rows.append({"prompt": "Kya Lahore Punjab me hai? Lahore", "answer": "Lahore"})
-    _run("judge", "--study", "simulated", "--judge", "rules")
-    _run("import", write_csv(Path("prompts.csv"), rows), "--study", "run")
-    server.answer = answer
-    _run("generate", "--study", "run", "--model", "openai/small", "--model", "openai/large")
-    _run("judge", "--study", "run", "--judge", "openai/judge", "--prompt", "v1")
-    outputs = json.loads(_run("report", "generations", "--study", "run", "--format", "json"))
-    ratings = [
-        {"prompt_id": row["prompt_id"], "model": row["model"], "rater": f"R{rater}"}
-        | {"human_score": min(5, max(1, row["judge_score"] + (at * rater) % 3 - 1))}
-        for at, row in enumerate(outputs[10:])
-        for rater in (3, 4)
-    ]
-    _run("import", write_csv(Path("ratings.csv"), ratings), "--study", "run")
-    _run("sample", "--study", "run", "--ratings", 6)
-    for rater in ("R1", "R2"):
-        _run("raters", "add", rater, "--study", "run", "--language", "hi", "--language", "en")
+def _build_store(run):
+    """Add a study to the last release's store, on which its changed numbers can be compared."""
+    earlier = (HERE / "0.1.0-behaviour" / "store.db.gz").read_bytes()
+    Path("store.db").write_bytes(gzip.decompress(earlier))
+    Path("prices.toml").write_text(made_up.PRICES)
+    _set_up_with_context(run, "own", ("small", "medium", "large"))
+    study = ["--study", "own"]
+    judge = ["judge", *study, "--judge", "openai/judge"]
+    run("prompts", "save", "stricter", "--parent", "criteria", "--reasoning-limit", 100)
+    run(*judge, "--prompt", "criteria")
+    run(*judge, "--prompt", "stricter")
+    run(*judge, "--prompt", "criteria", "--spoilt", "--where", "app=sms", "--model", "large")
+    run(*judge, "--pairwise")
+    run(*judge, "--pairwise", "--prompt", "pair-form", "--baseline", "medium")
+    run("sample", *study, "--pairwise", "--ratings", 90)
+    for rater in ("R3", "R4"):
+        made_up.rate_offline(run, "own", rater)
+    run("tags", "add", "stiff", *study, "--prompt-id", "q3", "--all")
+    run("gloss", *study, "--translator", "openai/helper", *_FEW)
+    run("themes", "propose", *study, "--reader", "openai/helper")
+    run("themes", "sort", *study)
 
 
 def main():
-    from make import PRICES
-
-    folder, server = HERE / f"{vbench.__version__}-behaviour", Loopback()
+    folder, server, run = HERE / f"{vbench.__version__}-behaviour", Loopback(), make.run
+    scene = SCENES[vbench.__version__]
     folder.mkdir()
-
-    def save(name, content):
-        text = json.dumps(content, ensure_ascii=False, indent=1).encode() + b"\n"
-        is_packed = name.endswith(".gz")
-        (folder / name).write_bytes(gzip.compress(text, mtime=0) if is_packed else text)
-
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        os.environ["VBENCH_DB"] = "planned.db"
-        save("keys.json", planned_keys(_run, HOSTED))
+        os.environ.update(VBENCH_DB="planned.db", VBENCH_DATA="user-data")
+        make.save(folder / "keys.json", planned_keys(scene, run, HOSTED))
         os.environ.update(environment(server), VBENCH_DB="sent.db")
-        save("requests.json.gz", sent_requests(_run, server, "sent.db", COMMANDS))
+        make.save(
+            folder / "requests.json.gz", sent_requests(scene, run, server, "sent.db", COMMANDS)
+        )
 
         os.environ["VBENCH_DB"] = "store.db"
-        Path("prices.toml").write_text(PRICES)
-        _build_store(server)
-        reports = {
-            " ".join([study, name, *flags]): json.loads(
-                _run("report", name, "--study", study, *flags, "--format", "json")
-            )
-            for study, name, *flags in REPORTS
-        }
-        save("reports.json.gz", {name: rows for name, rows in reports.items() if rows})
-        prompt = reports["simulated prompts"][0]["prompt_id"]
-        save("links.json", json.loads(json.dumps(LINKS).replace("PROMPT", prompt)))
-        with closing(sqlite3.connect("store.db")) as store:
-            store.execute("VACUUM INTO 'whole.db'")
-        (folder / "store.db.gz").write_bytes(gzip.compress(Path("whole.db").read_bytes(), mtime=0))
+        _build_store(run)
+        reports = {}
+        for command in REPORTS:
+            study, *words = command.split()
+            rows = json.loads(run("report", *words, "--study", study, "--format", "json"))
+            assert rows, command
+            reports[command] = rows
+        make.save(folder / "reports.json.gz", reports)
+        make.save(folder / "links.json", LINKS)
+        make.save_store(folder)
 
 
 if __name__ == "__main__":
