@@ -16,7 +16,7 @@ shell.require_costs(view, "saving to find")
 headline = st.container()
 with headline, progress_bar("Labelling prompts as a router would") as progress:
     labels = router_labels(view, progress)
-with st.container(horizontal=True, gap="medium", vertical_alignment="bottom"):
+with st.container(horizontal=True, gap="small", vertical_alignment="bottom"):
     source = report_blocks.score_picker(view, view.best_source(None, None))
     max_loss = parts.loss_picker(view, source)
     baseline = parts.baseline_picker(view)

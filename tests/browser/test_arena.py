@@ -20,7 +20,9 @@ def test_a_tapped_cell_opens_its_battles_and_the_pinned_matrix_is_exported(cli, 
     page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] * 5 / 6)
     expect(page).to_have_url(re.compile("a=wren"))
     cell = cells["wren", "kite"]
-    owner.shows(f"against kite: it won {cell['wins']}, tied {cell['ties']} and lost")
+    owner.shows(
+        f"against kite, with a tie as half. It won {cell['wins']}, tied {cell['ties']} and lost"
+    )
     for text in ("**wren** 0", "**kite** 0", "Because <b>0</b>.", "Note 2"):
         owner.shows(text)
     expect(page.locator(".vb-card").first).to_be_in_viewport()

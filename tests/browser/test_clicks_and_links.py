@@ -305,7 +305,7 @@ def test_a_table_is_mounted_anew_only_when_its_numbers_grow(owner):
     def table_with(volume):
         page.get_by_role("spinbutton", name="Prompts a month").fill(str(volume))
         page.keyboard.press("Enter")
-        owner.shows(f"{volume:,} prompts")
+        expect(page).to_have_url(re.compile(f"volume={volume}"))
         owner.settle()
         holder = page.locator('[class*="st-key-table_routing_"]').first
         return re.search(r"st-key-table_routing_\S+", holder.get_attribute("class"))[0]

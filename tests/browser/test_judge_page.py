@@ -104,7 +104,7 @@ def test_from_a_disagreement_to_the_comparison_without_leaving_the_page(cli, own
     assert len(server.requests) == 109
     assert "/judge?" in page.url
     owner.click("History", "tab")
-    expect(owner.finding).to_contain_text("to 1.00 [1.00, 1.00] with dollars")
+    expect(owner.finding).to_contain_text("to 1.00 with dollars")
 
 
 def test_the_loop_can_be_seen_with_no_key(cli, owner):
@@ -121,5 +121,5 @@ def test_the_loop_can_be_seen_with_no_key(cli, owner):
     owner.click("Improve")
 
     expect(owner.page.locator("ins").first).to_contain_text("scores")
-    expect(owner.finding).to_contain_text("held-out pairs, κ goes from")
+    expect(owner.finding).to_contain_text("held-out ratings, κ goes from")
     owner.shows("Simulated data")

@@ -13,7 +13,7 @@ def test_from_the_grid_to_a_reply_and_an_override(cli, owner):
     )
     page = owner.page
     owner.open("suites?study=suite")
-    expect(owner.finding).to_contain_text("m scores 50.0%")
+    expect(owner.finding).to_contain_text("The accuracy of m is 50.0%")
     for tab, text in (
         ("Repeats", "Always right"),
         ("Forms", "loses most"),

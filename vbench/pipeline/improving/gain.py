@@ -49,7 +49,7 @@ class Gain:
     def finding(self) -> str:
         row, start = self.report.records[0], self.start.name
         before, after = (number(name, row[name]) for name in ("kappa_before", "kappa_after"))
-        pairs = counted(row["n_pairs"], "held-out pair")
+        pairs = counted(row["n_pairs"], "held-out rating")
         if not self.saved:
             why = f"no new wording beat {start} on the working prompts"
             why = why if self.tried else "the search had no new wording to try"

@@ -107,7 +107,7 @@ def about_trust(view: View) -> Question:
         trust = kappa.trust(found, len(rated), threshold)
         standing = (
             f"{name} has a κ of {estimate(found.columns(_KAPPA), _KAPPA)} over "
-            f"{counted(len(frame), 'pair')}. To be trusted, its whole interval must be above "
+            f"{counted(len(frame), 'rating')}. To be trusted, its whole interval must be above "
             f"{threshold:g}."
         )
         if trust != "too few" and found.value is not None and found.low != found.high:

@@ -43,7 +43,7 @@ def matrix(view: View) -> None:
         caption(f"{models:,} models are too many for one matrix. Choose some in the sidebar.")
     else:
         report_blocks.chart(report, "wins_chart")
-        caption(f"{WINS.charts['wins'].key} A tie is half a win. Click a cell to read its battles.")
+        caption(f"{WINS.charts['wins'].key} Click a cell to read its battles.")
     if cell := report_blocks.clicked_cell("wins_chart"):
         for name, values in (("a", cell[:1]), ("b", cell[1:]), ("show", []), ("page", [])):
             url.write(name, values)

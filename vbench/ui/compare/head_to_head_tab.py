@@ -18,7 +18,7 @@ from vbench.ui import shell, url
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.cases import pair_card
 from vbench.ui.widgets.glossing import gloss_status
-from vbench.ui.widgets.names import model_options, without
+from vbench.ui.widgets.names import model_options, short_names, without
 from vbench.ui.widgets.safe_text import caption, finding, notice
 
 _PAGE_SIZE, _BOX = 5, 340
@@ -125,7 +125,9 @@ def _answers(view: View, source: str, pair: Pair, report: Report) -> None:
                 if source == "check"
                 else f"{abs(gap):.2f} points"
             )
-            verdict = f"{view.display.model(pair[int(gap < 0)])} wins by {size}" if gap else "Tie"
+            verdict = (
+                f"{short_names(view).model(pair[int(gap < 0)])} wins by {size}" if gap else "Tie"
+            )
             pair_card(view, cases[sides], verdict, notes, rows)
 
 

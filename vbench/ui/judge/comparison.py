@@ -63,7 +63,10 @@ def _headline(view: View, pair: Pair, overall: Report) -> Report:
     if fair.table.empty:
         report_blocks.headline(overall)
         return overall
-    finding(f"On the held-out prompts, {VERSIONS.finding(fair)}".replace(", Under", ", under"))
+    said = VERSIONS.finding(fair)
+    if not said.startswith(tuple(map(view.display.version, pair))):
+        said = said[0].lower() + said[1:]
+    finding(f"On the held-out prompts, {said}")
     report_blocks.warnings(fair)
     caption(
         f"{view.display.version(fitted[0])} was written after reading the working prompts. "
