@@ -24,9 +24,8 @@ import pytest
 
 def is_users_setting(variable):
     """Whether it may name a key, an endpoint or a store of whoever runs the tests."""
-    return variable.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")) or variable.startswith(
-        "VBENCH_"
-    )
+    endings = "_API_KEY", "_API_BASE", "_BASE_URL"
+    return variable.startswith("VBENCH_") or variable.endswith(endings)
 
 
 # Taken before any test has set a variable that a library might read as it is imported.
