@@ -21,9 +21,9 @@ finding(
     + (", on the chosen criterion." if view.settings.criteria else ".")
 )
 caption(
-    "Press Pin beside any chart or table to add it here, with the filters that it has then. "
-    "Figures come as SVG, PDF and PNG, and tables as LaTeX and Markdown, each with its CSV and "
-    "caption. One HTML report holds them all, with the methods."
+    "Press Pin beside any chart or table to add it here. It keeps the filters that it had then, "
+    "and those on this page do not apply. Figures come as SVG, PDF and PNG, and tables as LaTeX "
+    "and Markdown, each with its CSV and caption. One HTML report holds them all, with the methods."
 )
 writeup.export_form(data, items)
 names = st.expander("Display names, order and colours", key="display_names", on_change="rerun")

@@ -44,6 +44,12 @@ def test_an_edited_figure_has_its_own_axes_type_and_stamp(cli):
     assert not part.figure.layout.title.text and printed.caption.startswith("Who wins? n = 8 ")
     assert f"leaves out {sum(mean < 2.9 for mean in means)} of its points" in printed.warnings[0]
 
+    assert "cuts" in printed.warnings[1]
+    hindi = item.model_copy(update={"options": {"language": "hi"}, "name": "../My Figure"})
+    assert render(data, hindi).title == "Who wins? (Language: Hindi)"
+    assert render(data, hindi).export_name == "my-figure"
+    assert render(data, hindi.model_copy(update={"title": "In Hindi"})).title == "In Hindi"
+
     cost = Item(report="frontier", chart="frontier", x_range=(1, 100))
     assert printout(render(data, cost)).parts[0].figure.layout.xaxis.range == (0, 2)
     with pytest.raises(VbenchError, match="log scale"):
@@ -82,6 +88,8 @@ def test_editing_a_pin_keeps_its_title_and_signature_true(cli):
     editing.edit(data, first().item, editing.keeping(first().item, "model", data.models[:2]))
     editing.edit(data, first().item, editing.measures(first())[1]["accuracy"])
     editing.edit(data, first().item, {"columns": ["ta"], "decimals": 0})
+    assert first().export_name == "results-by-language"
+    assert "All covers" not in first().caption
     assert first().title.startswith("Accuracy by model") and not first().has_changed
     cells = first().printed.cells(first().printed)
     assert list(cells.columns) == ["Model", "Tamil"] and len(cells) == 2

@@ -64,10 +64,11 @@ def test_a_tie_is_shared_and_a_thin_cell_is_blank(cli):
             "rater": "r",
             "human_score": 5 if model == "c" else i % 5 + 1,
         }
-        for model in "abc"
-        for i in range(2 if model == "c" else 10)
+        for model in "abcd"
+        for i in range({"c": 2, "d": 4}.get(model, 10))
     ]
     cli.load(rows)
     printed = cli.ok("report", "results", "--study", "s", "--format", "md").out
     assert "| a | **3.00** |\n| b | **3.00** |" in printed and "| c | – |" in printed
+    assert "| d | *2.50* |" in printed and "italics mark under 10 prompts" in printed
     assert "no metric 'x'" in cli.error("report", "results", "--study", "s", "--metric", "x")

@@ -32,11 +32,22 @@ def axis_of(figure: go.Figure, letter: str) -> Axis:
     return Axis(title, is_log or not first.ticktext, is_log, "%" in (first.tickformat or ""))
 
 
-def _hidden(figure: go.Figure, letter: str, low: float, high: float) -> int:
-    """Count the marks that lie outside a range."""
-    marks = (one for one in figure.data if one.hovertext and one.type in ("scatter", "bar"))
-    values = (value for trace in marks for value in trace[letter] if value is not None)
-    return sum(not low <= value <= high for value in values)
+def _marks(figure: go.Figure) -> list[Any]:
+    return [one for one in figure.data if one.hovertext and one.type in ("scatter", "bar")]
+
+
+def _cut(figure: go.Figure, letter: str, low: float, high: float) -> tuple[int, int]:
+    """Count the points that lie outside a range, and the others whose intervals reach out of it."""
+    points = intervals = 0
+    for trace in _marks(figure):
+        values, bars = trace[letter], trace[f"error_{letter}"]
+        below, above = (own or [0] * len(values) for own in (bars.arrayminus, bars.array))
+        for value, down, up in zip(values, below, above, strict=True):
+            if value is not None and not low <= value <= high:
+                points += 1
+            elif value is not None:
+                intervals += value - (down or 0) < low - 1e-9 or value + (up or 0) > high + 1e-9
+    return points, intervals
 
 
 def edit_axes(figure: go.Figure, item: Item) -> list[str]:
@@ -55,8 +66,16 @@ def edit_axes(figure: go.Figure, item: Item) -> list[str]:
         if ends and axis.is_log and ends[0] <= 0:
             cause = f"The {letter} axis is on a log scale, which cannot begin at {ends[0]:g}"
             raise VbenchError(cause, "Give a range above 0.")
-        if ends and (hidden := _hidden(figure, letter, *ends)):
-            warnings.append(f"The range of its {letter} axis leaves out {hidden:,} of its points.")
+        points, intervals = _cut(figure, letter, *ends) if ends else (0, 0)
+        if points:
+            warnings.append(f"The range of its {letter} axis leaves out {points:,} of its points.")
+        if intervals:
+            warnings.append(f"The range of its {letter} axis cuts {intervals:,} of its intervals.")
+        if ends and not warnings:  # so that a mark on the very edge is whole
+            for trace in _marks(figure):
+                trace.cliponaxis = False
+        elif ends:
+            figure.update_traces(cliponaxis=True, selector={"type": "scatter"})
         for one in axes:
             if ends:
                 one.update(minallowed=None, maxallowed=None, autorange=False)

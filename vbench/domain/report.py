@@ -14,21 +14,27 @@ from vbench.domain.study import JudgeVersion
 
 Row = dict[str, Any]
 SIMULATED = "Simulated data: fictional models, judges and raters"
-BEST, NEAR_BEST = "best", "near best"
+# Where a model stands in a column of results. One that is behind has no mark.
+BEST, NEAR_BEST, TOO_FEW, BEHIND = "best", "near best", "too few", "behind"
 
 
 class Marked(str):
-    """A cell's text, where it is the best of its column or cannot be told from the best."""
+    """A cell's text, with the standing that its type shows."""
 
-    is_best: bool
+    standing: str
 
     @classmethod
     def of(cls, text: str, standing: str) -> Self | str:
-        if standing not in (BEST, NEAR_BEST):
+        if standing == BEHIND:
             return text
         marked = cls(text)
-        marked.is_best = standing == BEST
+        marked.standing = standing
         return marked
+
+
+def with_mark(text: str, written: str, marks: Mapping[str, str]) -> str:
+    """Put a cell, as a format writes it, into that format's mark. `{}` stands for the cell."""
+    return marks[text.standing].replace("{}", written) if isinstance(text, Marked) else written
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

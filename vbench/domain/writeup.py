@@ -32,6 +32,7 @@ class Item(BaseModel):
     title: str | None = None
     width: Width | None = None
     signature: str | None = None  # when it was pinned or exported
+    name: str | None = None  # of its files and its label; by default they say what it shows
     preset: PresetName | None = None  # by default the export's
     columns: list[str] | None = None  # of a table; by default its usual ones
     decimals: Annotated[int, Field(ge=0, le=MOST_DECIMALS)] | None = None

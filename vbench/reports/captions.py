@@ -113,6 +113,6 @@ def caption_notes(report: Report, key: str, figure: go.Figure | None) -> str:
     marks = _sentence(
         key,
         _POOLED if is_pooled and POOLED_MARK not in key else "",
-        f"the data file has {intervals}" if intervals and not has_intervals else "",
+        f"the accompanying data has {intervals}" if intervals and not has_intervals else "",
     )
     return f"{basis} {marks}".strip()

@@ -290,7 +290,7 @@ def _dots_key(report: Report, column: str = "score") -> str:
     what = f"mean score {on_its_scale(report)}"
     if column == "accuracy" or report.asked["score"] == "check":
         what = f"share of answers that {passing(report)}"
-    return f"Each mark is a model's {what}, with its 95% interval."
+    return f"Each mark is a model's {what}, and each bar is its interval."
 
 
 def _key(report: Report) -> str:

@@ -228,7 +228,8 @@ def _scoring(view: View, prompts: Mapping[str, JudgePrompt]) -> Section:
     ]
     lines.append(
         "A model's score is the mean over prompts of its mean over samples. Intervals are 95% "
-        f"and cluster by {data.unit}."
+        f"and cluster by {data.unit}. Those of shares are Wilson's, at the sample size that gives "
+        "the clustered variance."
     )
     texts = {f"Judge instructions {prompt.name}": prompt.text for prompt in prompts.values()}
     lines += filter(None, map(_how_it_was_made, {p.name: p for p in prompts.values()}.values()))

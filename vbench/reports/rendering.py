@@ -10,7 +10,7 @@ import regex
 
 from vbench.analysis.data import StudyData
 from vbench.charts.style import Palette, with_swatches, with_title
-from vbench.domain.display import JUDGE, MODEL
+from vbench.domain.display import JUDGE, MODEL, Display
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.report import Report
 from vbench.domain.schema import OVERALL
@@ -25,6 +25,7 @@ from vbench.store import pins
 from vbench.text.labels import (
     field_label,
     field_of,
+    field_value_label,
     filters_in_words,
     heading,
     in_words,
@@ -53,6 +54,11 @@ def columns_of(report: Report) -> dict[str, str]:
 
 def usual_columns(report: Report) -> list[str]:
     return [name for name in columns_of(report) if report.across or name in report.headline]
+
+
+def _says(title: str, field: str, value: str, display: Display) -> bool:
+    label = field_value_label(field, value, display)
+    return len(label) > 3 and bool(regex.search(rf"\b{regex.escape(label)}\b", title, regex.I))
 
 
 def arranged(report: Report) -> Report:
@@ -117,13 +123,22 @@ class RenderedItem:
         return query_of(self.item.options).filters
 
     @property
+    def _has_own_title(self) -> bool:
+        return self.item.title not in (None, self.heading)
+
+    @property
     def title(self) -> str:
-        """The title with its filters, but for those whose values it shows anyway."""
+        """The title with its filters, but for those whose values it shows or names anyway."""
         report = self.report
         in_sight = {*fields_of(report.by), *(field_of(report, str(name)) for name in report.table)}
-        hidden = {name: own for name, own in self.filters.active().items() if name not in in_sight}
-        filters = "; ".join(filters_in_words(Filters.of(hidden), report.display))
-        title = (self.item.title or self.heading).rstrip(".")
+        title, display = (self.item.title or self.heading).rstrip("."), report.display
+        unsaid = {
+            name: own
+            for name, own in self.filters.active().items()
+            if name not in in_sight
+            if not (self._has_own_title and all(_says(title, name, one, display) for one in own))
+        }
+        filters = "; ".join(filters_in_words(Filters.of(unsaid), display))
         return f"{title} ({filters})" if filters else title
 
     def _notes(self, figure: go.Figure | None) -> str:
@@ -157,6 +172,17 @@ class RenderedItem:
             for pair in slice_values(report.by, name).items()
             if (colour := report.display.colour(*pair))
         }
+
+    @property
+    def export_name(self) -> str:
+        """Name its files for what it shows, so that a paper's links outlive a change of order."""
+        filters = [value for values in self.filters.active().values() for value in values]
+        usual = [self.item.chart or self.report.name, *name_parts(self.report), *filters]
+        names = (
+            regex.sub("[^a-z0-9]+", "-", text.lower())[:60].strip("-")
+            for text in (self.item.name or "", "-".join(usual))
+        )
+        return next(filter(None, names))
 
     @property
     def file_stem(self) -> str:

@@ -12,7 +12,7 @@ from vbench.analysis.estimation.comparison import Comparison
 from vbench.analysis.estimation.estimates import ModelEstimates
 from vbench.analysis.view import View
 from vbench.domain.display import MODEL
-from vbench.domain.report import BEST, NEAR_BEST, Marked, Report, Row
+from vbench.domain.report import BEHIND, BEST, NEAR_BEST, TOO_FEW, Marked, Report, Row
 from vbench.domain.study import JudgeVersion
 from vbench.domain.vocabulary import POOLED
 from vbench.reports.criteria.joining import each_criterion, joined
@@ -21,7 +21,8 @@ from vbench.reports.differences import best_first, pairwise
 from vbench.reports.options import BY, MATCHING, METRIC, SCORE, checked_metric
 from vbench.reports.spec import ReportSpec, table_of, usual_size
 from vbench.reports.wording import passing
-from vbench.text.labels import MISSING, POOLED_MARK, in_words, number, slice_label
+from vbench.stats.correction import MIN_RATED_PROMPTS
+from vbench.text.labels import MISSING, POOLED_MARK, in_words, number, slice_label, span
 
 _MEASURED = ("estimate", "estimate_low", "estimate_high")
 _OF_A_CELL = ("n", "n_rated", *_MEASURED, "standing", "corrected_method")
@@ -29,7 +30,8 @@ _OF_A_MODEL = {name: f"overall_{name}" for name in _OF_A_CELL} | {"estimate": "o
 _TESTS = (
     "A model cannot be told from the best unless a test on the prompts that they share puts it "
     "behind that model or another, with p below 0.05 after Holm's adjustment for all the pairs in "
-    f"the column. A cell with under {LEAST_PROMPTS} prompts is left blank."
+    f"the column. A cell with under {LEAST_PROMPTS} prompts is left blank, and one with "
+    f"under {MIN_RATED_PROMPTS} is not said to be near the best."
 )
 
 
@@ -45,8 +47,11 @@ def _column(models: list[ModelEstimates], metric: str) -> dict[str, dict[str, An
     clear = tests[tests["told_apart"]]
     # As for the leaderboard's positions, any model that is clearly ahead rules out first place.
     behind = set(clear["model_b"].where(clear["difference"] > 0, clear["model_a"]))
-    standings = {name: "behind" if name in behind else NEAR_BEST for name in placed}
-    standings |= dict.fromkeys(best, BEST)
+    # A test on a few prompts shows nothing, so even the worst would seem level with the best.
+    standings = {
+        name: TOO_FEW if known[name].n < MIN_RATED_PROMPTS else NEAR_BEST for name in placed
+    }
+    standings |= dict.fromkeys(behind & placed.keys(), BEHIND) | dict.fromkeys(best, BEST)
     return {
         one.model: estimates[one.model].columns("estimate", "estimate_")
         | {"n": estimates[one.model].n, "standing": standings.get(one.model)}
@@ -161,18 +166,23 @@ def _size(report: Report) -> str:
 
 
 def _key(report: Report) -> str:
-    blank = report.table["standing"].count() < (
-        report.table["model"].nunique() * report.table[str(report.across)].nunique()
-    )
-    is_share = report.asked["metric"] == "accuracy"
+    table = report.table
+    cells = table["model"].nunique() * table[str(report.across)].nunique()
     # Each criterion has a pass mark of its own.
     passes = passing(report) if report.across == "slice" else "reach the criterion's pass mark"
-    return (
-        (f"Accuracy is the share of answers that {passes}; the" if is_share else "The")
-        + " best in each column is in bold, and those that paired tests cannot tell from it are "
-        "underlined (Holm-adjusted p ≥ 0.05)"
-        + ("; a dash marks a cell with too few prompts." if blank else ".")
-    )
+    clauses = {
+        f"accuracy is the share of answers that {passes}": report.asked["metric"] == "accuracy",
+        "the best in each column is in bold, and those that paired tests cannot tell from it are "
+        "underlined (Holm-adjusted p ≥ 0.05)": True,
+        f"italics mark under {MIN_RATED_PROMPTS} prompts, too few to tell": (
+            table["standing"].eq(TOO_FEW).any()
+        ),
+        "a dash marks few prompts or none": table["standing"].count() < cells,
+    }
+    if "overall" in report.headline:
+        clauses[f"All covers all of a model's {span(table['overall_n'])} prompts"] = True
+    text = "; ".join(clause for clause, applies in clauses.items() if applies)
+    return f"{text[0].upper()}{text[1:]}."
 
 
 def _title(report: Report, columns: str) -> str:

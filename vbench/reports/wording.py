@@ -53,4 +53,4 @@ def passing(report: Report) -> str:
         return "give the fixed answer"
     has_checks = "check" in report.signature.score.split(",")
     unless = " (or give the fixed answer, where there is one)" if has_checks else ""
-    return f"score {report.pass_mark:g} or more{unless}"
+    return f"score {report.pass_mark:g} or more out of {report.scale.high}{unless}"

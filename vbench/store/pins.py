@@ -33,7 +33,8 @@ def editing(store: Store, study_id: int) -> Iterator[list[Item]]:
 def pin(store: Store, study_id: int, item: Item) -> None:
     with editing(store, study_id) as items:
         if not any(map(item.is_like, items)):
-            items.append(item)
+            page = item.preset or (items[-1].preset if items else None)  # as the rest of the paper
+            items.append(item.model_copy(update={"preset": page}))
 
 
 def unpin(store: Store, study_id: int, item: Item) -> None:

@@ -32,7 +32,7 @@ _TIME: Any = sa.DateTime(timezone=True)
 _DESCRIBING = ("description", "anchors")  # the text in a criterion or a failure mode
 _NAMING_A_SLICE = (
     "options", "detail", "where", "tag", "my_tag", "theme", "my_theme", "title", "signature",
-    "x_title", "y_title", "columns",
+    "name", "x_title", "y_title", "columns",
 )  # fmt: skip
 _JUDGE_PROMPT = "the judge prompt '{name}'"
 

@@ -5,7 +5,7 @@ from html import escape
 import pandas as pd
 
 from vbench.domain.presets import Preset, Width
-from vbench.domain.report import Marked
+from vbench.domain.report import BEST, NEAR_BEST, TOO_FEW, with_mark
 from vbench.formats.writers.table_layout import GAP, LEADING, Block, Lines, is_numeric, laid_out
 
 STYLE = """
@@ -17,9 +17,9 @@ table.vb-table { border-collapse: collapse; border-block: 1.5px solid; margin: 0
 
 
 def _line(text: str) -> str:
-    if not isinstance(text, Marked):
-        return escape(text)
-    return f"<b>{escape(text)}</b>" if text.is_best else f"<u>{escape(text)}</u>"
+    return with_mark(
+        text, escape(text), {BEST: "<b>{}</b>", NEAR_BEST: "<u>{}</u>", TOO_FEW: "<i>{}</i>"}
+    )
 
 
 def _grid(block: Block, more: str = "") -> str:

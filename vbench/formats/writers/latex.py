@@ -10,7 +10,7 @@ import pandas as pd
 import regex
 
 from vbench.domain.presets import PRESETS, Preset, Width
-from vbench.domain.report import Marked
+from vbench.domain.report import BEST, NEAR_BEST, TOO_FEW, with_mark
 from vbench.formats.writers.table_layout import GAP, LEADING, Block, Lines, laid_out
 from vbench.text.scripts import LATIN, OTHER, script_counts
 
@@ -39,6 +39,7 @@ _FONTS = {"Arabic": "Noto Naskh Arabic", "Odia": "Noto Sans Oriya"}
 _FOREIGN = r"[[\p{L}\p{M}\p{Nd}।॥۔،؟]--[\p{Latin}\p{Greek}0-9]]"
 _RUN = regex.compile(rf"({_FOREIGN}+(?:[ \u200c\u200d]+{_FOREIGN}+| [0-9]+(?= |$))*)", regex.V1)
 _BEYOND_PDFLATEX = regex.compile(r"[^\x00-\u017f‘’“”…—·]")
+_MARKS = {BEST: r"\textbf{{}}", NEAR_BEST: r"\smash{\underline{{}}}", TOO_FEW: r"\textit{{}}"}
 _TIMES = (
     r"\ifXeTeX\IfFontExistsTF{Liberation Serif}{\setmainfont{Liberation Serif}}"
     r"{\setmainfont{Times New Roman}}\else\usepackage{times}\fi"
@@ -104,10 +105,7 @@ def floats(kind: str, bodies: Sequence[list[str]], caption: str, label: str | No
 
 
 def _line(text: str) -> str:
-    if not isinstance(text, Marked):
-        return escaped(text)
-    plain = escaped(text)
-    return rf"\textbf{{{plain}}}" if text.is_best else rf"\smash{{\underline{{{plain}}}}}"
+    return with_mark(text, escaped(text), _MARKS)
 
 
 def _tabular(block: Block) -> list[str]:

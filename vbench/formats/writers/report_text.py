@@ -6,12 +6,13 @@ import re
 import numpy as np
 import pandas as pd
 
-from vbench.domain.report import Marked, Report
+from vbench.domain.report import BEST, NEAR_BEST, TOO_FEW, Report, with_mark
 from vbench.formats.table.formula_escaping import guarded_csv
 from vbench.formats.writers import latex
 from vbench.text.labels import readable
 
-PLAIN_MARKS = "** is the best in its column, and * cannot be told from the best."
+PLAIN_MARKS = "** is the best in its column, * cannot be told from the best, and ? has few prompts."
+_MARKDOWN_MARKS = {BEST: "**{}**", NEAR_BEST: "<u>{}</u>", TOO_FEW: "*{}*"}
 
 
 def as_json(report: Report) -> str:
@@ -34,9 +35,7 @@ def markdown(text: str) -> str:
 
 
 def _markdown_cell(text: str) -> str:
-    if not isinstance(text, Marked):
-        return markdown(text)
-    return f"**{markdown(text)}**" if text.is_best else f"<u>{markdown(text)}</u>"
+    return with_mark(text, markdown(text), _MARKDOWN_MARKS)
 
 
 def markdown_table(cells: pd.DataFrame) -> str:
@@ -59,6 +58,4 @@ def printed(report: Report, format: str, caption: str) -> str:
 
 
 def in_plain_text(cell: str) -> str:
-    if not isinstance(cell, Marked):
-        return cell
-    return f"{cell} {'**' if cell.is_best else '*'}"
+    return with_mark(cell, cell, {BEST: "{} **", NEAR_BEST: "{} *", TOO_FEW: "{} ?"})

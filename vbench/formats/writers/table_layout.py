@@ -175,5 +175,6 @@ def laid_out(cells: pd.DataFrame, preset: Preset, wanted: Width | None = None) -
     ]
     whole = (way for way in ways if len(bands(*way)) == 1)
     own, width, points = next(whole, (narrowed[0], "two", preset.points))
+    width = "one" if preset.column == preset.text_width else width
     most_lines = 72 * preset.tallest / (LEADING * points)
     return TableLayout(width, points, _pages(bands(own, width, points), most_lines))

@@ -36,7 +36,9 @@ def edit(data: StudyData, item: Item, changes: dict[str, Any]) -> None:
         printout(rendered)
     if not edited.is_like(item):
         changes = changes | {"signature": str(rendered.report.signature)}
-        if item.title == render(data, item).heading:  # the user has not written one
+        before = render(data, item)
+        changes["name"] = before.export_name  # which a paper may already use
+        if item.title == before.heading:  # the user has not written one
             changes["title"] = rendered.heading
     with pins.editing(data.store, data.study.id) as items:
         if not edited.is_like(item) and any(map(edited.is_like, items)):

@@ -16,6 +16,10 @@ from vbench.reports.rendering import RenderedItem
 from vbench.text.labels import field_of
 
 _MOST_PARTS = 12
+TOO_WIDE = (
+    "It would not be legible in one column, so it has two. Shorter display names or fewer columns "
+    "may let it fit."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +77,7 @@ def printout(rendered: RenderedItem) -> Printout:
         warnings.append(f"It is too large for one page, so it comes in {len(parts)} parts.")
     preset = preset_named(item.preset)
     if item.width == "one" and whole.inches > preset.column:
-        warnings.append("It would not be legible in one column, so it has two.")
+        warnings.append(TOO_WIDE)
     if any(part.need > 1 for part in parts):
         warnings.append("It is too large for its page. Choose fewer models or slices.")
     for part in parts:

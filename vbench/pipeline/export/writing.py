@@ -1,6 +1,5 @@
 """Writing a write-up's figures, tables and report."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,13 +17,14 @@ from vbench.formats.writers.examples import ENDINGS
 from vbench.formats.writers.html_report import html_report, methods_markdown
 from vbench.formats.writers.html_table import html_table
 from vbench.formats.writers.report_text import as_csv, as_markdown
+from vbench.formats.writers.table_layout import laid_out
 from vbench.pipeline.export.defaults import usual_reports
-from vbench.pipeline.export.printing import Printout, printout
+from vbench.pipeline.export.printing import TOO_WIDE, Printout, printout
 from vbench.pipeline.publishing.examples import every_table
 from vbench.reports.methods import item_method, methods
 from vbench.reports.registry import REPORTS, command
 from vbench.reports.rendering import RenderedItem
-from vbench.text.labels import in_words, name_parts, readable
+from vbench.text.labels import in_words, readable
 
 
 def put(folder: Path, name: str, content: str | bytes) -> None:
@@ -36,14 +36,9 @@ def put(folder: Path, name: str, content: str | bytes) -> None:
 
 
 def _paths(items: Sequence[RenderedItem]) -> list[str]:
-    """Name the items for what they show, so that a paper's links outlive a change of order."""
     paths, seen = [], Counter[str]()
     for rendered in items:
-        report, chart = rendered.report, rendered.item.chart
-        filters = [str(v) for values in rendered.filters.active().values() for v in values]
-        words = [chart or report.name, *name_parts(report), *filters]
-        stem = re.sub(r"[^a-z0-9]+", "-", "-".join(words).lower())[:60].strip("-")
-        path = f"{'figures' if chart else 'tables'}/{stem}"
+        path = f"{'figures' if rendered.item.chart else 'tables'}/{rendered.export_name}"
         seen[path] += 1
         paths.append(path if seen[path] == 1 else f"{path}--{seen[path]}")
     return paths
@@ -91,7 +86,10 @@ class WriteupWriter:
         item, caption, label = rendered.item, rendered.caption, f"tab:{path.partition('/')[2]}"
         put(self._folder, f"{path}.md", as_markdown(rendered.shown, caption))
         cells, signature = readable(rendered.printed), str(rendered.report.signature)
-        tex = latex.table(cells, caption, signature, label, preset_named(item.preset), item.width)
+        preset = preset_named(item.preset)
+        if item.width == "one" and laid_out(cells, preset, "one").width != "one":
+            self.notes.append(f"{path}: {TOO_WIDE}")
+        tex = latex.table(cells, caption, signature, label, preset, item.width)
         put(self._folder, f"{path}.tex", tex)
 
     def _figure(self, path: str, rendered: RenderedItem) -> None:

@@ -16,7 +16,7 @@ from vbench.domain.slices import fields_of
 from vbench.domain.writeup import MOST_DECIMALS, Item
 from vbench.formats.writers.html_table import STYLE, printed_table
 from vbench.pipeline.export import editing
-from vbench.pipeline.export.printing import printout
+from vbench.pipeline.export.printing import TOO_WIDE, printout
 from vbench.reports.rendering import RenderedItem, columns_of, render, usual_columns
 from vbench.text.labels import field_label, field_of, field_value_label, readable
 from vbench.ui.widgets.safe_text import caption, escaped, notice
@@ -101,7 +101,8 @@ def _page_inputs(inputs: _Inputs, rendered: RenderedItem) -> None:
             list(ways),
             list(ways).index(measure),
             format_func=_MEASURES.__getitem__,
-            help="The pass rate is the share of outputs that reach the pass mark.",
+            help="The pass rate, or accuracy, is the share of answers that reach the pass mark. "
+            "A new measure begins with its usual axes.",
             width=200,
             **inputs.saving("measure", ways.get),
         )
@@ -184,7 +185,8 @@ def _preview(rendered: RenderedItem, key: str) -> None:
                     st.plotly_chart(part.figure, key=f"{key}_{at}", alt=rendered.heading, **look)
         else:
             table, inches = printed_table(readable(rendered.printed), preset, item.width)
-            text, warnings = rendered.caption, []
+            text = rendered.caption
+            warnings = [TOO_WIDE] if item.width == "one" and inches > preset.column else []
             st.html(table)
         st.html(f"<p>{escaped(text)}</p>")
     fonts = SERIF_FONTS if preset.is_serif else FONTS
@@ -203,13 +205,22 @@ def _preview(rendered: RenderedItem, key: str) -> None:
 def item_editor(data: StudyData, item: Item, key: str) -> None:
     rendered, inputs = render(data, item), _Inputs(data, item, key)
     report = rendered.report
-    st.text_input(
+    heading = st.container(horizontal=True)
+    heading.text_input(
         "Title",
         item.title or rendered.heading,
         max_chars=300,
         **inputs.saving(
             f"{inputs.of_measure}_title", lambda text: {"title": text.strip() or rendered.heading}
         ),
+    )
+    heading.text_input(
+        "File name",
+        rendered.export_name,
+        max_chars=60,
+        help="It is the item's LaTeX label too. Only English letters, digits and hyphens are kept.",
+        width=260,
+        **inputs.saving("name", lambda text: {"name": text.strip() or None}),
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         _page_inputs(inputs, rendered)

@@ -91,7 +91,7 @@ def names_editor(data: StudyData) -> None:
         values,
         display.ordered(field, placed),
         placeholder="Choose them in order",
-        format_func=lambda value: field_value_label(field, value),
+        format_func=lambda value: field_value_label(field, value, display),
         **_saving(
             data,
             f"order {field}",

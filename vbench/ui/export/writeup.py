@@ -28,7 +28,8 @@ _OWN = "Each item's own"
 def _choices(data: StudyData, item: Item) -> list[str]:
     query, display = query_of(item.options), data.display
     version = "@".join(filter(None, (query.judge, query.prompt)))
-    judge = [f"Judge: {display.version(version)}"] if query.judge else []
+    is_judged = query.judge and query.score not in ("human", "check")
+    judge = [f"Judge: {display.version(version)}"] if is_judged else []
     traffic = [f"{name} {share:.0%} of traffic" for name, share in (query.traffic or {}).items()]
     criterion = [f"Criterion: {in_words(query.criterion)}"] if query.criterion else []
     return criterion + filters_in_words(query.filters, display) + judge + traffic
