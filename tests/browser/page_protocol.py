@@ -61,7 +61,7 @@ def served_page(url, cookie=""):
                 deltas[tuple(message.metadata.delta_path)] = message.delta
     parts = {path: _part(delta) for path, delta in sorted(deltas.items())}
     return ServedPage(
-        title=next(one.body for kind, one in parts.values() if kind == "heading"),
+        title=next((one.body for kind, one in parts.values() if kind == "heading"), ""),
         lines=[
             line for path, part in parts.items() if _is_open(path, parts) for line in _lines(*part)
         ],
