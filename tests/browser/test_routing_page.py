@@ -17,7 +17,7 @@ def test_set_the_options_and_download_the_policy(cli, owner, tmp_path):
     owner.click("Method")
     expect(page.locator(".vb-signature").first).to_have_text(fitted["signature"])
     page.keyboard.press("Escape")
-    expect(owner.finding).to_contain_text(f"{fitted['saving']:.1%}")
+    expect(owner.finding).to_contain_text(f"saves {fitted['saving']:.0%}")
     expect(page.locator(".js-plotly-plot")).to_contain_text("Fitted policy")
     owner.settle()
 

@@ -64,7 +64,7 @@ PRICES = "".join(
     ("path", "box", "start", "tabs"),
     [
         ("runs", "Models", "Start generating", ("Spend", "Generate")),
-        ("judge?tab=run", "Judge model", "Start judging", ("Prompts", "Re-judge")),
+        ("judge?tab=run", "Judge model", "Start judging", ("Edit instructions", "Re-judge")),
     ],
 )
 def test_start_runs_only_the_estimate_on_screen(cli, server, dashboard, db, path, box, start, tabs):

@@ -16,7 +16,7 @@ def test_from_the_grid_to_a_reply_and_an_override(cli, owner):
     expect(owner.finding).to_contain_text("The accuracy of m is 50.0%")
     for tab, text in (
         ("Repeats", "Always right"),
-        ("Forms", "loses most"),
+        ("Forms", "No model gets fewer answers right"),
         ("Cost", "Accuracy against cost"),
         ("Suite check", "every right answer passed"),
         ("Items", "0 of 2"),

@@ -72,3 +72,17 @@ def test_a_tie_is_shared_and_a_thin_cell_is_blank(cli):
     assert "| a | **3.00** |\n| b | **3.00** |" in printed and "| c | – |" in printed
     assert "| d | *2.50* |" in printed and "italics mark under 10 prompts" in printed
     assert "no metric 'x'" in cli.error("report", "results", "--study", "s", "--metric", "x")
+
+
+@pytest.mark.parametrize(("last", "has_no_width"), [(5, True), (4, False)])
+def test_an_interval_of_no_width_is_called_too_narrow(cli, tmp_path, last, has_no_width):
+    judged = {"model": "m", "judge": "j", "judge_prompt": "v1"}
+    cli.load([judged | {"prompt_id": i, "judge_score": 5 if i else last} for i in range(12)])
+
+    (row,) = cli.report("leaderboard")
+    cli.ok("report", "leaderboard", "--study", "s", "--pin", "table")
+    cli.ok("export", "--study", "s", "--out", tmp_path / "paper")
+
+    assert (row["low"] == row["high"]) == has_no_width
+    methods = (tmp_path / "paper" / "methods.md").read_text()
+    assert ("its interval has no width" in methods) == has_no_width

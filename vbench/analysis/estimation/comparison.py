@@ -67,6 +67,8 @@ class Comparison:
         notes = [provenance.POOLING] if source == "corrected" and self.has_pooled else []
         if any(one.method == DIRECT and one.scores.prompts < WELL_RATED for one in self._every):
             notes.insert(0, provenance.FEW_RATINGS)
+        if any(one.has_no_width for one in self._every):
+            notes.insert(0, provenance.ALL_EQUAL)
         notes += [provenance.MASKING] if any(one.has_masked for one in self._every) else []
         more["method"] = " ".join(filter(None, [more.get("method"), *notes]))
         return view.report(

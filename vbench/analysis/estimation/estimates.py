@@ -151,6 +151,12 @@ class ModelEstimates:
             sufficiency.is_masked(self.view.data, one.n) for one in (self.score, self.accuracy)
         )
 
+    @property
+    def has_no_width(self) -> bool:
+        """Whether its score's interval is one point, because all its prompts scored the same."""
+        low, high = self.score.low, self.score.high
+        return not self.is_corrected and low is not None and high is not None and high - low < 1e-9
+
     def _shown(self, estimate: Estimate) -> Estimate:
         """Mask an estimate that rests on too few prompts. It keeps its n."""
         is_masked = sufficiency.is_masked(self.view.data, estimate.n)

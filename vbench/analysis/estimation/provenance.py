@@ -26,6 +26,10 @@ POOLING = (
 FEW_RATINGS = (
     f"An interval that rests on fewer than {WELL_RATED} rated prompts of its own can be too narrow."
 )
+ALL_EQUAL = (
+    "Where a model has the same score on every prompt, its interval has no width and is too "
+    "narrow: more prompts could still get another score."
+)
 MASKING = f"An estimate from fewer than {LEAST_PROMPTS} prompts is masked."
 
 
