@@ -36,8 +36,8 @@ elif tab == "drift":
     if changes.table.empty:
         notice(
             "info",
-            "These results show no sign that a provider changed a model. Such a change would show "
-            "as a new model name or system fingerprint in its replies.",
+            "No change of model is on record. One would show as a new model name or system "
+            "fingerprint in a provider's replies, which imported results may lack.",
         )
     else:
         report_blocks.table(changes, "drift")

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from helpers import ROOT, generate, keyed, query, stored_bytes
+from page_steps import run_page, text_of
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
 
@@ -194,6 +195,9 @@ def test_forms_of_one_question_count_once_and_their_drop_is_paired(cli, pakistan
     assert [habits[name] for name in ("always", "sometimes", "never")] == pytest.approx(
         [0.74, 0.01, 0.25]
     )
+    forms, repeats = (text_of(run_page("suites", tab=tab)) for tab in ("forms", "repeats"))
+    assert "b loses most, in the native script form" in forms
+    assert "b is right only some of the time on 1.0% of 100 prompts" in repeats
 
 
 def test_the_suite_check_finds_items_that_cannot_work(cli):

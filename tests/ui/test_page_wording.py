@@ -62,6 +62,23 @@ def test_no_page_shows_the_real_name_of_a_renamed_model_or_judge(cli):
     assert leaks == []
 
 
+def test_a_page_drops_a_models_provider_unless_two_would_then_read_the_same(cli):
+    judged = {"judge": "j", "judge_prompt": "v1"}
+    cli.load(
+        [
+            judged | {"prompt_id": at, "model": model, "judge_score": best - at % 2}
+            for model, best in {"acme/top": 5, "acme/twin": 4, "other/twin": 2}.items()
+            for at in range(12)
+        ]
+    )
+
+    text = everything_read(run_page("overview"))
+
+    assert "top has the highest" in text and "clearly ahead of acme/twin" in text
+    assert cli.report("leaderboard")[0]["model"] == "acme/top"
+    assert "acme/top has" not in text
+
+
 def test_a_term_is_explained_unless_the_study_has_a_criterion_of_that_name(cli):
     scored = [row | {"judge": "j", "judge_prompt": "v1", "judge_score": 4} for row in results()]
     cli.load(scored)

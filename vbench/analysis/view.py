@@ -18,7 +18,7 @@ from vbench.analysis.warnings.hand_picked import HAND_PICKED, hand_picked_warnin
 from vbench.analysis.warnings.unscored import unscored_warnings
 from vbench.checks import chrf, rules
 from vbench.domain.defaults import TRUST_THRESHOLD
-from vbench.domain.display import Display
+from vbench.domain.display import MODEL, Display
 from vbench.domain.errors import VbenchError, listing, quoted
 from vbench.domain.report import Report, Signature
 from vbench.domain.schema import OVERALL, Criterion
@@ -46,6 +46,7 @@ class View(Subset):
     judge: JudgeVersion | None
     seed: int = 0
     threshold: float = TRUST_THRESHOLD
+    short_names: bool = False  # for the dashboard, where nobody has to type a model's name
 
     def __post_init__(self) -> None:
         if not 0 <= self.threshold <= 1:
@@ -64,9 +65,10 @@ class View(Subset):
     def settings(self) -> StudySettings:
         return self.data.study.settings
 
-    @property
+    @cached_property
     def display(self) -> Display:
-        return self.data.display
+        own = self.data.display
+        return own.shortened(MODEL, self.data.models) if self.short_names else own
 
     @property
     def criterion(self) -> Criterion:

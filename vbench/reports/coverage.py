@@ -159,6 +159,11 @@ def _lack(table: pd.DataFrame) -> str:
     return "prompts or participants" if table["participants"].any() else "prompts"
 
 
+def _title_of_bars(report: Report) -> str:
+    has_people = report.table["participants"].any()
+    return f"{'Participants and prompts' if has_people else 'Prompts'} by {{field}}"
+
+
 def _key(report: Report) -> str:
     return _rule(report.table)
 
@@ -195,7 +200,7 @@ COVERAGE = ReportSpec(
         "participants": Chart(
             coverage_bars,
             "prompts",
-            "Participants and prompts by {field}",
+            _title_of_bars,
             sliced=True,
             narrow=True,
             key=_key,

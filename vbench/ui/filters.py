@@ -42,7 +42,8 @@ def filter_bar(store: Store) -> View:
     url.remember_shared()
     # No other judge stands in for one that has not scored this criterion. The page says so.
     st.session_state["chosen_judge"] = judge
-    return View(data, filters, judge if judge in data.versions else None, threshold=url.threshold())
+    scored_by = judge if judge in data.versions else None
+    return View(data, filters, scored_by, threshold=url.threshold(), short_names=True)
 
 
 def reading_study() -> AbstractContextManager[object]:

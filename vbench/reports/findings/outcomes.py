@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vbench.analysis.data import StudyData
-from vbench.domain.display import Display
+from vbench.domain.display import REAL_NAMES, Display
 from vbench.domain.schema import Scale
 from vbench.reports.findings.profiles import Profiles
 from vbench.stats.clusters import Clusters, Floats, Ints
@@ -82,7 +82,7 @@ class Finding:
     inside: float  # the plain means
     elsewhere: float
     scale: Scale  # with `display`, for putting it into words
-    display: Display
+    display: Display = REAL_NAMES
     bias: float | None = None  # of the judge over people, in the slice
     leniency: float = 0  # from −1 if all its errors are too harsh, to 1 if all are too lenient
     n_versions: int | None = None  # of the judge
@@ -111,7 +111,6 @@ def finding_of(
         inside=float(sums[1] / totals[1]),
         elsewhere=float(sums[0] / totals[0]),
         scale=own.data.criterion.scale,
-        display=own.data.display,
     )
 
 

@@ -13,7 +13,6 @@ from vbench.analysis.view import View
 from vbench.analysis.warnings.comparability import design_warnings, incomplete_warnings
 from vbench.analysis.warnings.guesses import guess_warnings
 from vbench.analysis.warnings.judge_trust import trust_warning
-from vbench.domain.display import REAL_NAMES
 from vbench.domain.report import Report, Row
 from vbench.domain.study import JudgeVersion
 from vbench.reports.findings import wording
@@ -90,7 +89,8 @@ def findings(view: View, score: str | None = None) -> FindingsReport:
             if source == "judge" and whole.judge is None
             else f"Nothing here has a score from {provenance.source_words(whole, source)}."
         )
-    rows = [_row(replace(one, display=REAL_NAMES)) for one in found]
+    rows = [_row(one) for one in found]
+    found = [replace(one, display=view.display) for one in found]
     table = pd.DataFrame(
         {name: pd.array([row[name] for row in rows], kind) for name, kind in _COLUMNS.items()}
     )

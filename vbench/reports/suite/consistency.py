@@ -14,7 +14,7 @@ from vbench.reports.spec import Chart, ChartContext, ReportSpec
 from vbench.reports.suite import checked_cells, suite_report
 from vbench.reports.wording import models_named
 from vbench.stats.means import clustered_share
-from vbench.text.labels import estimate, number
+from vbench.text.labels import counted, estimate, number
 
 _HABITS = {
     "always": ("Always right", "#08467e", "white"),
@@ -77,6 +77,17 @@ def consistency_chart(report: Report, _: ChartContext) -> go.Figure:
     return finish(builder, max(90, 44 * len(table)), legend=True, top=35)
 
 
+def most_erratic(report: Report) -> str:
+    row = report.table.sort_values("sometimes", ascending=False, kind="stable").iloc[0]
+    if not row["sometimes"]:
+        return "On every prompt, each model is either always right or never right."
+    return (
+        f"{report.display.model(row['model'])} is right only some of the time on "
+        f"{row['sometimes']:.1%} of {counted(row['n'], 'prompt')}, and every time on "
+        f"{row['always']:.1%}." + (" No model varies more." if len(report.table) > 1 else "")
+    )
+
+
 _KEY = (
     "Shares are of the prompts that were asked more than once, by whether a model answered right "
     "every time, sometimes or never; more repeats move prompts to the middle."
@@ -86,6 +97,7 @@ CONSISTENCY = ReportSpec(
     title="Consistency over repeats",
     table=consistency,
     columns={"always": Column("Always right")},
+    finding=most_erratic,
     charts={"consistency": Chart(consistency_chart, "always", key=_KEY)},
     key=_KEY,
     needs="repeated checked replies",

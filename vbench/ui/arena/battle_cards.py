@@ -19,7 +19,6 @@ from vbench.ui.widgets.case_texts import output_html
 from vbench.ui.widgets.cases import model_name, prompt_block, prompt_tags
 from vbench.ui.widgets.context import context_html
 from vbench.ui.widgets.glossing import gloss_button
-from vbench.ui.widgets.names import short_names
 from vbench.ui.widgets.safe_text import escaped, labelled, tag, tag_row
 
 _CHOSE = {"a": "Chose the first", "b": "Chose the second", "tie": "Tie"}
@@ -55,7 +54,7 @@ def battle_cards(
 
 
 def _result(view: View, sides: tuple[Case, Case], outcome: float, source: str) -> str:
-    winner = short_names(view).model(sides[outcome == WINNERS["b"]].labels["model"])
+    winner = view.display.model(sides[outcome == WINNERS["b"]].labels["model"])
     result = "A tie" if outcome == WINNERS["tie"] else f"{winner} wins"
     whose = "the judge" if source == "judge" else "people"
     return f'<span class="vb-model"><bdi>{escaped(result)}</bdi>, by {whose}</span>'

@@ -18,7 +18,7 @@ from vbench.ui import shell, url
 from vbench.ui.widgets import report_blocks
 from vbench.ui.widgets.cases import pair_card
 from vbench.ui.widgets.glossing import gloss_status
-from vbench.ui.widgets.names import model_options, short_names, without
+from vbench.ui.widgets.names import model_options, without
 from vbench.ui.widgets.safe_text import caption, finding, notice
 
 _PAGE_SIZE, _BOX = 5, 340
@@ -74,7 +74,7 @@ def _pair_picker(view: View, usual: Pair) -> Pair:
 
 def _shares(report: Report) -> str:
     whole = report.records[0]
-    wins, ties, losses = (estimate(whole, share, ".0%") for share in OUTCOMES.values())
+    wins, ties, losses = (estimate(whole, share, ".1%") for share in OUTCOMES.values())
     first, second = (report.display.model(whole[side]) for side in ("model_a", "model_b"))
     return f"{first} wins {wins} of the prompts, {second} wins {losses}, and {ties} are ties."
 
@@ -125,9 +125,7 @@ def _answers(view: View, source: str, pair: Pair, report: Report) -> None:
                 if source == "check"
                 else f"{abs(gap):.2f} points"
             )
-            verdict = (
-                f"{short_names(view).model(pair[int(gap < 0)])} wins by {size}" if gap else "Tie"
-            )
+            verdict = f"{view.display.model(pair[int(gap < 0)])} wins by {size}" if gap else "Tie"
             pair_card(view, cases[sides], verdict, notes, rows)
 
 

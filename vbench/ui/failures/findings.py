@@ -36,7 +36,7 @@ _HAND_PICKED = "These cases were picked after their scores were seen, so no find
 def _search(
     data: StudyData, filters: Filters, judge: JudgeVersion | None, threshold: float, source: str
 ) -> FindingsReport:
-    return FINDINGS.run(View(data, filters, judge, threshold=threshold), source)
+    return FINDINGS.run(View(data, filters, judge, threshold=threshold, short_names=True), source)
 
 
 def _report(view: View, source: str) -> FindingsReport:

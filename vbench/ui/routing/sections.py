@@ -12,7 +12,7 @@ from vbench.reports.routing.traffic import FIELDS
 from vbench.text.labels import column_label, name_parts, value_label
 from vbench.ui import url
 from vbench.ui.widgets import report_blocks
-from vbench.ui.widgets.names import model_options, short_names
+from vbench.ui.widgets.names import model_options
 from vbench.ui.widgets.safe_text import caption
 from vbench.ui.widgets.tables import dataframe
 
@@ -89,7 +89,7 @@ def show_policy(view: View, report: RoutingReport) -> None:
             on_click="ignore",
             size="small",
         )
-    display, routes = short_names(view), pd.DataFrame(report.policy.routes)
+    display, routes = view.display, pd.DataFrame(report.policy.routes)
     routes = routes.reindex(
         index=display.ordered("bucket", routes.index),
         columns=display.ordered("band", routes.columns),

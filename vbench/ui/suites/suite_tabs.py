@@ -57,7 +57,7 @@ def repeats(view: View, overall: Report) -> None:
     report = CONSISTENCY.run(view)
     if report.table.empty:
         shell.stop_for_lack("Each prompt here was asked once. Generate more samples.", "runs")
-    finding("Each question was asked several times. Does a model get it right every time?")
+    finding(CONSISTENCY.finding(report))
     report_blocks.warnings(overall)
     report_blocks.chart(report, "consistency_chart")
     report_blocks.table(report, "consistency")

@@ -37,7 +37,6 @@ from vbench.ui.widgets.case_scores import (
 from vbench.ui.widgets.case_texts import output_html, prompt_html
 from vbench.ui.widgets.context import context_html
 from vbench.ui.widgets.glossing import gloss_button, gloss_status
-from vbench.ui.widgets.names import short_names
 from vbench.ui.widgets.safe_text import escaped, labelled, tag, tag_row, verbatim
 from vbench.ui.widgets.scripts import run_script
 
@@ -51,7 +50,7 @@ def model_name(view: View, case: Case) -> str:
     name = case.labels["model"]
     colour = Palette(view.data.models, view.display).colour(name)
     dot = f'<span class="vb-dot" style="background:{colour}"></span>'
-    return f'<span class="vb-model">{dot}<bdi>{escaped(short_names(view).model(name))}</bdi></span>'
+    return f'<span class="vb-model">{dot}<bdi>{escaped(view.display.model(name))}</bdi></span>'
 
 
 def prompt_tags(view: View, case: Case) -> list[str]:

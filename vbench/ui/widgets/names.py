@@ -3,22 +3,16 @@
 from collections.abc import Iterable
 
 from vbench.analysis.view import View
-from vbench.domain.display import JUDGE, MODEL, Display
+from vbench.domain.display import JUDGE, MODEL
 from vbench.domain.report import Report
 from vbench.domain.study import JudgeVersion
-
-
-def short_names(view: View) -> Display:
-    """Name models as the charts do, for a box or a column that has little room."""
-    return view.display.shortened(MODEL, view.data.models)
 
 
 def model_options(view: View, models: Iterable[str] | None = None) -> dict[str, str]:
     """Offer these models, or else those that pass the filters."""
     if models is None:
         models = [view.data.cells.models[at] for at in view.by_model]
-    display = short_names(view)
-    return {name: display.model(name) for name in display.ordered(MODEL, models)}
+    return {name: view.display.model(name) for name in view.display.ordered(MODEL, models)}
 
 
 def ranked_models(leaderboard: Report) -> list[str]:

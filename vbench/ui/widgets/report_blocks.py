@@ -29,7 +29,6 @@ from vbench.stats.clusters import Ints
 from vbench.store import pins
 from vbench.text.labels import MISSING, POOLED_MARK, field_label, heading, readable
 from vbench.ui import access, url
-from vbench.ui.widgets.names import short_names
 from vbench.ui.widgets.safe_text import caption, escaped, explained, finding, notice
 from vbench.ui.widgets.scripts import run_script
 from vbench.ui.widgets.tables import dataframe
@@ -285,7 +284,7 @@ def folded_table(label: str, report: Callable[[], Report], key: str) -> None:
 
 
 def table(report: Report, key: str) -> None:
-    shown = replace(arranged(report), display=short_names(st.session_state["view"]))
+    shown = arranged(report)
     texts = readable(shown)
     dataframe(
         texts,
