@@ -1,6 +1,5 @@
 import ast
 import os
-import re
 import shutil
 import socket
 import subprocess
@@ -104,7 +103,7 @@ def browser():
 
 
 class Dashboard:
-    """A fresh server, and a browser tab that may reach nothing else."""
+    """A fresh server, and a browser tab that fails its test if it asks for anything else."""
 
     def __init__(self, browser, folder):
         self._folder = folder
@@ -127,8 +126,7 @@ class Dashboard:
     def visitor(self, width=1440, **device):
         """A tab in a browser of its own."""
         context = self._browser.lend(**device)
-        # Playwright matches a pattern itself, so the dashboard's own files do not wait for Python.
-        context.route(re.compile(f"^(?!{re.escape(self.url)})"), self._refuse_foreign)
+        context.on("request", self._note_foreign)
         context.on("page", self._follow_runs)
         self._contexts.append(context)
         page = context.new_page()
@@ -152,12 +150,11 @@ class Dashboard:
 
         page.on("websocket", opened)
 
-    def _refuse_foreign(self, route):
-        if urlsplit(route.request.url).netloc in self.also_allowed:
-            route.continue_()
-        else:
-            self.foreign_requests.append(route.request.url)
-            route.abort()
+    def _note_foreign(self, request):
+        """The browser finds no host but this one. A route would also turn its cache off."""
+        asked = urlsplit(request.url)
+        if asked.netloc and asked.netloc not in (f"127.0.0.1:{self.port}", *self.also_allowed):
+            self.foreign_requests.append(request.url)
 
     def serve(self, *command):
         """`command` ends with its flag for the port."""
@@ -259,8 +256,8 @@ class Dashboard:
         while self._contexts:
             context = self._contexts.pop()
             context.remove_listener("page", self._follow_runs)
+            context.remove_listener("request", self._note_foreign)
             self._browser.take_back(context, self.url.rstrip("/"))
-            context.unroute_all(behavior="ignoreErrors")
 
     def close(self):
         self.close_tabs()

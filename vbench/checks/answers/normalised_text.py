@@ -1,7 +1,7 @@
 """A reply without its decoration, spelling variants and case endings; and the words we know."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import Any
 
@@ -222,17 +222,20 @@ def _replaced_by() -> dict[str, list[str]]:
     return found
 
 
-def stems(word: str) -> Iterator[str]:
+@per_locale(65536)
+def stems(word: str) -> tuple[str, ...]:
     """Each word that `word` could be with a case ending, the longest first.
 
     Indic languages join the ending to the word: சென்னையில் is "in Chennai".
     """
+    found, replaced_by = [], _replaced_by()
     for length in range(1, min(len(word), _LONGEST_ENDING + 1)):
-        for replaced in _replaced_by().get(word[-length:], ()):
+        for replaced in replaced_by.get(word[-length:], ()):
             stem = word[:-length] + replaced
             # A short word and a short ending often spell another word: Amba and Ambala.
             if len(stem) >= (3 if not word.isascii() else 5 if length < 3 else 4):
-                yield stem
+                found.append(stem)
+    return tuple(found)
 
 
 @per_locale()
