@@ -83,7 +83,7 @@ def failure_modes(view: View, by: str | None = None, score: str | None = None) -
 # A colour, a hatching and its ink. Mostly Paul Tol's schemes, which are not the models' colours;
 # lightness and hatching tell them apart in greyscale.
 _LOOKS = {
-    "incorrect": ("#332288", "", "white"),
+    "incorrect": ("#5142B0", "", "white"),
     "ambiguous": ("#999933", "|", "white"),
     "no_answer": ("#BBCCEE", "x", "#555"),
     "script_confusion": ("#6A5ACD", "/", "white"),

@@ -136,6 +136,7 @@ def routing(
     options |= {f"traffic.{name}": share for name, share in shares.items()}
     signed = ";".join([report.signature.slice, *(f"{k}={v}" for k, v in options.items())])
     phrases = {text: _renamed(view, text) for text in table["models"]}
+    phrases |= {"score": "Accuracy"} if source == "check" else {}
     report = replace(report, signature=replace(report.signature, slice=signed), phrases=phrases)
     return RoutingReport(
         **{field.name: getattr(report, field.name) for field in fields(Report)},
