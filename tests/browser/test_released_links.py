@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT
 
 RECORDINGS = sorted((ROOT / "tests" / "released").glob("*-behaviour"))
-TITLES = {"": "overview", "home": "vbench"}  # the others are their paths
+TITLES = {"": "overview", "home": "vbench", "manual": ""}  # the others are their paths
 
 
 @pytest.mark.parametrize("folder", RECORDINGS, ids=lambda path: path.name)

@@ -107,6 +107,7 @@ REPORTS = [
 # A link, and the parameters of which each must change what it shows.
 LINKS = {
     "home?study=own": "study=run",
+    "manual?study=own": "topic=judges",
     "compare?study=own": "a=medium show=b tab=grid criterion=fluency where=app=sms",
     "arena?study=own": "anchor=small control=length pairwise=openai/judge@pair-form tab=matrix "
     "tab=cost tab=agreement tab=biases tab=rankings",

@@ -50,6 +50,8 @@ def _intervals(report: Report) -> str:
     unit = next((one for one in ("participant", "conversation", "question") if one in kind), None)
     if "wilson" in kind:
         return "95% Wilson intervals"
+    if "paired-by-prompt" in kind:  # the signature does not say what they cluster by
+        return "95% intervals paired by prompt"
     if "bootstrap" in kind and "clustered" not in kind:
         return f"95% intervals from resampled {unit or 'prompt'}s"
     return f"95% intervals clustered by {unit or 'prompt'}"

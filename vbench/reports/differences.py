@@ -166,8 +166,8 @@ def differences(view: View, by: str | None = None, score: str | None = None) -> 
         headline=columns,
         ci="95-paired-by-prompt",
         method=(
-            f"Scores from {models.source_words}, paired by prompt, with 95% "
-            "intervals. p is adjusted by Holm's method for all the pairs in a slice."
+            f"Scores from {models.source_words}, paired by prompt, with 95% intervals clustered by "
+            f"{view.data.unit}. p is adjusted by Holm's method for all the pairs in a slice."
             + ("" if table["paired"].all() else unpaired)
         ),
     )

@@ -51,11 +51,11 @@ def drift(view: View, score: str | None = None) -> Report:
         warnings=output_warnings(view),
         headline=(*_COLUMNS[:7], "score", "n_shared", "change"),
         source=source,
-        ci="95-clustered-by-prompt",
+        ci=f"95-clustered-by-{view.data.unit}",
         method=(
             f"Scores from {provenance.source_words(view, source)}, with 95% intervals clustered by "
-            "prompt. A is the first snapshot seen. Sides may have had different prompts, so the "
-            "change is measured on those that a side shares with A."
+            f"{view.data.unit}. A is the first snapshot seen. Sides may have had different "
+            "prompts, so the change is measured on those that a side shares with A."
         ),
     )
     return with_versions_named(report, view.data.version_ids)
