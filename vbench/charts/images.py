@@ -18,7 +18,7 @@ from vbench.domain.errors import VbenchError
 from vbench.text.scripts import LATIN, OTHER, script_counts
 
 DPI = 300
-_CSS_PIXELS_AN_INCH = 96
+CSS_PIXELS_AN_INCH = 96
 _INSTALL = (
     "Install Chromium or Chrome (`apt install chromium`, or `kaleido_get_chrome`), or set "
     "BROWSER_PATH to one, and export again."
@@ -61,7 +61,7 @@ async def _files(browser: Any, printed: PrintFigure, signature: str) -> dict[str
 
     return {
         "svg": _signed_svg(await drawn("svg", printed.pixels_an_inch), printed, signature),
-        "pdf": await drawn("pdf", _CSS_PIXELS_AN_INCH),
+        "pdf": await drawn("pdf", CSS_PIXELS_AN_INCH),
         "png": _signed_png(await drawn("png", DPI), signature),
     }
 

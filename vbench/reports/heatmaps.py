@@ -13,7 +13,7 @@ from vbench.charts.figure_builder import FigureBuilder
 from vbench.domain.report import Report, Row
 from vbench.domain.vocabulary import SLICE_FIELDS
 from vbench.reports.spec import Chart, ChartContext, shown_rows
-from vbench.reports.wording import models_named, on_its_scale, passing
+from vbench.reports.wording import measure_in_words, models_named
 from vbench.text.labels import counted, estimate, interval_columns, number, pooled_mark, slice_label
 
 _MOST_ACROSS = 8  # slices whose names may be long; more of them become the rows
@@ -105,9 +105,7 @@ def _cell_text(cell: Row, measure: str, decimals: int | None, *, with_n: bool) -
 
 
 def _key(report: Report, measure: str) -> str:
-    what = f"mean score {on_its_scale(report)}"
-    if measure == "accuracy" or report.asked["score"] == "check":
-        what = f"share of answers that {passing(report)}"
+    what = measure_in_words(report, measure)
     return f"Each cell is a model's {what}, darker for lower."
 
 

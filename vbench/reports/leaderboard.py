@@ -35,6 +35,7 @@ from vbench.reports.spec import Chart, ChartContext, ReportSpec, shown_rows, tab
 from vbench.reports.wording import (
     CORRECTED_MEANS,
     POSITIONS_KEY,
+    measure_in_words,
     models_named,
     on_its_scale,
     passing,
@@ -287,9 +288,7 @@ def _title(report: Report) -> str:
 
 
 def _dots_key(report: Report, column: str = "score") -> str:
-    what = f"mean score {on_its_scale(report)}"
-    if column == "accuracy" or report.asked["score"] == "check":
-        what = f"share of answers that {passing(report)}"
+    what = measure_in_words(report, column)
     return f"Each mark is a model's {what}, and each bar is its interval."
 
 

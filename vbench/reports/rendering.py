@@ -93,7 +93,8 @@ class RenderedItem:
     def shown(self) -> Report:
         """The report in the study's order, with the item's columns and decimals."""
         report = replace(arranged(self.report), decimals=self.item.decimals)
-        if not (chosen := [name for name in self.item.columns or () if name in columns_of(report)]):
+        offered = columns_of(report) if self.item.columns else {}
+        if not (chosen := [name for name in self.item.columns or () if name in offered]):
             return report
         if not report.across:
             return replace(report, headline=tuple(chosen))
@@ -174,10 +175,17 @@ class RenderedItem:
         }
 
     @property
+    def _filter_values(self) -> list[str]:
+        return [value for values in self.filters.active().values() for value in values]
+
+    @property
     def export_name(self) -> str:
         """Name its files for what it shows, so that a paper's links outlive a change of order."""
-        filters = [value for values in self.filters.active().values() for value in values]
-        usual = [self.item.chart or self.report.name, *name_parts(self.report), *filters]
+        usual = [
+            self.item.chart or self.report.name,
+            *name_parts(self.report),
+            *self._filter_values,
+        ]
         names = (
             regex.sub("[^a-z0-9]+", "-", text.lower())[:60].strip("-")
             for text in (self.item.name or "", "-".join(usual))
@@ -190,8 +198,7 @@ class RenderedItem:
         report, options = self.report, self.item.options
         kind = dict.fromkeys([report.name, self.item.chart or report.name])
         choices = [options.get(name) for name in ("metric", "score")]
-        filters = [value for values in self.filters.active().values() for value in values]
-        words = "-".join(filter(None, [*kind, *name_parts(report), *choices, *filters]))
+        words = "-".join(filter(None, [*kind, *name_parts(report), *choices, *self._filter_values]))
         return regex.sub(r"[^\p{L}\p{M}\p{N}]+", "-", words.lower())[:80].strip("-")
 
     @property

@@ -54,3 +54,10 @@ def passing(report: Report) -> str:
     has_checks = "check" in report.signature.score.split(",")
     unless = " (or give the fixed answer, where there is one)" if has_checks else ""
     return f"score {report.pass_mark:g} or more out of {report.scale.high}{unless}"
+
+
+def measure_in_words(report: Report, measure: str) -> str:
+    """Say what `score` or `accuracy` is, to follow "a model's"."""
+    if measure == "accuracy" or report.asked["score"] == "check":
+        return f"share of answers that {passing(report)}"
+    return f"mean score {on_its_scale(report)}"

@@ -51,7 +51,7 @@ def _order(columns: dict[str, Floats], sort: str) -> Ints:
 def grid(view: View, score: str | None = None, sort: str | None = None) -> Report:
     """One row for each prompt with a score, and a column `score:MODEL` for each model.
 
-    One row for each prompt with a score. `sort` is one of `SORTS`, or a model's name.
+    `sort` is one of `SORTS`, or a model's name.
     """
     source, data = source_of_prompts(view, score), view.data
     comparison, scores = Comparison(view, None, source), PromptScores(view, source)

@@ -7,7 +7,8 @@ from typing import Any
 import streamlit as st
 
 from vbench.analysis.data import StudyData
-from vbench.charts.axes import axis_of
+from vbench.charts.axes import Axis, axis_of
+from vbench.charts.images import CSS_PIXELS_AN_INCH
 from vbench.charts.style import FONTS, SERIF_FONTS
 from vbench.domain.display import MODEL
 from vbench.domain.errors import VbenchError
@@ -27,7 +28,6 @@ WIDTHS: dict[Width | None, str] = {
     "two": "Two columns",
 }
 _MEASURES = {"score": "Mean score", "accuracy": "Pass rate (accuracy)"}
-_CSS_PIXELS_AN_INCH = 96
 _PAGE = """<style>{style}
 div.st-key-{key} {{ background: white; color: black; color-scheme: light; padding: 0.2in;
     border: 1px solid rgba(138, 138, 138, 0.4); overflow-x: auto; }}
@@ -138,9 +138,9 @@ def _columns_input(inputs: _Inputs, rendered: RenderedItem) -> None:
     )
 
 
-def _axis_inputs(inputs: _Inputs, rendered: RenderedItem, letter: str, name: str) -> None:
-    axis, own = axis_of(rendered.drawn(on_paper=True), letter), f"{inputs.of_measure}_{letter}"
-    usual, title = html.unescape(axis.title), getattr(rendered.item, f"{letter}_title")
+def _axis_inputs(inputs: _Inputs, item: Item, axis: Axis, letter: str, name: str) -> None:
+    own = f"{inputs.of_measure}_{letter}"
+    usual, title = html.unescape(axis.title), getattr(item, f"{letter}_title")
     st.text_input(
         f"{name} axis label",
         usual if title is None else title,
@@ -149,7 +149,7 @@ def _axis_inputs(inputs: _Inputs, rendered: RenderedItem, letter: str, name: str
     )
     if not axis.is_numeric:
         return
-    unit, ends = 100 if axis.is_share else 1, getattr(rendered.item, f"{letter}_range")
+    unit, ends = 100 if axis.is_share else 1, getattr(item, f"{letter}_range")
 
     def typed() -> list[float | None]:
         return [st.session_state[f"{inputs.key}_{own}_{end}"] for end in ("From", "To")]
@@ -178,7 +178,7 @@ def _preview(rendered: RenderedItem, key: str) -> None:
         if item.chart:
             printed = printout(rendered)
             text, warnings, inches = printed.caption, printed.warnings, printed.parts[0].inches
-            zoom = _CSS_PIXELS_AN_INCH / printed.parts[0].pixels_an_inch
+            zoom = CSS_PIXELS_AN_INCH / printed.parts[0].pixels_an_inch
             with st.container(key=f"{key}_figure"):
                 for at, part in enumerate(printed.parts):
                     look: dict[str, Any] = {"theme": None, "config": {"staticPlot": True}}
@@ -193,7 +193,7 @@ def _preview(rendered: RenderedItem, key: str) -> None:
     sizes = {
         "inches": inches,
         "zoom": zoom,
-        "pixels": round(inches * _CSS_PIXELS_AN_INCH / zoom),
+        "pixels": round(inches * CSS_PIXELS_AN_INCH / zoom),
         "points": preset.points + 2,
     }
     st.html(_PAGE.format(style=STYLE, key=key, fonts=fonts, **sizes))
@@ -229,9 +229,10 @@ def item_editor(data: StudyData, item: Item, key: str) -> None:
         for field in dict.fromkeys([*([MODEL] if has_models else []), *fields_of(report.by)]):
             _values_input(inputs, rendered, field)
     if item.chart:
+        figure = rendered.drawn(on_paper=True)
         for letter, name in (("x", "Horizontal"), ("y", "Vertical")):
             with st.container(horizontal=True, vertical_alignment="bottom"):
-                _axis_inputs(inputs, rendered, letter, name)
+                _axis_inputs(inputs, item, axis_of(figure, letter), letter, name)
     else:
         _columns_input(inputs, rendered)
     with st.container():

@@ -41,5 +41,6 @@ def with_terms(safe: str) -> str:
 
 def tip(labels: Iterable[str]) -> str | None:
     """Give a widget's `help`, which explains the terms in its label and options."""
-    terms = [term for term in terms_in(labels) if term in our_terms()]
+    ours = our_terms()
+    terms = [term for term in terms_in(labels) if term in ours]
     return "\n\n".join(f"**{term.name}:** {term.meaning}" for term in terms) or None
